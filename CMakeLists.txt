@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.21)
+file(STRINGS core/base/version.h version REGEX "define AC_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(autocast VERSION ${version} LANGUAGES C)
+
+option(AUTOCAST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(AUTOCAST_WERROR "Treat warnings in the source as errors" OFF)
+set(AUTOCAST_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE)
+if(AUTOCAST_SANITIZE)
+  add_compile_options(-fsanitize=${AUTOCAST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${AUTOCAST_SANITIZE})
+endif()
+
+# Tables of options and components leave the members that they do not need at zero.
+set(AUTOCAST_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                      -Wno-missing-field-initializers)
+if(AUTOCAST_WERROR)
+  list(APPEND AUTOCAST_WARNINGS -Werror)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(HDF5 REQUIRED COMPONENTS C)
+pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
+# oneDNN's own CMake package asks for OpenCL headers on Debian, which the CPU interface does not need.
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+include_directories(SYSTEM ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c encoders/*.c processors/*.c)
+list(FILTER sources EXCLUDE REGEX "/core/backend/cpu/vector/")
+add_library(autocast SHARED ${sources})
+target_compile_options(autocast PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition)
+target_link_libraries(autocast PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
+                      PkgConfig::FFTW PkgConfig::CJSON ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+
+if(AUTOCAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

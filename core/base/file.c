@@ -1,0 +1,97 @@
+#include "core/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void destroy_draft(void *object) {
+  ac_draft *draft = object;
+  if (draft->stream) fclose(draft->stream);
+  if (draft->temporary && !draft->committed) unlink(draft->temporary);
+}
+
+ac_draft *ac_draft_new(const char *path) {
+  if (!path) return NULL;
+  ac_draft *draft = ac_object_new(sizeof *draft, destroy_draft);
+  if (!draft) return NULL;
+  draft->path = ac_hold(draft, ac_text("%s", path));
+  draft->temporary = ac_hold(draft, ac_text("%s.partial", path));
+  return draft->path && draft->temporary ? draft : NULL;
+}
+
+static void *cannot_write(const char *path) {
+  return ac_fail("cannot write %s: %s; check that the folder exists, is writable and has room", path, strerror(errno));
+}
+
+ac_draft *ac_draft_open(const char *path) {
+  ac_draft *draft = ac_draft_new(path);
+  if (!draft) return NULL;
+  draft->stream = fopen(draft->temporary, "wbe");
+  return draft->stream ? draft : cannot_write(path);
+}
+
+static bool flush_to_disk(const char *path) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  bool flushed = fsync(descriptor) == 0 || errno == EINVAL; // some file systems have nothing to flush
+  int cause = errno;
+  close(descriptor);
+  errno = cause;
+  return flushed;
+}
+
+bool ac_draft_commit(ac_draft *draft) {
+  if (!draft) return false;
+  if (draft->stream) {
+    bool written = !ferror(draft->stream);
+    written = fclose(draft->stream) == 0 && written;
+    draft->stream = NULL;
+    if (!written) return cannot_write(draft->path);
+  }
+  if (!flush_to_disk(draft->temporary) || rename(draft->temporary, draft->path) != 0) return cannot_write(draft->path);
+  draft->committed = true;
+  char *copy = ac_text("%s", draft->path);
+  if (copy) flush_to_disk(dirname(copy)); // only makes the new name durable sooner
+  return true;
+}
+
+static void destroy_input(void *object) {
+  ac_input *input = object;
+  if (input->stream) fclose(input->stream);
+}
+
+ac_input *ac_input_open(const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0) return ac_refuse("cannot read %s: %s; check the path", path, strerror(errno));
+  if (!S_ISREG(status.st_mode))
+    return ac_refuse("cannot read %s: it is %s; give the path of a file", path,
+                     S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  ac_input *input = ac_object_new(sizeof *input, destroy_input);
+  if (!input) return NULL;
+  input->bytes = status.st_size;
+  input->stream = fopen(path, "rbe");
+  return input->stream ? input : ac_refuse("cannot read %s: %s; check its permissions", path, strerror(errno));
+}
+
+bool ac_path_exists(const char *path) { return access(path, F_OK) == 0; }
+
+bool ac_path_ends_with(const char *path, const char *ending) {
+  size_t length = strlen(path), tail = strlen(ending);
+  return length >= tail && strcmp(path + length - tail, ending) == 0;
+}
+
+bool ac_folder_make(const char *path) {
+  char *partial = ac_text("%s/", path);
+  if (!partial) return false;
+  for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    struct stat status;
+    if (mkdir(partial, 0777) != 0 && (stat(partial, &status) != 0 || !S_ISDIR(status.st_mode)))
+      return ac_refuse("cannot make the folder %s: %s; choose another place", partial, strerror(errno));
+    *slash = '/';
+  }
+  return true;
+}

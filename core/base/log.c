@@ -1,0 +1,45 @@
+#include "core/base/log.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+
+static _Thread_local ac_observer current;
+static atomic_bool stopping;
+
+ac_observer ac_observer_set(ac_observer observer) {
+  ac_observer previous = current;
+  current = observer;
+  return previous;
+}
+
+void ac_log(const char *format, ...) {
+  if (!current.log) return;
+  char line[4096];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  current.log(current.context, line);
+}
+
+void ac_progress(const char *task, int64_t done, int64_t total, const char *detail) {
+  if (current.progress) current.progress(current.context, task, done, total, detail);
+}
+
+double ac_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void ac_stop_request(bool stop) { atomic_store(&stopping, stop); }
+
+bool ac_stop_requested(void) { return atomic_load(&stopping); }
+
+bool ac_may_continue(const char *task) {
+  if (!ac_stop_requested()) return true;
+  ac_error_set(AC_STOPPED, "%s was stopped", task);
+  return false;
+}

@@ -1,0 +1,31 @@
+// Log lines and progress. The core prints nothing: both go to the observer that the program installed, if any.
+#ifndef AC_BASE_LOG_H
+#define AC_BASE_LOG_H
+
+#include <stdint.h>
+
+#include "core/base/error.h"
+
+typedef struct {
+  void (*log)(void *context, const char *line);
+  void (*progress)(void *context, const char *task, int64_t done, int64_t total, const char *detail);
+  void *context;
+} ac_observer;
+
+// Sets the calling thread's observer and returns the previous one. Other threads stay silent.
+ac_observer ac_observer_set(ac_observer observer);
+
+void ac_log(const char *format, ...) AC_PRINTF(1);
+// A task reports before its first unit of work and after each. `detail` may be NULL.
+void ac_progress(const char *task, int64_t done, int64_t total, const char *detail);
+
+// Seconds on a clock that never goes back.
+double ac_seconds(void);
+
+// A request that long loops honour between steps, by failing with AC_STOPPED. Safe to make in a signal handler.
+void ac_stop_request(bool stop);
+bool ac_stop_requested(void);
+// False, with an AC_STOPPED error naming `task`, once a stop is requested.
+bool ac_may_continue(const char *task);
+
+#endif

@@ -1,0 +1,7 @@
+#ifndef AC_BASE_VERSION_H
+#define AC_BASE_VERSION_H
+
+// CMakeLists.txt reads the project's version from this line.
+#define AC_VERSION "0.1.0"
+
+#endif

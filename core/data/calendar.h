@@ -1,0 +1,41 @@
+// CF calendars. A time is seconds since 1970-01-01T00:00 UTC, counted in its own calendar.
+#ifndef AC_DATA_CALENDAR_H
+#define AC_DATA_CALENDAR_H
+
+#include "core/base/text.h"
+
+typedef enum {
+  AC_CALENDAR_NONE, // the frames have no dates
+  AC_CALENDAR_STANDARD,
+  AC_CALENDAR_PROLEPTIC_GREGORIAN,
+  AC_CALENDAR_JULIAN,
+  AC_CALENDAR_NOLEAP,
+  AC_CALENDAR_ALL_LEAP,
+  AC_CALENDAR_360_DAY,
+} ac_calendar;
+
+// How frames follow one another.
+typedef struct {
+  ac_calendar calendar;
+  double step; // seconds; without a calendar, in the data's own unit. 0 if unknown, or if the step is in months
+  int months;  // calendar months per frame, or 0
+} ac_timeline;
+
+// CF's name for it, or "none".
+const char *ac_calendar_name(ac_calendar calendar);
+// Accepts CF's names and their aliases, and "none".
+bool ac_calendar_parse(const char *name, ac_calendar *calendar);
+
+// Reads "2019-03-26", "2019-03-26T06:00", "2019-3-26 6:00:00.0", with an optional zone. Refuses impossible dates.
+bool ac_time_parse(ac_calendar calendar, const char *text, double *time);
+// A phrase: "2019-03-26T06:00:00".
+const char *ac_time_format(ac_calendar calendar, double time);
+// The part of the day, and of the calendar year, that has passed: from 0 up to 1.
+double ac_time_of_day(double time);
+double ac_time_of_year(ac_calendar calendar, double time);
+// The time `frames` steps later, or earlier if negative.
+double ac_timeline_advance(ac_timeline timeline, double time, int64_t frames);
+// A phrase for the step: "1 hour", "5 minutes", "1 month", "0.25", "unknown".
+const char *ac_timeline_describe(ac_timeline timeline);
+
+#endif

@@ -1,0 +1,87 @@
+// Sources: trajectories of frames [*space, channel] from files or a simulator, in physical units, NaN for missing.
+#ifndef AC_DATA_SOURCE_H
+#define AC_DATA_SOURCE_H
+
+#include "core/base/registry.h"
+#include "core/data/calendar.h"
+
+enum { AC_MAX_SPACE = 3 };
+
+// Strings that are not known are empty, never NULL.
+typedef struct {
+  const char *name, *units, *long_name, *standard_name;
+} ac_field;
+
+typedef struct {
+  ac_field *items;
+  int count;
+} ac_fields;
+
+#define AC_FIELD_NAMES(fields) AC_NAMES((fields).items, (fields).count)
+
+typedef struct {
+  ac_field field;
+  int64_t size;
+  const double *coordinates; // in the delivered order; NULL if the source has none
+  bool is_latitude;          // in degrees north
+  bool flipped;              // delivered in the reverse of the stored order
+} ac_axis;
+
+typedef enum { AC_TRAIN, AC_VALID, AC_TEST, AC_PARTS } ac_part;
+
+typedef struct ac_source ac_source;
+
+// Called with checked arguments, through the functions below.
+typedef struct {
+  // out: [count, *space, channel_count], where `channels` are indices into `fields`.
+  bool (*read)(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+               int channel_count, float *out);
+  // out: [*space, constants.count]. NULL if there are none.
+  bool (*read_constants)(ac_source *source, int64_t trajectory, float *out);
+  // out: [scalars.count]. NULL if there are none.
+  bool (*read_scalars)(ac_source *source, int64_t trajectory, float *out);
+} ac_source_methods;
+
+// An object. A reader's own structure starts with this one, and holds whatever its members point to.
+struct ac_source {
+  const ac_source_methods *methods;
+  const char *name;      // for messages: the path as given, or the simulator
+  const char *format;    // the reader's name, or "simulator"
+  const ac_value *files; // a list of the paths that are read, in order; empty for a simulator
+  int64_t trajectories;
+  const int64_t *lengths; // frames in each trajectory
+  int rank;
+  ac_axis axes[AC_MAX_SPACE];
+  ac_fields fields;    // vary in time
+  ac_fields constants; // vary in space alone
+  ac_fields scalars;   // one number per trajectory
+  ac_timeline timeline;
+  const double *times; // of the frames, shared by all trajectories; NULL if there is no calendar
+  // Where the data come in folders named train, valid and test: how many trajectories each has, in that order.
+  // All zero otherwise.
+  int64_t part_sizes[AC_PARTS];
+};
+
+// The options of a config's `data` table.
+extern const ac_option ac_data_options[];
+
+// Opens what a checked `data` table names. Reads descriptions only: values are read, or simulated, on demand.
+ac_source *ac_source_open(const ac_value *data);
+
+// Grid points in a frame.
+int64_t ac_source_points(const ac_source *source);
+// These check their ranges, and refuse infinite values. Shapes are those of ac_source_methods.
+bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                    int channel_count, float *out);
+bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out);
+bool ac_source_read_scalars(ac_source *source, int64_t trajectory, float *out);
+// The time of a frame, which may lie past the end of the data. Without a calendar: frame times step, or the frame's
+// index if the step is unknown.
+double ac_source_time(const ac_source *source, int64_t frame);
+
+// A position in a source, counted from 0. As the start of a forecast, it is the last input frame.
+typedef struct {
+  int64_t trajectory, frame;
+} ac_start;
+
+#endif

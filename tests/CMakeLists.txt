@@ -1,0 +1,27 @@
+# Every test_*.c is a program and every test_*.lua a script. Each runs in an empty folder of its own, and exits with
+# 77 if it had to skip something.
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support OBJECT ${support})
+target_compile_definitions(test_support PUBLIC TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(test_support PUBLIC -O1)
+target_link_libraries(test_support PUBLIC autocast PkgConfig::CHECK PkgConfig::NETCDF HDF5::HDF5 OpenMP::OpenMP_C)
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.lua)
+foreach(file ${tests})
+  string(REGEX REPLACE "test_([a-z0-9_]+)\\.[a-z]+$" "\\1" name ${file})
+  if(file MATCHES "\\.c$")
+    string(REPLACE "/" "_" target test_${name})
+    add_executable(${target} ${file})
+    target_link_libraries(${target} PRIVATE test_support)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    add_test(NAME ${name} COMMAND ${target})
+  else()
+    add_test(NAME ${name} COMMAND autocast_program lua ${CMAKE_CURRENT_SOURCE_DIR}/support/run.lua
+                                  ${CMAKE_CURRENT_SOURCE_DIR}/${file} $<TARGET_FILE:autocast_program>)
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
+  file(MAKE_DIRECTORY ${folder})
+  set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${folder} SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()

@@ -1,0 +1,47 @@
+#include "core/base/registry.h"
+#include "tests/support/test.h"
+
+static const ac_option wheel_options[] = {{"spokes", AC_OPTION_INTEGER, "32", "spokes", AC_AT_LEAST(3)}, {0}};
+static const ac_component wheel = {"wire", "wheel", "a wheel", wheel_options};
+AC_REGISTER(wheel)
+
+static const ac_option schema[] = {
+    {"width", AC_OPTION_INTEGER, "64", "channels", AC_RANGE(1, 100)},
+    {"rate", AC_OPTION_NUMBER, NULL, "step size", AC_POSITIVE},
+    {"modes", AC_OPTION_INTEGER, NULL, "kept modes", .list = true, .required = true},
+    {"use", AC_OPTION_STRING, "\"best\"", "weights", AC_CHOICES("best", "last")},
+    {"front", AC_OPTION_COMPONENT, "\"wire\"", "a wheel", .kind = "wheel"},
+    {0},
+};
+
+static ac_value *checked(const char *json) { return ac_options_check(schema, test_json("%s", json), "bike"); }
+
+TEST(defaults_are_filled_and_short_forms_expanded) {
+  ck_assert_str_eq(ac_value_to_json(checked("{'modes': 4, 'rate': false}")),
+                   "{\"front\":{\"spokes\":32,\"type\":\"wire\"},\"modes\":[4],\"use\":\"best\",\"width\":64}");
+}
+
+TEST(a_whole_float_is_an_integer) {
+  ac_value *table = ac_value_set(test_json("{'modes': 4}"), "width", ac_value_number(8.0));
+  ck_assert_int_eq(ac_get_integer(ac_options_check(schema, table, ""), "width"), 8);
+}
+
+TEST(mistakes_name_the_key_and_the_remedy) {
+  REFUSED(checked("{'modes': 4, 'widht': 3}"), "bike.widht: unknown key; did you mean \"width\"?");
+  REFUSED(checked("{}"), "bike.modes: missing");
+  REFUSED(checked("{'modes': [4, 2.5]}"), "bike.modes[2]: expected an integer, got 2.5");
+  REFUSED(checked("{'modes': 4, 'width': 101}"), "expected an integer from 1 to 100, got 101");
+  REFUSED(checked("{'modes': 4, 'width': false}"), "got false");
+  REFUSED(checked("{'modes': 4, 'rate': 0}"), "a number above 0");
+  REFUSED(checked("{'modes': 4, 'use': 'lats'}"), "did you mean \"last\"?");
+  REFUSED(checked("{'modes': 4, 'front': 'wired'}"), "bike.front: unknown wheel \"wired\"; did you mean \"wire\"?");
+  REFUSED(checked("{'modes': 4, 'front': {'spokes': 4}}"), "bike.front.type: missing");
+  REFUSED(checked("{'modes': 4, 'front': {'type': 'wire', 'spoke': 4}}"), "bike.front.spoke: unknown key");
+}
+
+TEST(json_keeps_every_bit_of_a_number) {
+  ac_value *list = ac_value_append(ac_value_list(), ac_value_number(nextafter(0.1, 1)));
+  ck_assert(ac_value_from_json(ac_value_to_json(list))->items[0]->number == nextafter(0.1, 1));
+  REFUSED(ac_value_from_json("{\"a\": }"), "malformed");
+  FAILED(ac_value_to_json(ac_value_number(NAN)), "finite");
+}
