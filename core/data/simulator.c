@@ -1,0 +1,240 @@
+#include "core/data/simulator.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/log.h"
+
+// Generous, because a system may keep as few as one draw in a hundred on a coarse grid, and most fail early.
+enum { MAX_ATTEMPTS = 500 };
+
+typedef struct {
+  ac_source source;
+  const ac_simulator *simulator;
+  const ac_value *options;
+  int64_t points, frame_count;
+  float *frames;  // [trajectory, frame, *space, field]
+  float *scalars; // [trajectory, scalar]
+  bool *kept;     // [trajectory]
+  int64_t kept_count;
+  pthread_mutex_t lock; // readers on other threads wait for the one that simulates
+} simulated_source;
+
+static int64_t trajectory_size(const simulated_source *self) {
+  return self->frame_count * self->points * self->source.fields.count;
+}
+
+static bool all_finite(const float *values, int64_t count) {
+  bool finite = true;
+  for (int64_t i = 0; i < count; i++) finite &= isfinite(values[i]) != 0;
+  return finite;
+}
+
+static bool simulate_one(const simulated_source *self, int64_t index) {
+  const ac_source *source = &self->source;
+  ac_simulation simulation = {.options = self->options,
+                              .index = index,
+                              .frame_count = self->frame_count,
+                              .frames = self->frames + index * trajectory_size(self),
+                              .scalars = self->scalars + index * source->scalars.count};
+  for (int axis = 0; axis < source->rank; axis++) simulation.grid[axis] = source->axes[axis].size;
+  ac_stream stream = ac_stream_named((ac_stream)ac_get_integer(self->options, "seed"), "simulator");
+
+  for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    simulation.stream = ac_stream_split(ac_stream_split(stream, index), attempt);
+    ac_scope scope = ac_scope_enter();
+    ac_simulation_outcome outcome = self->simulator->run(self->simulator, &simulation);
+    ac_scope_leave(scope);
+    if (outcome == AC_SIMULATION_FAILED) return false;
+    if (outcome == AC_SIMULATION_REDRAW) continue;
+    if (all_finite(simulation.frames, trajectory_size(self))) return true;
+    ac_error_set(AC_REFUSED, "the values did not stay finite; choose options under which the system is stable");
+  }
+  return ac_explain("%s: trajectory %lld was drawn %d times and none could be used", source->name, (long long)index + 1,
+                    MAX_ATTEMPTS);
+}
+
+// Errors belong to a thread, so that of a worker is carried to the caller in this.
+typedef struct {
+  int64_t index;
+  ac_status status;
+  char message[1024];
+} failure;
+
+// The earliest trajectory wins, so that the message does not depend on the threads.
+static void record_failure(failure *first, int64_t index) {
+#pragma omp critical(ac_simulator_failure)
+  if (index < first->index) {
+    first->index = index;
+    first->status = ac_error_status();
+    snprintf(first->message, sizeof first->message, "%s", ac_error_message());
+  }
+}
+
+static bool simulate_missing(simulated_source *self) {
+  const char *task = "simulation";
+  int64_t total = self->source.trajectories;
+  if (!self->frames) self->frames = ac_hold(self, ac_array_new(total * trajectory_size(self), sizeof(float)));
+  if (!self->frames) return ac_explain("%s", self->source.name);
+
+  double start = ac_seconds();
+  failure first = {.index = total};
+  atomic_llong next = 0, done = self->kept_count;
+  atomic_bool failed = false;
+  int64_t reported = self->kept_count;
+  ac_progress(task, reported, total, self->source.name);
+#pragma omp parallel if (!self->simulator->serial)
+  while (!failed) {
+    int64_t index = next++;
+    if (index >= total) break;
+    if (self->kept[index]) continue;
+    self->kept[index] = ac_may_continue(task) && simulate_one(self, index);
+    if (!self->kept[index]) {
+      record_failure(&first, index);
+      failed = true;
+      break;
+    }
+    int64_t count = ++done;
+    if (omp_get_thread_num() == 0) ac_progress(task, reported = count, total, self->source.name);
+  }
+  self->kept_count = done;
+  if (failed) {
+    ac_error_set(first.status, "%s", first.message);
+    return false;
+  }
+  if (reported < total) ac_progress(task, total, total, self->source.name);
+  ac_log("%s: %lld trajectories of %lld frames took %.1f s", self->source.name, (long long)total,
+         (long long)self->frame_count, ac_seconds() - start);
+  return true;
+}
+
+static bool ensure_simulated(simulated_source *self) {
+  ac_scope scope = ac_scope_enter();
+  pthread_mutex_lock(&self->lock);
+  bool ok = self->kept_count == self->source.trajectories || simulate_missing(self);
+  pthread_mutex_unlock(&self->lock);
+  return ac_scope_finish(scope, ok);
+}
+
+static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                        int channel_count, float *out) {
+  simulated_source *self = (simulated_source *)source;
+  if (!ensure_simulated(self)) return false;
+  int fields = source->fields.count;
+  const float *in = self->frames + trajectory * trajectory_size(self) + first * self->points * fields;
+  for (int64_t point = 0; point < count * self->points; point++)
+    for (int i = 0; i < channel_count; i++) out[point * channel_count + i] = in[point * fields + channels[i]];
+  return true;
+}
+
+static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
+  simulated_source *self = (simulated_source *)source;
+  // A redraw may change the scalars, so they are not known any earlier than the frames.
+  if (!ensure_simulated(self)) return false;
+  for (int i = 0; i < source->scalars.count; i++) out[i] = self->scalars[trajectory * source->scalars.count + i];
+  return true;
+}
+
+static const ac_source_methods with_scalars = {.read = read_frames, .read_scalars = read_scalars};
+static const ac_source_methods without_scalars = {.read = read_frames};
+
+// The machine's memory, or the container's if that is less.
+static double memory_limit(void) {
+  long pages = sysconf(_SC_PHYS_PAGES);
+  double limit = pages > 0 ? (double)pages * (double)sysconf(_SC_PAGESIZE) : 0x1p47;
+  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
+  if (!file) return limit;
+  char line[32];
+  double allowed = fgets(line, sizeof line, file) ? strtod(line, NULL) : 0; // "max" reads as 0
+  fclose(file);
+  return allowed > 0 ? fmin(limit, allowed) : limit;
+}
+
+static bool check_memory(const simulated_source *self, const ac_system *system) {
+  double values = (double)self->frame_count * (double)self->points * system->fields.count + system->scalars.count;
+  double bytes = (double)self->source.trajectories * values * sizeof(float), limit = memory_limit();
+  if (bytes <= limit) return true;
+  return ac_refuse("%s: %lld trajectories of %lld frames with %lld points take %s, and there is %s of memory; lower "
+                   "simulator.trajectories, simulator.frames or simulator.grid",
+                   self->source.name, (long long)self->source.trajectories, (long long)self->frame_count,
+                   (long long)self->points, ac_phrase_bytes(bytes), ac_phrase_bytes(limit));
+}
+
+static const char *hold_text(void *owner, const char *text) { return ac_hold(owner, ac_text("%s", text ? text : "")); }
+
+static bool copy_field(void *owner, ac_field from, ac_field *to) {
+  *to = (ac_field){hold_text(owner, from.name), hold_text(owner, from.units), hold_text(owner, from.long_name),
+                   hold_text(owner, from.standard_name)};
+  return to->name && to->units && to->long_name && to->standard_name;
+}
+
+static bool copy_fields(void *owner, ac_fields from, ac_fields *to) {
+  *to = (ac_fields){ac_hold(owner, ac_array_new(from.count, sizeof(ac_field))), from.count};
+  if (!to->items) return false;
+  for (int i = 0; i < from.count; i++)
+    if (!copy_field(owner, from.items[i], &to->items[i])) return false;
+  return true;
+}
+
+static bool set_axes(simulated_source *self, const ac_system *system) {
+  const ac_value *grid = ac_value_get(self->options, "grid");
+  if (grid->count != 1 && grid->count != system->rank)
+    return ac_refuse("simulator.grid: %s has %d space axes, so give one size or %d, not %s", self->source.name,
+                     system->rank, system->rank, ac_value_describe(grid));
+  self->source.rank = system->rank;
+  self->points = 1;
+  for (int i = 0; i < system->rank; i++) {
+    ac_axis *axis = &self->source.axes[i];
+    axis->size = grid->items[grid->count == 1 ? 0 : i]->integer;
+    self->points *= axis->size;
+    double *coordinates = ac_hold(self, ac_array_new(axis->size, sizeof *coordinates));
+    if (!coordinates || !copy_field(self, (ac_field){system->axes[i].name}, &axis->field)) return false;
+    for (int64_t j = 0; j < axis->size; j++)
+      coordinates[j] = system->axes[i].origin + system->axes[i].length * (double)j / (double)axis->size;
+    axis->coordinates = coordinates;
+  }
+  return true;
+}
+
+static bool set_up(simulated_source *self) {
+  ac_source *source = &self->source;
+  ac_system system = {0};
+  if (!self->simulator->describe(self->simulator, self->options, &system)) return false;
+  if (system.rank < 1 || system.rank > AC_MAX_SPACE || system.fields.count < 1)
+    return ac_refuse("%s: a system needs 1 to %d space axes and at least one field, but has %d and %d", source->name,
+                     AC_MAX_SPACE, system.rank, system.fields.count);
+  source->methods = system.scalars.count ? &with_scalars : &without_scalars;
+  source->format = "simulator";
+  source->trajectories = ac_get_integer(self->options, "trajectories");
+  source->timeline = (ac_timeline){AC_CALENDAR_NONE, system.frame_spacing};
+  self->frame_count = ac_get_integer(self->options, "frames");
+  if (!set_axes(self, &system) || !check_memory(self, &system)) return false;
+
+  int64_t *lengths = ac_hold(self, ac_array_new(source->trajectories, sizeof *lengths));
+  for (int64_t i = 0; lengths && i < source->trajectories; i++) lengths[i] = self->frame_count;
+  source->lengths = lengths;
+  source->files = ac_hold(self, ac_value_list());
+  self->kept = ac_hold(self, ac_array_new(source->trajectories, sizeof(bool)));
+  self->scalars = ac_hold(self, ac_array_new(source->trajectories * system.scalars.count, sizeof(float)));
+  return lengths && source->files && self->kept && self->scalars && copy_fields(self, system.fields, &source->fields) &&
+         copy_fields(self, system.scalars, &source->scalars);
+}
+
+static void destroy_source(void *object) { pthread_mutex_destroy(&((simulated_source *)object)->lock); }
+
+ac_source *ac_simulator_open(const ac_value *table) {
+  if (!table) return NULL;
+  ac_scope scope = ac_scope_enter();
+  const ac_simulator *simulator = ac_registry_find("simulator", ac_get_string(table, "type"));
+  simulated_source *self = simulator ? ac_object_new(sizeof *self, destroy_source) : NULL;
+  if (!self) return ac_scope_return(scope, NULL);
+  pthread_mutex_init(&self->lock, NULL);
+  self->simulator = simulator;
+  self->options = ac_hold(self, table);
+  self->source.name = ac_hold(self, ac_text("the %s simulator", simulator->component.name));
+  return ac_scope_return(scope, self->options && self->source.name && set_up(self) ? self : NULL);
+}

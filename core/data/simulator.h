@@ -1,0 +1,62 @@
+// Simulators: sources whose trajectories are computed. A system is one file that registers an ac_simulator; threads,
+// seeds, redraws, memory and reading are handled here.
+#ifndef AC_DATA_SIMULATOR_H
+#define AC_DATA_SIMULATOR_H
+
+#include "core/base/random.h"
+#include "core/data/source.h"
+
+// Opens a table that was checked as a component of kind "simulator". Refuses one that would not fit in memory.
+// Nothing is computed until the first read, which simulates every trajectory and keeps them. If that read is stopped,
+// the next one carries on. A trajectory depends on the options, the seed and its index, not on threads or their count.
+ac_source *ac_simulator_open(const ac_value *table);
+
+// The options that start every simulator's schema. The defaults are JSON.
+// clang-format off
+#define AC_SIMULATOR_OPTIONS(default_frames, default_grid)                                                             \
+  {"trajectories", AC_OPTION_INTEGER, "30", "how many trajectories to simulate", AC_AT_LEAST(1)},                      \
+  {"frames", AC_OPTION_INTEGER, default_frames, "frames in each trajectory", AC_AT_LEAST(1)},                          \
+  {"grid", AC_OPTION_INTEGER, default_grid, "points along each axis; one number stands for a square", .list = true,    \
+   AC_RANGE(4, 4096)},                                                                                                 \
+  {"seed", AC_OPTION_INTEGER, "0", "chooses the starting states", AC_AT_LEAST(0)}
+// clang-format on
+
+// What a system delivers. What it points to is copied, so it may belong to the current scope.
+typedef struct {
+  int rank;
+  struct {
+    const char *name;
+    double origin, length; // n points lie at origin + i * length / n
+  } axes[AC_MAX_SPACE];
+  ac_fields fields, scalars; // strings left NULL are taken as empty
+  double frame_spacing;
+} ac_system;
+
+// One attempt at one trajectory.
+typedef struct {
+  const ac_value *options;
+  int64_t index, frame_count;
+  int64_t grid[AC_MAX_SPACE];
+  ac_stream stream; // the only source of randomness; another for each trajectory and attempt
+  float *frames;    // out: [frame_count, *grid, field]
+  float *scalars;   // out: [scalar]
+} ac_simulation;
+
+typedef enum {
+  AC_SIMULATION_FAILED, // with an error recorded; zero, so that `false` means this too
+  AC_SIMULATION_KEPT,
+  AC_SIMULATION_REDRAW, // with the cause and a remedy recorded as an error, which is shown if no attempt is kept
+} ac_simulation_outcome;
+
+typedef struct ac_simulator ac_simulator;
+struct ac_simulator {
+  ac_component component;
+  bool serial; // `run` must stay on the thread that reads, as Lua must
+  // Fills a zeroed `system`, cheaply, or refuses the options.
+  bool (*describe)(const ac_simulator *simulator, const ac_value *options, ac_system *system);
+  // Runs in a scope of its own, on any thread unless `serial`. A long run calls ac_may_continue now and then.
+  // Frames that are not finite need no check: they are drawn again.
+  ac_simulation_outcome (*run)(const ac_simulator *simulator, const ac_simulation *simulation);
+};
+
+#endif
