@@ -112,7 +112,7 @@ TEST(patterns_are_taken_in_turn) {
   for (int i = 0; i < 3; i++) {
     float scalars[4];
     OK(source->methods->read_scalars(source, i, scalars));
-    ck_assert_mem_eq(scalars, expected[i % 2], sizeof scalars);
+    NEAR(largest_difference(scalars, expected[i % 2], 4), 0, 0);
   }
 }
 
