@@ -1,0 +1,83 @@
+#include "core/base/hdf5.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/file.h"
+#include "core/base/lock.h"
+
+// Guarded by the lock.
+static int depth;
+static bool silenced;
+static H5E_auto2_t printer;
+static void *printer_context;
+
+void ac_hdf5_begin(void) {
+  ac_library_lock(AC_LOCK_FILES);
+  if (depth++) return;
+  silenced = H5Eget_auto2(H5E_DEFAULT, &printer, &printer_context) >= 0 && H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
+}
+
+void ac_hdf5_end(void) {
+  if (!--depth && silenced) H5Eset_auto2(H5E_DEFAULT, printer, printer_context);
+  ac_library_unlock(AC_LOCK_FILES);
+}
+
+static void close_id(void *object) {
+  ac_hdf5_begin();
+  H5Idec_ref(*(hid_t *)object);
+  ac_hdf5_end();
+}
+
+static hid_t *handle_new(hid_t id) {
+  hid_t *handle = ac_object_new(sizeof *handle, close_id);
+  if (handle)
+    *handle = id;
+  else
+    close_id(&id);
+  return handle;
+}
+
+hid_t ac_hdf5_own(hid_t id) { return id < 0 || handle_new(id) ? id : -1; }
+
+hid_t ac_hdf5_hold(void *owner, hid_t id) { return id < 0 || ac_hold(owner, handle_new(id)) ? id : -1; }
+
+hid_t ac_hdf5_open(const char *path) {
+  // Gives the plain reasons, and keeps HDF5 from waiting on a pipe.
+  ac_scope scope = ac_scope_enter();
+  if (!ac_scope_finish(scope, path && ac_input_open(path))) return -1;
+  ac_hdf5_begin();
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  H5Pset_file_locking(access, false, true);
+#endif
+  hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+  // HDF5 refuses other locking settings for a file that this process has open already, as through netCDF.
+  if (file < 0) file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+  if (file < 0)
+    ac_error_set(AC_REFUSED, "cannot read %s as HDF5: %s; if it is damaged or incomplete, copy or make it again", path,
+                 ac_hdf5_reason());
+  H5Pclose(access);
+  ac_hdf5_end();
+  return ac_hdf5_own(file);
+}
+
+// The walk starts at the innermost error, which is the cause. A failed search for plug-ins only hides the missing
+// filter.
+static herr_t note_cause(unsigned position, const H5E_error2_t *error, void *context) {
+  (void)position;
+  const char **cause = context;
+  if (*cause || !error->desc || !*error->desc || error->maj_num == H5E_PLUGIN) return 0;
+  // The file drivers bury the system's reason among addresses and sizes.
+  const char *number = strstr(error->desc, "errno = ");
+  *cause = ac_phrase("%s", number ? strerror((int)strtol(number + strlen("errno = "), NULL, 10)) : error->desc);
+  return 0;
+}
+
+const char *ac_hdf5_reason(void) {
+  const char *cause = NULL;
+  ac_library_lock(AC_LOCK_FILES);
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, &cause);
+  ac_library_unlock(AC_LOCK_FILES);
+  return cause ? cause : "HDF5 gave no reason";
+}

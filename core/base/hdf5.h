@@ -1,0 +1,25 @@
+// Plumbing shared by everything that calls HDF5, from 1.10 to 1.14.
+#ifndef AC_BASE_HDF5_H
+#define AC_BASE_HDF5_H
+
+#include <hdf5.h>
+
+#include "core/base/text.h"
+
+// Every HDF5 call goes between these. They take AC_LOCK_FILES and keep HDF5 from printing errors, and they nest.
+void ac_hdf5_begin(void);
+void ac_hdf5_end(void);
+
+// Gives an id of any kind to the current scope, which closes it under the lock, and returns it. A negative id is passed
+// on, with HDF5's error stack untouched. If memory is short, the id is closed and the result is negative.
+hid_t ac_hdf5_own(hid_t id);
+// The same, but the id stays open for as long as the object `owner`.
+hid_t ac_hdf5_hold(void *owner, hid_t id);
+
+// Opens a file for reading, without file locking; the scope owns it. Negative, with a refusal, if it cannot be read.
+hid_t ac_hdf5_open(const char *path);
+
+// A phrase for why the last HDF5 call failed. Ask before any other HDF5 call, and before leaving a scope that owns ids.
+const char *ac_hdf5_reason(void);
+
+#endif
