@@ -38,4 +38,27 @@ double ac_timeline_advance(ac_timeline timeline, double time, int64_t frames);
 // A phrase for the step: "1 hour", "5 minutes", "1 month", "0.25", "unknown".
 const char *ac_timeline_describe(ac_timeline timeline);
 
+// A moment as its calendar writes it. Months and days count from 1; `second` is of the day.
+typedef struct {
+  int64_t year;
+  int month, day;
+  double second;
+} ac_date;
+
+// Times beyond this many seconds, about 30 million years either way, have no date.
+#define AC_TIME_LIMIT 1e15
+
+// Without a calendar, these and the functions above count in the proleptic Gregorian one.
+ac_date ac_time_to_date(ac_calendar calendar, double time);
+// The month may lie outside 1 to 12, and carries into the year.
+double ac_date_to_time(ac_calendar calendar, ac_date date);
+
+// Reads CF units such as "hours since 1900-01-01": a stored value v is the time epoch + v * unit.
+bool ac_time_units_parse(ac_calendar calendar, const char *units, double *unit, double *epoch);
+// Sets the step of `timeline`, whose calendar is given, from the times of successive frames; one frame leaves it
+// unknown. Refuses a gap, a repeat or a step back, and then sets `*culprit` to the index of the frame that follows it.
+bool ac_timeline_infer(ac_timeline *timeline, const double *times, int64_t count, int64_t *culprit);
+// Whether both have the same step, to rounding. Calendars are not compared.
+bool ac_timeline_same_step(ac_timeline a, ac_timeline b);
+
 #endif
