@@ -40,6 +40,8 @@ typedef struct {
   bool (*read_constants)(ac_source *source, int64_t trajectory, float *out);
   // out: [scalars.count]. NULL if there are none.
   bool (*read_scalars)(ac_source *source, int64_t trajectory, float *out);
+  // The time of a frame, for sources whose trajectories have times of their own. NULL if `times` serves them all.
+  double (*time_at)(const ac_source *source, int64_t trajectory, int64_t frame);
 } ac_source_methods;
 
 // An object. A reader's own structure starts with this one, and holds whatever its members point to.
@@ -56,7 +58,7 @@ struct ac_source {
   ac_fields constants; // vary in space alone
   ac_fields scalars;   // one number per trajectory
   ac_timeline timeline;
-  const double *times; // of the frames, shared by all trajectories; NULL if there is no calendar
+  const double *times; // of the first trajectory's frames; NULL if there is no calendar. See ac_source_time_at
   // Where the data come in folders named train, valid and test: how many trajectories each has, in that order.
   // All zero otherwise.
   int64_t part_sizes[AC_PARTS];
@@ -75,13 +77,14 @@ bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_
                     int channel_count, float *out);
 bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out);
 bool ac_source_read_scalars(ac_source *source, int64_t trajectory, float *out);
-// The time of a frame, which may lie past the end of the data. Without a calendar: frame times step, or the frame's
-// index if the step is unknown.
-double ac_source_time(const ac_source *source, int64_t frame);
 
 // A position in a source, counted from 0. As the start of a forecast, it is the last input frame.
 typedef struct {
   int64_t trajectory, frame;
 } ac_start;
+
+// The time of a frame, which may lie past the end of the data. Without a calendar: frame times step, or the frame's
+// index if the step is unknown. With one, but no known step, a frame outside the data has the time NaN.
+double ac_source_time_at(const ac_source *source, ac_start position);
 
 #endif

@@ -1,0 +1,159 @@
+// A source that puts the trajectories of several others one after another.
+#include <string.h>
+
+#include "core/data/reader.h"
+
+typedef struct {
+  ac_source source;
+  ac_source **parts;
+  int count;
+  int64_t *firsts; // each part's first trajectory
+  // [part, field] and [part, constant]: where each part keeps the fields that all have.
+  int *field_indices, *constant_indices;
+} joined;
+
+// The part that holds a trajectory, whose number becomes that within the part.
+static int locate(const joined *self, int64_t *trajectory) {
+  int low = 0, high = self->count - 1;
+  while (low < high) {
+    int middle = (low + high + 1) / 2;
+    if (self->firsts[middle] <= *trajectory)
+      low = middle;
+    else
+      high = middle - 1;
+  }
+  *trajectory -= self->firsts[low];
+  return low;
+}
+
+static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                        int channel_count, float *out) {
+  const joined *self = (joined *)source;
+  int part = locate(self, &trajectory), *own = ac_array_new(channel_count, sizeof *own);
+  if (!own) return false;
+  for (int c = 0; c < channel_count; c++)
+    own[c] = self->field_indices[(int64_t)part * source->fields.count + channels[c]];
+  return self->parts[part]->methods->read(self->parts[part], trajectory, first, count, own, channel_count, out);
+}
+
+static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
+  const joined *self = (joined *)source;
+  int index = locate(self, &trajectory), count = source->constants.count;
+  ac_source *part = self->parts[index];
+  int64_t points = ac_source_points(source);
+  float *all = ac_array_new(points, (size_t)part->constants.count * sizeof *all);
+  if (!all || !part->methods->read_constants(part, trajectory, all)) return false;
+  const int *own = self->constant_indices + (int64_t)index * count;
+  for (int64_t i = 0; i < points; i++)
+    for (int c = 0; c < count; c++) out[i * count + c] = all[i * part->constants.count + own[c]];
+  return true;
+}
+
+static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
+  const joined *self = (joined *)source;
+  ac_source *part = self->parts[locate(self, &trajectory)];
+  return part->methods->read_scalars(part, trajectory, out);
+}
+
+static double time_at(const ac_source *source, int64_t trajectory, int64_t frame) {
+  const joined *self = (const joined *)source;
+  const ac_source *part = self->parts[locate(self, &trajectory)];
+  return ac_source_time_at(part, (ac_start){trajectory, frame});
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, read_scalars, time_at};
+
+static void *differ(const joined *self, int part) {
+  ac_error_set(AC_REFUSED, "%s and %s are not one data set: %s; set data.path to files that belong together",
+               self->parts[0]->name, self->parts[part]->name, ac_error_message());
+  return NULL;
+}
+
+static ac_fields fields_of(const ac_source *source, bool constant) {
+  return constant ? source->constants : source->fields;
+}
+
+// The first part that lacks `field` or has it in other units, with the reason recorded; or -1.
+static int find_dissent(const joined *self, const ac_field *field, bool constant) {
+  for (int p = 0; p < self->count; p++) {
+    ac_fields own = fields_of(self->parts[p], constant);
+    int at = ac_names_find(AC_FIELD_NAMES(own), field->name);
+    if (at >= 0 && strcmp(own.items[at].units, field->units) == 0) continue;
+    if (at < 0)
+      ac_error_set(AC_REFUSED, "only one has %s", field->name);
+    else
+      ac_error_set(AC_REFUSED, "%s is in \"%s\" and \"%s\"", field->name, field->units, own.items[at].units);
+    return p;
+  }
+  return -1;
+}
+
+static bool share_fields(joined *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
+  *shared = (ac_fields){ac_hold(self, ac_array_new(fields_of(self->parts[0], constant).count, sizeof(ac_field)))};
+  if (!shared->items) return false;
+  for (int p = 0; p < self->count; p++) {
+    ac_fields own = fields_of(self->parts[p], constant);
+    for (int i = 0; i < own.count; i++) {
+      if (p && ac_names_find(AC_FIELD_NAMES(*shared), own.items[i].name) >= 0) continue;
+      int dissent = find_dissent(self, &own.items[i], constant);
+      if (dissent >= 0 && ac_data_needs(data, own.items[i].name)) return differ(self, dissent ? dissent : p);
+      if (dissent < 0) shared->items[shared->count++] = own.items[i];
+    }
+  }
+  *indices = ac_hold(self, ac_array_new((int64_t)self->count * shared->count, sizeof **indices));
+  for (int p = 0; *indices && p < self->count; p++)
+    for (int i = 0; i < shared->count; i++)
+      (*indices)[(int64_t)p * shared->count + i] =
+          ac_names_find(AC_FIELD_NAMES(fields_of(self->parts[p], constant)), shared->items[i].name);
+  return *indices != NULL;
+}
+
+static bool has_step(ac_timeline timeline) { return timeline.step || timeline.months; }
+
+static bool check_part(ac_source *whole, const ac_source *part) {
+  if (!ac_grids_check_same(whole->rank, whole->axes, part->rank, part->axes)) return false;
+  bool same = whole->scalars.count == part->scalars.count;
+  for (int i = 0; same && i < part->scalars.count; i++)
+    same = strcmp(whole->scalars.items[i].name, part->scalars.items[i].name) == 0;
+  if (!same)
+    return ac_refuse("their scalars are (%s) and (%s)", ac_names_join(AC_FIELD_NAMES(whole->scalars)),
+                     ac_names_join(AC_FIELD_NAMES(part->scalars)));
+  ac_timeline *own = &whole->timeline, other = part->timeline;
+  if (!ac_calendars_agree(own->calendar, other.calendar,
+                          whole->times && part->times ? fmin(*whole->times, *part->times) : 0))
+    return ac_refuse("their calendars are %s and %s", ac_calendar_name(own->calendar),
+                     ac_calendar_name(other.calendar));
+  if (has_step(*own) && has_step(other) && !ac_timeline_same_step(*own, other))
+    return ac_refuse("their time steps are %s and %s", ac_timeline_describe(*own), ac_timeline_describe(other));
+  if (!has_step(*own)) *own = (ac_timeline){own->calendar, other.step, other.months};
+  return true;
+}
+
+ac_source *ac_source_join(ac_source *const *sources, int count, const ac_value *data) {
+  joined *self = ac_object_new(sizeof *self, NULL);
+  if (!self) return NULL;
+  ac_source *whole = &self->source;
+  *whole = *sources[0];
+  whole->methods = &methods;
+  whole->trajectories = 0;
+  self->count = count;
+  self->parts = ac_hold(self, ac_array_new(count, sizeof *self->parts));
+  self->firsts = ac_hold(self, ac_array_new(count, sizeof *self->firsts));
+  if (!self->parts || !self->firsts) return NULL;
+  for (int p = 0; p < count; p++) {
+    if (!(self->parts[p] = ac_hold(self, sources[p]))) return NULL;
+    if (!check_part(whole, sources[p])) return differ(self, p);
+    self->firsts[p] = whole->trajectories;
+    whole->trajectories += sources[p]->trajectories;
+  }
+  int64_t *lengths = ac_hold(self, ac_array_new(whole->trajectories, sizeof *lengths));
+  if (!lengths) return NULL;
+  for (int p = 0; p < count; p++) {
+    memcpy(lengths + self->firsts[p], sources[p]->lengths, (size_t)sources[p]->trajectories * sizeof *lengths);
+    sources[p]->timeline = whole->timeline; // a part of one frame does not know the step
+  }
+  whole->lengths = lengths;
+  bool shared = share_fields(self, data, false, &whole->fields, &self->field_indices) &&
+                share_fields(self, data, true, &whole->constants, &self->constant_indices);
+  return shared ? whole : NULL;
+}

@@ -1,0 +1,64 @@
+// The options of a config's `data` table.
+#include <string.h>
+
+#include "core/data/source.h"
+
+static const ac_value *check_distinct(const ac_value *list, const char *path) {
+  for (int i = 0; i < list->count; i++) {
+    if (!*list->items[i]->string) return ac_refuse("%s[%d]: expected a name, got an empty string", path, i + 1);
+    for (int j = 0; j < i; j++)
+      if (strcmp(list->items[i]->string, list->items[j]->string) == 0)
+        return ac_refuse("%s: \"%s\" is listed twice; remove one", path, list->items[i]->string);
+  }
+  return list;
+}
+
+static const ac_value *check_filled(const ac_value *list, const char *path) {
+  return list->count ? check_distinct(list, path) : ac_refuse("%s: the list is empty; name at least one", path);
+}
+
+static bool is_label(const ac_value *value) {
+  return value->kind == AC_INTEGER || value->kind == AC_NUMBER || value->kind == AC_STRING;
+}
+
+static const ac_value *check_select(const ac_value *table, const char *path) {
+  if (table->kind == AC_LIST && !table->count) return ac_value_table();
+  if (table->kind != AC_TABLE)
+    return ac_refuse("%s: expected a table such as { level = 850 }, got %s", path, ac_value_describe(table));
+  for (int i = 0; i < table->count; i++) {
+    const ac_value *choice = table->items[i];
+    bool valid = is_label(choice) || (choice->kind == AC_LIST && choice->count);
+    for (int j = 0; valid && j < choice->count; j++) valid = is_label(choice->items[j]);
+    if (!valid)
+      return ac_refuse("%s.%s: expected a coordinate's value or a list of them, got %s", path, table->keys[i],
+                       ac_value_describe(choice));
+  }
+  return table;
+}
+
+static const ac_value *check_scale(const ac_value *value, const char *path) {
+  return value->number ? value : ac_refuse("%s: expected a number other than 0, got 0", path);
+}
+
+const ac_option ac_data_options[] = {
+    {"path", AC_OPTION_STRING, .help = "a file, folder or glob, or a list of them", .list = true,
+     .check = check_filled},
+    {"simulator", AC_OPTION_COMPONENT, .help = "makes the data, in place of a path", .kind = "simulator"},
+    {"fields", AC_OPTION_STRING, .help = "the state, which is read and predicted; by default every time-varying field",
+     .list = true, .check = check_filled},
+    {"forcings", AC_OPTION_STRING, "[]", "given at every step: fields of the data, time_of_day, time_of_year",
+     .list = true, .check = check_distinct},
+    {"diagnostics", AC_OPTION_STRING, "[]", "fields that are predicted but never fed back", .list = true,
+     .check = check_distinct},
+    {"inputs", AC_OPTION_INTEGER, "1", "frames that go into each model call", AC_RANGE(1, 1024)},
+    {"outputs", AC_OPTION_INTEGER, "1", "frames that come out of each model call", AC_RANGE(1, 1024)},
+    {"weights", AC_OPTION_STRING, "\"none\"", "area weights: none, latitude, or a field's name"},
+    {"split", AC_OPTION_CUSTOM, .help = "the train, valid and test parts, as ranges or fractions"},
+    {"select", AC_OPTION_CUSTOM, .help = "coordinate values to keep, by dimension: { level = 850 }",
+     .check = check_select},
+    {"time", AC_OPTION_STRING, .help = "the dimension to use as time, where the file does not mark one"},
+    {"missing_value", AC_OPTION_NUMBER, .help = "a stored value that means missing"},
+    {"scale", AC_OPTION_NUMBER, .help = "multiplies stored values, where the file gives no factor of its own",
+     .check = check_scale},
+    {0},
+};

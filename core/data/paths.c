@@ -1,0 +1,115 @@
+#include "core/data/paths.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/base/file.h"
+
+bool ac_path_is_folder(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static const char *inside(const char *folder, const char *name) {
+  return ac_phrase("%s%s%s", folder, ac_path_ends_with(folder, "/") ? "" : "/", name);
+}
+
+// The order must not follow the locale, since it numbers the trajectories.
+static int compare_strings(const void *a, const void *b) {
+  return strcmp((*(const ac_value *const *)a)->string, (*(const ac_value *const *)b)->string);
+}
+
+static ac_value *sort_from(ac_value *list, int first) {
+  if (list && list->count > first)
+    qsort(list->items + first, (size_t)(list->count - first), sizeof *list->items, compare_strings);
+  return list;
+}
+
+static const char *expand_home(const char *path) {
+  if (*path != '~' || ac_path_exists(path)) return path;
+  int length = (int)strcspn(path + 1, "/");
+  struct passwd entry, *user = NULL;
+  char buffer[4096];
+  if (length) getpwnam_r(ac_phrase("%.*s", length, path + 1), &entry, buffer, sizeof buffer, &user);
+  const char *home = length ? (user ? user->pw_dir : NULL) : getenv("HOME");
+  if (!home || !*home) return ac_refuse("data.path: the home folder in %s is not known; give the full path", path);
+  return ac_text("%s%s", home, path + 1 + length);
+}
+
+static ac_value *append_matches(ac_value *list, const char *pattern) {
+  glob_t matches = {0};
+  int status = glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches), first = list->count;
+  for (size_t i = 0; !status && i < matches.gl_pathc; i++)
+    if (!ac_path_ends_with(matches.gl_pathv[i], ".partial"))
+      list = ac_value_append(list, ac_value_string(matches.gl_pathv[i]));
+  globfree(&matches);
+  if (list && list->count == first) return ac_refuse("data.path: no file matches %s; check the pattern", pattern);
+  return sort_from(list, first);
+}
+
+ac_value *ac_paths_expand(const ac_value *paths) {
+  ac_value *list = ac_value_list();
+  for (int i = 0; list && i < paths->count; i++) {
+    const char *path = paths->items[i]->string;
+    if (strstr(path, "://"))
+      return ac_refuse("data.path: %s is a URL, and only local files are read; download it first", path);
+    if (!(path = expand_home(path))) return NULL;
+    if (ac_path_exists(path))
+      list = ac_value_append(list, ac_value_string(path));
+    else if (strpbrk(path, "*?[{"))
+      list = append_matches(list, path);
+    else
+      return ac_refuse("data.path: cannot read %s: %s; check the path", path, strerror(errno));
+  }
+  return list;
+}
+
+ac_value *ac_folder_list(const char *folder) {
+  DIR *stream = opendir(folder);
+  if (!stream) return ac_refuse("cannot list %s: %s; check its permissions", folder, strerror(errno));
+  ac_value *list = ac_value_list();
+  for (const struct dirent *entry; list && (entry = readdir(stream));) {
+    const char *path = inside(folder, entry->d_name);
+    if (*entry->d_name != '.' && !ac_path_ends_with(path, ".partial") && !ac_path_is_folder(path))
+      list = ac_value_append(list, ac_value_string(path));
+  }
+  closedir(stream);
+  return sort_from(list, 0);
+}
+
+bool ac_folder_find_parts(const char *folder, const char *parts[AC_PARTS]) {
+  static const struct {
+    const char *name;
+    ac_part part;
+  } names[] = {
+      {"train", AC_TRAIN}, {"valid", AC_VALID}, {"validation", AC_VALID}, {"val", AC_VALID}, {"test", AC_TEST}};
+  if (!ac_path_is_folder(inside(folder, "train"))) folder = inside(folder, "data");
+  for (int part = 0; part < AC_PARTS; part++) parts[part] = NULL;
+  for (int i = 0; i < AC_COUNT(names); i++) {
+    const char *path = inside(folder, names[i].name);
+    if (!parts[names[i].part] && ac_path_is_folder(path)) parts[names[i].part] = path;
+  }
+  return parts[AC_TRAIN] != NULL;
+}
+
+bool ac_paths_check_distinct(const ac_value *files) {
+  struct identity {
+    dev_t device;
+    ino_t node;
+  } *seen = ac_array_new(files->count, sizeof *seen);
+  for (int i = 0; seen && i < files->count; i++) {
+    struct stat status;
+    if (stat(files->items[i]->string, &status) != 0 || !status.st_ino) continue;
+    seen[i] = (struct identity){status.st_dev, status.st_ino};
+    for (int j = 0; j < i; j++)
+      if (seen[j].node == seen[i].node && seen[j].device == seen[i].device)
+        return ac_refuse("data.path: %s and %s are the same file; name it once", files->items[j]->string,
+                         files->items[i]->string);
+  }
+  return seen != NULL;
+}

@@ -1,0 +1,192 @@
+// Recognising formats, and what readers share.
+#include "core/data/reader.h"
+
+#include <string.h>
+
+#include "core/base/file.h"
+#include "core/data/paths.h"
+
+// HDF5's signature lies at the start, or after a user block of 512 bytes times a power of two.
+static bool is_hdf5(const ac_input *input) {
+  char bytes[8];
+  for (int64_t offset = 0; offset < input->bytes; offset = offset ? 2 * offset : 512)
+    if (fseeko(input->stream, offset, SEEK_SET) == 0 && fread(bytes, sizeof bytes, 1, input->stream) == 1 &&
+        memcmp(bytes, "\x89HDF\r\n\x1a\n", sizeof bytes) == 0)
+      return true;
+  return false;
+}
+
+// Sets `*found` to NULL if no reader knows the file. False if it cannot be looked at.
+static bool recognise(const char *path, const ac_reader **found) {
+  ac_scope scope = ac_scope_enter();
+  ac_probe probe = {.path = path, .hdf5 = -1};
+  ac_input *input = ac_input_open(path);
+  *found = NULL;
+  if (!input || !fread(probe.head, 1, sizeof probe.head, input->stream)) return ac_scope_finish(scope, input);
+  if (is_hdf5(input) && (probe.hdf5 = ac_hdf5_open(path)) < 0) return ac_scope_finish(scope, false);
+  ac_names names = ac_registry_names("reader");
+  ac_match best = AC_MATCH_NONE;
+  ac_hdf5_begin();
+  for (int i = 0; i < names.count; i++) {
+    const ac_reader *reader = ac_registry_find("reader", ac_names_at(names, i));
+    ac_match match = reader->recognise(&probe);
+    if (match <= best) continue;
+    best = match;
+    *found = reader;
+  }
+  ac_hdf5_end();
+  return ac_scope_finish(scope, true);
+}
+
+static const char *known_formats(void) {
+  ac_names names = ac_registry_names("reader");
+  const char *text = "";
+  for (int i = 0; i < names.count; i++) {
+    const ac_component *reader = ac_registry_find("reader", ac_names_at(names, i));
+    text = ac_phrase("%s%s%s", text, i ? "; " : "", reader->help);
+  }
+  return text;
+}
+
+// Notes and statistics may lie beside the data, but a data file that cannot be read must not be passed over.
+static bool is_named_as_data(const char *path) {
+  static const char *const endings[] = {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf", ".npy", ".npz", ".pt"};
+  for (int i = 0; i < AC_COUNT(endings); i++)
+    if (ac_path_ends_with(path, endings[i])) return true;
+  return false;
+}
+
+static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required) {
+  const ac_reader *own = NULL;
+  required = required || is_named_as_data(path->string);
+  if (!recognise(path->string, &own) && required) return false;
+  if (!own && required)
+    return ac_refuse("%s is not in a format that can be read; convert it to one of these: %s", path->string,
+                     known_formats());
+  if (!own) return true;
+  if (*reader && own != *reader)
+    return ac_refuse("%s is read as %s, but %s as %s; set data.path to files of one format", files->items[0]->string,
+                     (*reader)->component.name, path->string, own->component.name);
+  *reader = own;
+  return ac_value_append(files, path);
+}
+
+ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_value *data) {
+  ac_value *files = ac_value_list();
+  const ac_reader *reader = NULL;
+  if (!paths || !files) return NULL;
+  for (int i = 0; i < paths->count; i++) {
+    const char *path = paths->items[i]->string;
+    if (!ac_path_is_folder(path)) {
+      if (!add_file(files, &reader, paths->items[i], true)) return NULL;
+      continue;
+    }
+    const ac_value *inside = ac_folder_list(path);
+    int before = files->count;
+    if (!inside) return NULL;
+    for (int j = 0; j < inside->count; j++)
+      if (!add_file(files, &reader, inside->items[j], false)) return NULL;
+    if (files->count == before)
+      return ac_refuse("the folder %s holds no data file; set data.path to files in one of these formats: %s", path,
+                       known_formats());
+  }
+  if (!reader) return ac_refuse("data.path: the list is empty; name at least one file");
+  if (!ac_paths_check_distinct(files) || !ac_reader_check_keys(reader->keys, data, name)) return NULL;
+  ac_source *source = reader->open(files, data);
+  if (!source) return NULL;
+  source->format = reader->component.name;
+  source->files = ac_hold(source, files);
+  source->name = ac_hold(source, ac_text("%s", name));
+  return source->files && source->name ? source : NULL;
+}
+
+bool ac_reader_check_keys(const char *const *keys, const ac_value *data, const char *what) {
+  static const char *const all[] = {"select", "time", "scale", "missing_value", "axes", "files"};
+  int count = 0;
+  while (keys && keys[count]) count++;
+  for (int i = 0; i < AC_COUNT(all); i++)
+    if (ac_value_get(data, all[i]) && ac_names_find(AC_NAMES(keys, count), all[i]) < 0)
+      return ac_refuse("data.%s does not apply to %s; remove it", all[i], what);
+  return true;
+}
+
+ac_request *ac_data_requests(const ac_value *data, int *count) {
+  static const char *const keys[] = {"fields", "forcings", "diagnostics"};
+  const ac_value *lists[AC_COUNT(keys)];
+  int most = 1;
+  for (int k = 0; k < AC_COUNT(keys); k++)
+    if ((lists[k] = ac_value_get(data, keys[k]))) most += lists[k]->count;
+  ac_request *requests = ac_array_new(most, sizeof *requests);
+  *count = 0;
+  if (!requests) return NULL;
+  for (int k = 0; k < AC_COUNT(keys); k++) {
+    for (int i = 0; lists[k] && i < lists[k]->count; i++) {
+      const char *name = lists[k]->items[i]->string;
+      bool clock = !strcmp(keys[k], "forcings") && (!strcmp(name, "time_of_day") || !strcmp(name, "time_of_year"));
+      if (!clock) requests[(*count)++] = (ac_request){name, keys[k]};
+    }
+  }
+  const char *weights = ac_get_string(data, "weights");
+  if (weights && strcmp(weights, "none") != 0 && strcmp(weights, "latitude") != 0)
+    requests[(*count)++] = (ac_request){weights, "weights"};
+  return requests;
+}
+
+bool ac_data_needs(const ac_value *data, const char *name) {
+  if (!ac_value_get(data, "fields")) return true;
+  ac_scope scope = ac_scope_enter();
+  int count = 0;
+  const ac_request *requests = ac_data_requests(data, &count);
+  return ac_scope_finish(scope, !requests || ac_names_find(AC_NAMES(requests, count), name) >= 0);
+}
+
+bool ac_field_hold(void *owner, ac_field *field) {
+  const char **strings[] = {&field->name, &field->units, &field->long_name, &field->standard_name};
+  for (int i = 0; i < AC_COUNT(strings); i++) {
+    *strings[i] = *strings[i] && **strings[i] ? ac_hold(owner, ac_text("%s", *strings[i])) : "";
+    if (!*strings[i]) return false;
+  }
+  return true;
+}
+
+bool ac_fields_number(void *owner, const char *prefix, int count, ac_fields *fields) {
+  *fields = (ac_fields){ac_hold(owner, ac_array_new(count, sizeof *fields->items)), count};
+  for (int i = 0; fields->items && i < count; i++) {
+    fields->items[i].name = ac_text("%s_%d", prefix, i);
+    if (!fields->items[i].name || !ac_field_hold(owner, &fields->items[i])) return false;
+  }
+  return fields->items != NULL;
+}
+
+static const char *describe_shape(int rank, const ac_axis *axes) {
+  const char *text = "";
+  for (int i = 0; i < rank; i++) text = ac_phrase("%s%s%lld", text, i ? " x " : "", (long long)axes[i].size);
+  return text;
+}
+
+bool ac_grids_check_same(int rank, const ac_axis *axes, int other_rank, const ac_axis *other_axes) {
+  bool same = rank == other_rank;
+  for (int i = 0; same && i < rank; i++) same = axes[i].size == other_axes[i].size;
+  if (!same)
+    return ac_refuse("their grids are %s and %s", describe_shape(rank, axes), describe_shape(other_rank, other_axes));
+  for (int i = 0; i < rank; i++) {
+    const double *a = axes[i].coordinates, *b = other_axes[i].coordinates;
+    if (!a != !b) return ac_refuse("only one has coordinates for %s", axes[i].field.name);
+    if (!a) continue;
+    // One file may hold in single precision what the other holds in double.
+    double tolerance = 2e-7 * fmax(fabs(a[0]), fabs(a[axes[i].size - 1]));
+    for (int64_t j = 0; j < axes[i].size; j++)
+      if (fabs(a[j] - b[j]) > tolerance)
+        return ac_refuse("their coordinates differ: %s is %.9g in one and %.9g in the other", axes[i].field.name, a[j],
+                         b[j]);
+  }
+  return true;
+}
+
+static bool is_gregorian(ac_calendar calendar) {
+  return calendar == AC_CALENDAR_STANDARD || calendar == AC_CALENDAR_PROLEPTIC_GREGORIAN;
+}
+
+bool ac_calendars_agree(ac_calendar a, ac_calendar b, double earliest) {
+  return a == b || (is_gregorian(a) && is_gregorian(b) && earliest >= ac_date_to_time(a, (ac_date){1582, 10, 15, 0}));
+}
