@@ -1,0 +1,16 @@
+#include "tests/support/readings.h"
+
+static ac_source *open_example(const char *name, const char *keys) {
+  return test_source_open(test_json("{'path': '%s' %s}", test_file(ac_text("formats/%s", name)), keys));
+}
+
+TEST(examples_agree_with_other_libraries) {
+  ck_assert_int_eq(test_readings("formats/expected.json", "netcdf", test_file), 19);
+}
+
+TEST(broken_series_are_refused) {
+  REFUSED(open_example("refuse/time_gap.nc", ""), "time_gap.nc: time jumps from 2019-03-01T00:00:00 to 2019-03-03");
+  REFUSED(open_example("refuse/repeated_time", ""), "b.nc: the time 2019-03-02T00:00:00 is repeated");
+  REFUSED(open_example("refuse/shifted_grid", ""), "their coordinates differ: latitude");
+  REFUSED(open_example("refuse/cut_short.nc", ""), "cut_short.nc: the file is cut short: it ends 300 bytes before");
+}
