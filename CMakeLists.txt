@@ -54,6 +54,23 @@ target_compile_options(autocast PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-inter
 target_link_libraries(autocast PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
                       PkgConfig::FFTW PkgConfig::CJSON ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 
+# The vector kernels are built once per instruction set and chosen at start-up: a cluster's nodes differ. The maths
+# options let compilers vectorize selects and square roots; unlike -ffast-math, they keep NaN.
+file(GLOB vector_sources CONFIGURE_DEPENDS core/backend/cpu/vector/*.c)
+function(add_instruction_set name lanes)
+  add_library(kernels_${name} OBJECT ${vector_sources})
+  target_compile_definitions(kernels_${name} PRIVATE AC_ISA=${name} AC_LANES=${lanes})
+  target_compile_options(kernels_${name} PRIVATE ${AUTOCAST_WARNINGS} ${ARGN} -fno-math-errno -fno-trapping-math
+                                                 -ffp-contract=fast -fvisibility=hidden)
+  target_link_libraries(kernels_${name} PRIVATE OpenMP::OpenMP_C)
+  target_sources(autocast PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+add_instruction_set(baseline 4)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(avx2 8 -mavx2 -mfma -mtune=haswell)
+  add_instruction_set(avx512 16 -mavx512f -mfma -mprefer-vector-width=512)
+endif()
+
 if(AUTOCAST_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,45 @@
+// The table that a back end fills in. The CPU's is linked in. Any other, for a device called NAME, is the variable
+// `ac_plugin_backend` of libautocast-NAME.so, which is looked for beside the library.
+#ifndef AC_BACKEND_BACKEND_H
+#define AC_BACKEND_BACKEND_H
+
+#include "core/backend/calls.h"
+
+// Raised whenever the table, a call's structure or the list of formulas changes.
+enum { AC_BACKEND_VERSION = 1 };
+
+typedef struct ac_device ac_device;
+
+// X(member, its call). A kernel may return before its work is done, but the work of one device runs in order.
+#define AC_KERNELS(X)                                                                                                  \
+  X(copy, ac_loop) /* operand 1 into operand 0, converting real types */                                               \
+  X(pointwise, ac_pointwise_call)                                                                                      \
+  X(reduce, ac_reduce_call)                                                                                            \
+  X(matmul, ac_matmul_call)                                                                                            \
+  X(fft, ac_fft_call)                                                                                                  \
+  X(normal, ac_normal_call)                                                                                            \
+  X(dense_forward, ac_dense_call)                                                                                      \
+  X(dense_backward, ac_dense_call)                                                                                     \
+  X(mix_forward, ac_mix_call)                                                                                          \
+  X(mix_backward, ac_mix_call)                                                                                         \
+  X(loss, ac_loss_call)                                                                                                \
+  X(moments, ac_moments_call)                                                                                          \
+  X(update, ac_update_call)
+
+#define AC_KERNEL_MEMBER(name, call_type) bool (*name)(ac_device * device, const call_type *call);
+
+// A function that fails records an error, except `allocate`, whose caller does.
+typedef struct {
+  int version;
+  // Prepares the device of number `device->index`, and sets its description and context.
+  bool (*open)(ac_device *device);
+  void *(*allocate)(ac_device *device, size_t bytes);
+  void (*release)(ac_device *device, void *memory, size_t bytes);
+  // The host's memory may be reused, or read, as soon as these return.
+  bool (*upload)(ac_device *device, void *to, const void *from_host, size_t bytes);
+  bool (*download)(ac_device *device, void *to_host, const void *from, size_t bytes);
+  bool (*wait)(ac_device *device);
+  AC_KERNELS(AC_KERNEL_MEMBER)
+} ac_backend;
+
+#endif

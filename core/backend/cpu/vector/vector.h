@@ -1,0 +1,87 @@
+// What the kernels of one instruction set share. The build defines AC_ISA and AC_LANES for each set.
+#ifndef AC_BACKEND_CPU_VECTOR_VECTOR_H
+#define AC_BACKEND_CPU_VECTOR_VECTOR_H
+
+#include "core/backend/cpu/cpu.h"
+
+// Gives an external name this build's suffix.
+#define AC_PER_ISA(name) AC_JOIN(ac_cpu_##name##_, AC_ISA)
+#define AC_INLINE static inline __attribute__((always_inline))
+
+typedef float ac_vector __attribute__((vector_size(AC_LANES * sizeof(float))));
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+// Loads and stores of the first `count` lanes, which touch no memory beyond them. The other lanes load as 0.
+#if AC_LANES == 16 && defined __AVX512F__
+AC_INLINE ac_vector ac_load_part(const float *from, int64_t count) {
+  return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
+}
+AC_INLINE void ac_store_part(float *to, ac_vector vector, int64_t count) {
+  _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), vector);
+}
+#elif AC_LANES == 8 && defined __AVX2__
+AC_INLINE __m256i ac_lane_mask(int64_t count) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+AC_INLINE ac_vector ac_load_part(const float *from, int64_t count) {
+  return _mm256_maskload_ps(from, ac_lane_mask(count));
+}
+AC_INLINE void ac_store_part(float *to, ac_vector vector, int64_t count) {
+  _mm256_maskstore_ps(to, ac_lane_mask(count), vector);
+}
+#else
+AC_INLINE ac_vector ac_load_part(const float *from, int64_t count) {
+  ac_vector vector = {0};
+  for (int64_t i = 0; i < count; i++) vector[i] = from[i];
+  return vector;
+}
+AC_INLINE void ac_store_part(float *to, ac_vector vector, int64_t count) {
+  for (int64_t i = 0; i < count; i++) to[i] = vector[i];
+}
+#endif
+
+// The same, where `count` may be a whole vector or more.
+AC_INLINE ac_vector ac_load(const float *from, int64_t count) {
+  if (count < AC_LANES) return ac_load_part(from, count);
+  ac_vector vector;
+  memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+AC_INLINE void ac_store(float *to, ac_vector vector, int64_t count) {
+  if (count < AC_LANES)
+    ac_store_part(to, vector, count);
+  else
+    memcpy(to, &vector, sizeof vector);
+}
+
+// Reads `count` elements of a float32 or float64 array, from position `first`.
+AC_INLINE void ac_cpu_widen(double *to, const void *from, ac_dtype dtype, int64_t first, int64_t count) {
+  if (dtype == AC_FLOAT64)
+    memcpy(to, (const double *)from + first, (size_t)count * sizeof *to);
+  else
+    for (int64_t i = 0; i < count; i++) to[i] = ((const float *)from)[first + i];
+}
+
+// out [m, n] = a [m, k] times b [k, n], plus a bias row and an addend, on the calling thread.
+typedef struct {
+  int64_t m, n, k;
+  const float *a;
+  int64_t a_row, a_column;
+  const float *b;
+  int64_t b_row;
+  float *out;
+  int64_t out_row;
+  const float *bias, *addend; // optional. The addend has out's layout, and may be out itself
+} ac_product;
+
+#define ac_cpu_product AC_PER_ISA(product)
+void ac_cpu_product(const ac_product *product);
+
+#define AC_DECLARE_KERNEL(name, call_type) bool AC_PER_ISA(name)(ac_device * device, const call_type *call);
+AC_KERNELS(AC_DECLARE_KERNEL)
+
+#endif

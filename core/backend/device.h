@@ -1,0 +1,26 @@
+// Devices. Each is opened once and lives as long as the process; they are not objects.
+#ifndef AC_BACKEND_DEVICE_H
+#define AC_BACKEND_DEVICE_H
+
+#include "core/backend/backend.h"
+#include "core/backend/pool.h"
+
+struct ac_device {
+  const ac_backend *backend;
+  char name[32]; // "cpu", "cuda:0"
+  int index;
+  char description[256];
+  void *context; // the back end's own
+  ac_pool pool;
+};
+
+ac_device *ac_cpu(void);
+// "cpu", "NAME" or "NAME:INDEX". A device that cannot be used is an error: nothing falls back to the CPU.
+ac_device *ac_device_open(const char *name);
+// The same, but "auto" takes a GPU if one works. Logs the choice.
+ac_device *ac_device_choose(const char *name);
+
+// Runs a kernel of the device's back end.
+#define AC_RUN(device, kernel, call) ((device)->backend->kernel((device), (call)))
+
+#endif

@@ -1,0 +1,49 @@
+// Element types.
+#ifndef AC_BACKEND_DTYPE_H
+#define AC_BACKEND_DTYPE_H
+
+#include "core/base/text.h"
+
+// In the order of promotion within each family.
+typedef enum {
+  AC_BOOL,
+  AC_UINT8,
+  AC_INT16,
+  AC_UINT16,
+  AC_INT32,
+  AC_INT64,
+  AC_FLOAT16,
+  AC_BFLOAT16,
+  AC_FLOAT32,
+  AC_FLOAT64,
+  AC_COMPLEX64,
+  AC_COMPLEX128,
+  AC_DTYPES,
+} ac_dtype;
+
+const char *ac_dtype_name(ac_dtype dtype);
+size_t ac_dtype_bytes(ac_dtype dtype);
+bool ac_dtype_parse(const char *name, ac_dtype *dtype);
+// The type of a result. A floating type wins over an integer one without widening, as in PyTorch.
+ac_dtype ac_dtype_promote(ac_dtype a, ac_dtype b);
+
+static inline bool ac_dtype_is_integer(ac_dtype dtype) { return dtype <= AC_INT64; } // bool too
+static inline bool ac_dtype_is_complex(ac_dtype dtype) { return dtype >= AC_COMPLEX64; }
+// The type of a complex number's parts; any other type is its own.
+static inline ac_dtype ac_dtype_part(ac_dtype dtype) {
+  return dtype == AC_COMPLEX64 ? AC_FLOAT32 : dtype == AC_COMPLEX128 ? AC_FLOAT64 : dtype;
+}
+// The real type that arithmetic on this type is done in.
+static inline ac_dtype ac_dtype_real(ac_dtype dtype) {
+  return ac_dtype_part(dtype) == AC_FLOAT64 ? AC_FLOAT64 : AC_FLOAT32;
+}
+static inline ac_dtype ac_dtype_complex(ac_dtype dtype) {
+  return ac_dtype_real(dtype) == AC_FLOAT64 ? AC_COMPLEX128 : AC_COMPLEX64;
+}
+
+// Converts `count` real elements in host memory; steps are in elements. Conversion to an integer type truncates towards
+// zero and saturates, with NaN giving 0.
+void ac_convert(void *to, ac_dtype to_type, int64_t to_step, const void *from, ac_dtype from_type, int64_t from_step,
+                int64_t count);
+
+#endif

@@ -1,0 +1,121 @@
+#include "core/backend/pool.h"
+
+#include <stdlib.h>
+
+#include "core/backend/device.h"
+
+// Cached host memory is poisoned, so that the sanitizer still sees overruns and use after release.
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) (void)0
+#endif
+
+typedef struct ac_pool_block {
+  void *data;
+  size_t bytes;
+  int size_class;
+  struct ac_pool_block *next;
+} block;
+
+// Eight classes to each doubling of size waste at most an eighth.
+static int round_to_class(size_t *bytes) {
+  size_t last = AC_MAX(*bytes, 512) - 1;
+  int shift = 60 - __builtin_clzll(last);
+  *bytes = ((last >> shift) + 1) << shift;
+  return shift * 8 + (int)(last >> shift) - 8;
+}
+
+// Gives cached blocks back to the system, largest first, until no more than `most` bytes are left.
+static void trim(ac_device *device, size_t most) {
+  ac_pool *pool = &device->pool;
+  for (int i = AC_POOL_CLASSES - 1; i >= 0; i--) {
+    while (pool->free[i] && pool->usage.cached > most) {
+      block *unused = pool->free[i];
+      pool->free[i] = unused->next;
+      pool->usage.cached -= unused->bytes;
+      if (device == ac_cpu()) ASAN_UNPOISON_MEMORY_REGION(unused->data, unused->bytes);
+      device->backend->release(device, unused->data, unused->bytes);
+      free(unused);
+    }
+  }
+}
+
+static block *take_block(ac_device *device, size_t bytes) {
+  ac_pool *pool = &device->pool;
+  int size_class = round_to_class(&bytes);
+  block *taken = pool->free[size_class];
+  if (taken) {
+    pool->free[size_class] = taken->next;
+    pool->usage.cached -= bytes;
+    return taken;
+  }
+  // Work whose sizes keep changing must not grow the cache without bound.
+  trim(device, 2 * pool->usage.peak + ((size_t)64 << 20));
+  taken = malloc(sizeof *taken);
+  if (!taken) return NULL;
+  *taken = (block){device->backend->allocate(device, bytes), bytes, size_class};
+  if (!taken->data && pool->usage.cached) {
+    trim(device, 0);
+    taken->data = device->backend->allocate(device, bytes);
+  }
+  pool->usage.allocations++;
+  if (taken->data) return taken;
+  free(taken);
+  return NULL;
+}
+
+static void destroy_storage(void *object) {
+  ac_storage *storage = object;
+  block *given = storage->block;
+  if (!given) return;
+  ac_pool *pool = &storage->device->pool;
+  if (storage->device == ac_cpu()) ASAN_POISON_MEMORY_REGION(given->data, given->bytes);
+  pthread_mutex_lock(&pool->lock);
+  given->next = pool->free[given->size_class];
+  pool->free[given->size_class] = given;
+  pool->usage.cached += given->bytes;
+  pool->usage.live -= storage->bytes;
+  pthread_mutex_unlock(&pool->lock);
+}
+
+ac_storage *ac_storage_new(ac_device *device, size_t bytes) {
+  ac_storage *storage = ac_object_new(sizeof *storage, destroy_storage);
+  if (!storage) return NULL;
+  ac_pool *pool = &device->pool;
+  pthread_mutex_lock(&pool->lock);
+  block *taken = bytes < (size_t)1 << 56 ? take_block(device, bytes) : NULL;
+  if (taken) pool->usage.live += bytes;
+  pool->usage.peak = AC_MAX(pool->usage.peak, pool->usage.live);
+  size_t live = pool->usage.live;
+  pthread_mutex_unlock(&pool->lock);
+  if (!taken)
+    return ac_fail("out of memory on %s: %s more were needed, with %s in use; lower the batch size, the members, the "
+                   "unroll or the model's width",
+                   device->name, ac_phrase_bytes((double)bytes), ac_phrase_bytes((double)live));
+  if (device == ac_cpu()) {
+    ASAN_POISON_MEMORY_REGION(taken->data, taken->bytes);
+    ASAN_UNPOISON_MEMORY_REGION(taken->data, bytes);
+  }
+  *storage = (ac_storage){.device = device, .data = taken->data, .bytes = bytes, .block = taken};
+  return storage;
+}
+
+void *ac_workspace(ac_device *device, size_t bytes) {
+  ac_storage *storage = ac_storage_new(device, bytes);
+  return storage ? storage->data : NULL;
+}
+
+ac_pool_usage ac_pool_usage_of(ac_device *device) {
+  pthread_mutex_lock(&device->pool.lock);
+  ac_pool_usage usage = device->pool.usage;
+  pthread_mutex_unlock(&device->pool.lock);
+  return usage;
+}
+
+void ac_pool_reset_peak(ac_device *device) {
+  pthread_mutex_lock(&device->pool.lock);
+  device->pool.usage.peak = device->pool.usage.live;
+  pthread_mutex_unlock(&device->pool.lock);
+}
