@@ -50,7 +50,9 @@ static cJSON *to_node(const ac_value *value) {
   case AC_INTEGER:
   case AC_NUMBER: return exact_number(value->number);
   case AC_STRING: return cJSON_CreateString(value->string);
-  case AC_FUNCTION: return NULL;
+  case AC_FUNCTION:
+  case AC_TENSOR:
+  case AC_RECORD: return NULL;
   case AC_LIST:
   case AC_TABLE: break;
   }

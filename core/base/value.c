@@ -11,7 +11,7 @@ static void destroy_value(void *object) {
   ac_release(value->items);
   ac_release(value->keys);
   ac_release(value->string);
-  ac_release(value->function);
+  ac_release(value->object);
 }
 
 static ac_value *make(ac_value content) {
@@ -19,7 +19,7 @@ static ac_value *make(ac_value content) {
   if (!value) return NULL;
   *value = content;
   ac_retain(value->string);
-  ac_retain(value->function);
+  ac_retain(value->object);
   return value;
 }
 
@@ -36,8 +36,8 @@ ac_value *ac_value_string(const char *string) {
   return copy ? make((ac_value){.kind = AC_STRING, .string = copy}) : NULL;
 }
 
-ac_value *ac_value_function(void *function) {
-  return function ? make((ac_value){.kind = AC_FUNCTION, .function = function}) : NULL;
+ac_value *ac_value_object(ac_value_kind kind, const void *object) {
+  return object ? make((ac_value){.kind = kind, .object = (void *)object}) : NULL;
 }
 
 ac_value *ac_value_list(void) { return make((ac_value){.kind = AC_LIST}); }
@@ -61,6 +61,12 @@ static bool make_room(ac_value *value) {
 ac_value *ac_value_append(ac_value *list, const ac_value *item) {
   if (!list || !item || !make_room(list)) return NULL;
   list->items[list->count++] = ac_retain(item);
+  return list;
+}
+
+ac_value *ac_value_list_of(const ac_value *const *items, int count) {
+  ac_value *list = ac_value_list();
+  for (int i = 0; i < count; i++) list = ac_value_append(list, items[i]);
   return list;
 }
 
@@ -124,6 +130,8 @@ const char *ac_value_describe(const ac_value *value) {
   case AC_NUMBER: return ac_phrase("%.14g", value->number);
   case AC_STRING: return ac_phrase("\"%.200s\"", value->string);
   case AC_FUNCTION: return "a function";
+  case AC_TENSOR: return "a tensor";
+  case AC_RECORD: return "a record";
   case AC_LIST:
   case AC_TABLE: break;
   }

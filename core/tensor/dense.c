@@ -1,0 +1,112 @@
+// The fused chain of pointwise layers. Its inputs on the tape are x, then each stage's operands in their order.
+#include "core/tensor/ops.h"
+
+enum { MOST_INPUTS = 1 + AC_DENSE_STAGES * AC_DENSE_OPERANDS };
+
+static int input_index(int stage, int operand) { return 1 + stage * AC_DENSE_OPERANDS + operand; }
+
+// The attributes are the call itself: the saved inputs keep its pointers valid, unless an optimizer moves them, in
+// which case the saved views still hold the old memory.
+static void dense_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
+  ac_dense_call call = *(const ac_dense_call *)node->attributes;
+  ac_tensor *made[MOST_INPUTS] = {0};
+  if (!(gradient = ac_contiguous(gradient))) return;
+  call.y_gradient = gradient->data;
+  for (int i = 0; i < node->count; i++) {
+    if (!node->inputs[i].wanted) continue;
+    if (!(made[i] = ac_empty(node->inputs[i].shape, AC_FLOAT32, gradient->device))) return;
+    if (i == 0)
+      call.x_gradient = made[i]->data;
+    else
+      call.stages[(i - 1) / AC_DENSE_OPERANDS].gradients[(i - 1) % AC_DENSE_OPERANDS] = made[i]->data;
+  }
+  if (AC_RUN(gradient->device, dense_backward, &call))
+    memcpy(gradients, made, (size_t)node->count * sizeof(ac_tensor *));
+}
+AC_OP(dense, dense_backward)
+
+// Checks one stage's operands, and gives them the shapes that broadcast against x.
+static bool shape_stage(const ac_tensor *x, int64_t inputs, ac_formula activation, ac_tensor **operands) {
+  static const char *const names[] = {"weight", "bias", "addend", "gate", "scale", "shift"};
+  const ac_tensor *weight = operands[AC_DENSE_WEIGHT];
+  if (!weight) return false;
+  int last = x->shape.ndim - 1;
+  int64_t outputs = weight->shape.ndim >= 2 ? weight->shape.size[0] : 0;
+  if (outputs < 1 || weight->shape.size[1] != inputs || inputs < 1)
+    return ac_refuse("a layer with weight %s cannot take %lld channels (the input is %s, channels last)",
+                     ac_shape_text(weight->shape), (long long)inputs, ac_shape_text(x->shape));
+  if (activation != AC_NO_FORMULA && activation != AC_FORMULA_gelu && activation != AC_FORMULA_silu)
+    return ac_refuse("dense: the activation must be gelu, silu or none");
+  if (!operands[AC_DENSE_SCALE] != !operands[AC_DENSE_SHIFT] ||
+      (operands[AC_DENSE_GATE] && outputs != x->shape.size[last]))
+    return ac_refuse("dense: a scale needs a shift, and a gated stage needs as many outputs as x has channels");
+  ac_shape full = x->shape, per_group = {x->shape.ndim, {x->shape.size[0], 1, 1, 1, 1, 1, 1, 1}};
+  full.size[last] = per_group.size[last] = outputs;
+  const ac_shape shapes[] = {AC_SHAPE(outputs, inputs), AC_SHAPE(outputs), full,
+                             AC_SHAPE(outputs),         per_group,         per_group};
+  for (int i = 0; i < AC_DENSE_OPERANDS; i++) {
+    if (!operands[i]) continue;
+    if (!ac_check_same_device("dense", x, operands[i])) return false;
+    if (!(operands[i] = ac_reshape(operands[i], shapes[i]))) return ac_explain("a layer's %s", names[i]);
+  }
+  return true;
+}
+
+// The definition, in separate ops. It serves double precision and empty inputs.
+static ac_tensor *plain_stage(ac_tensor *x, ac_tensor *in, ac_tensor *const *operands, ac_formula activation) {
+  ac_tensor *v = ac_matmul(in, ac_move_axis(operands[AC_DENSE_WEIGHT], 0, 1));
+  if (operands[AC_DENSE_BIAS]) v = ac_add(v, operands[AC_DENSE_BIAS]);
+  if (operands[AC_DENSE_ADDEND]) v = ac_add(v, operands[AC_DENSE_ADDEND]);
+  if (operands[AC_DENSE_GATE]) v = ac_add(v, ac_multiply(operands[AC_DENSE_GATE], x));
+  if (operands[AC_DENSE_SCALE])
+    v = ac_add(ac_multiply(v, ac_add_number(operands[AC_DENSE_SCALE], 1)), operands[AC_DENSE_SHIFT]);
+  return activation ? ac_pointwise(activation, v, NULL) : v;
+}
+
+static ac_tensor *fused(ac_tensor **inputs, ac_dense_call call) {
+  int count = input_index(call.stage_count, 0);
+  for (int i = 0; i < count; i++)
+    if (inputs[i] && !(inputs[i] = ac_contiguous(ac_cast(inputs[i], AC_FLOAT32)))) return NULL;
+  for (int s = 0; s < call.stage_count; s++)
+    for (int i = 0; i < AC_DENSE_OPERANDS; i++)
+      call.stages[s].operands[i] = inputs[input_index(s, i)] ? inputs[input_index(s, i)]->data : NULL;
+  const ac_tensor *x = inputs[0];
+  ac_shape shape = x->shape;
+  shape.size[shape.ndim - 1] = call.stages[call.stage_count - 1].outputs;
+  ac_tensor *y = ac_empty(shape, AC_FLOAT32, x->device);
+  if (!y) return NULL;
+  call.rows = ac_tensor_count(x) / call.stages[0].inputs / call.groups;
+  call.x = x->data;
+  call.y = y->data;
+  if (!AC_RUN(x->device, dense_forward, &call)) return NULL;
+  return ac_tape_record(&dense_op, y, (ac_recording){inputs, count, AC_SAVE_ALL, AC_ATTRIBUTES(call)});
+}
+
+static ac_tensor *dense(ac_tensor *x, const ac_stage *stages, int count) {
+  ac_tensor *inputs[MOST_INPUTS] = {x};
+  ac_dense_call call = {.groups = 1, .stage_count = count};
+  int64_t width = x->shape.size[x->shape.ndim - 1];
+  for (int s = 0; s < count; s++) {
+    const ac_stage *stage = &stages[s];
+    ac_tensor *given[] = {stage->weight, stage->bias, stage->addend, stage->gate, stage->scale, stage->shift};
+    ac_tensor **operands = memcpy(&inputs[input_index(s, 0)], given, sizeof given);
+    if (!shape_stage(x, width, stage->activation, operands)) return NULL;
+    call.stages[s] = (ac_dense_stage){width, stage->weight->shape.size[0], stage->activation};
+    width = call.stages[s].outputs;
+    if (stage->scale && x->shape.ndim > 1) call.groups = x->shape.size[0];
+  }
+  bool plain = !ac_tensor_count(x);
+  for (int i = 0; i < input_index(count, 0); i++) plain = plain || (inputs[i] && inputs[i]->dtype > AC_FLOAT32);
+  if (!plain) return fused(inputs, call);
+  ac_tensor *y = x;
+  for (int s = 0; s < count; s++) y = plain_stage(x, y, &inputs[input_index(s, 0)], stages[s].activation);
+  return y;
+}
+
+ac_tensor *ac_dense(ac_tensor *x, const ac_stage *stages, int count) {
+  if (!x) return NULL;
+  if (x->shape.ndim < 1) return ac_refuse("a layer needs a last axis of channels, but the input has no axes");
+  if (count < 1 || count > AC_DENSE_STAGES) return ac_refuse("dense: expected 1 to %d stages", AC_DENSE_STAGES);
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, dense(x, stages, count));
+}
