@@ -14,12 +14,14 @@ typedef struct {
   int64_t start_count, members, leads;
 } ac_forecast_layout;
 
-// The file gets its name only when it is finished; released before that, it is removed.
+// The file gets its name only when it is finished; released before that, it is removed. Room for all of it is
+// claimed at once, where the file system can do that. Nothing of `layout` is needed afterwards.
 ac_forecast_file *ac_forecast_file_create(const char *path, const ac_forecast_layout *layout);
 // Writes one lead of `members` consecutive members of one start. frames: [members, *space, channel], with the space
 // axes in the source's delivered order; they are stored in its original order. Indices count from 0.
 bool ac_forecast_file_write(ac_forecast_file *file, int64_t start, int64_t first_member, int64_t members, int64_t lead,
                             const float *frames);
+// Every frame must have been written, once, in any order.
 bool ac_forecast_file_finish(ac_forecast_file *file);
 
 #endif

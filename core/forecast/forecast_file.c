@@ -1,0 +1,168 @@
+// HDF5 cannot close a file once a write to it has failed, and then crashes when the program exits. So the libraries
+// only lay the file out, right after a check that there is room, and the frames go to their places with plain writes.
+#include "core/forecast/forecast_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/file.h"
+#include "core/forecast/forecast_header.h"
+
+struct ac_forecast_file {
+  ac_draft *draft;
+  int descriptor; // negative once the file is finished, or a write has failed
+  int channels;
+  int64_t starts, members, leads, points, frames_written;
+  int64_t sizes[AC_MAX_SPACE]; // led by ones if there are fewer axes
+  bool flipped[AC_MAX_SPACE];
+  int64_t *offsets; // of each field in the file
+  float *plane;     // one field of one frame, in the stored order
+  double bytes;
+};
+
+static bool close_file(ac_forecast_file *file) {
+  bool closed = file->descriptor < 0 || close(file->descriptor) == 0;
+  file->descriptor = -1;
+  return closed;
+}
+
+static void destroy_file(void *file) { close_file(file); }
+
+static bool cannot_write(ac_forecast_file *file, const char *reason) {
+  close_file(file);
+  return ac_fail("cannot write %s: %s; check that the folder exists, is writable and has room for %s",
+                 file->draft->path, reason, ac_phrase_bytes(file->bytes));
+}
+
+static bool check_layout(const char *path, const ac_forecast_layout *layout) {
+  const ac_source *source = layout->source;
+  if (layout->start_count < 1 || layout->members < 1 || layout->leads < 1 || layout->fields.count < 1)
+    return ac_refuse("%s would be empty; a forecast needs at least one start, member, lead and field", path);
+  if (source->timeline.calendar && !layout->timeline.step && !layout->timeline.months)
+    return ac_refuse("%s: the time between leads is not known; use data with at least two frames", path);
+  for (int64_t i = 0; i < layout->start_count; i++) {
+    ac_start start = layout->starts[i];
+    if (start.trajectory < 0 || start.trajectory >= source->trajectories || start.frame < 0 ||
+        start.frame >= source->lengths[start.trajectory])
+      return ac_refuse("%s: frame %lld of trajectory %lld is not in %s; choose another start", path,
+                       (long long)start.frame + 1, (long long)start.trajectory + 1, source->name);
+  }
+  return true;
+}
+
+// Shows that the size is within the limits, and that the part which the libraries write fits on the disk.
+static bool check_room(ac_forecast_file *file, double header_bytes) {
+  file->descriptor = open(file->draft->temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  int cause = file->descriptor < 0 ? errno : posix_fallocate(file->descriptor, 0, (off_t)header_bytes);
+  if (file->descriptor >= 0 && (cause == EINVAL || cause == EOPNOTSUPP)) cause = 0;
+  if (!cause && (ftruncate(file->descriptor, (off_t)file->bytes) != 0 || !close_file(file))) cause = errno;
+  return !cause || cannot_write(file, strerror(cause));
+}
+
+// A disk that is too small is better found now than hours into the forecast.
+static bool claim_room(ac_forecast_file *file) {
+  file->descriptor = open(file->draft->temporary, O_WRONLY | O_CLOEXEC);
+  if (file->descriptor < 0) return cannot_write(file, strerror(errno));
+  if (fallocate(file->descriptor, 0, 0, lseek(file->descriptor, 0, SEEK_END)) == 0) return true;
+  return (errno != ENOSPC && errno != EDQUOT) || cannot_write(file, strerror(errno));
+}
+
+static bool lay_out(ac_forecast_file *file, const ac_forecast_layout *layout) {
+  double header_bytes = ac_forecast_header_bytes(layout);
+  file->bytes = header_bytes + (double)file->starts * (double)file->members * (double)file->leads *
+                                   (double)file->points * file->channels * sizeof(float);
+  if (file->bytes > 0x1p60)
+    return ac_refuse("%s would take %s; ask for fewer starts, members or leads", file->draft->path,
+                     ac_phrase_bytes(file->bytes));
+  if (!check_room(file, header_bytes)) return false;
+  // The library never takes a resolved path for a URL.
+  char *absolute = realpath(file->draft->temporary, NULL);
+  if (!absolute) return cannot_write(file, strerror(errno));
+  bool written = ac_forecast_header_write(absolute, layout, file->offsets);
+  free(absolute);
+  return written ? claim_room(file) : cannot_write(file, ac_error_message());
+}
+
+ac_forecast_file *ac_forecast_file_create(const char *path, const ac_forecast_layout *layout) {
+  if (!path || !layout->source || !check_layout(path, layout)) return NULL;
+  const ac_source *source = layout->source;
+  ac_scope scope = ac_scope_enter();
+  ac_forecast_file *file = ac_object_new(sizeof *file, destroy_file);
+  if (!file) return NULL;
+  *file = (ac_forecast_file){.descriptor = -1,
+                             .channels = layout->fields.count,
+                             .starts = layout->start_count,
+                             .members = layout->members,
+                             .leads = layout->leads,
+                             .points = ac_source_points(source),
+                             .sizes = {1, 1, 1}};
+  for (int i = 0; i < source->rank; i++) {
+    file->sizes[AC_MAX_SPACE - source->rank + i] = source->axes[i].size;
+    file->flipped[AC_MAX_SPACE - source->rank + i] = source->axes[i].flipped;
+  }
+  file->draft = ac_hold(file, ac_draft_new(path));
+  file->offsets = ac_hold(file, ac_array_new(file->channels, sizeof *file->offsets));
+  file->plane = ac_hold(file, ac_array_new(file->points, sizeof *file->plane));
+  return ac_scope_return(scope, file->draft && file->offsets && file->plane && lay_out(file, layout) ? file : NULL);
+}
+
+static int64_t delivered_index(const ac_forecast_file *file, int axis, int64_t index) {
+  return file->flipped[axis] ? file->sizes[axis] - 1 - index : index;
+}
+
+// `values` is the first of one channel's values in a frame.
+static void gather_plane(ac_forecast_file *file, const float *values) {
+  float *out = file->plane;
+  for (int64_t i = 0; i < file->sizes[0]; i++) {
+    for (int64_t j = 0; j < file->sizes[1]; j++) {
+      int64_t row = (delivered_index(file, 0, i) * file->sizes[1] + delivered_index(file, 1, j)) * file->sizes[2];
+      for (int64_t k = 0; k < file->sizes[2]; k++)
+        *out++ = values[(row + delivered_index(file, 2, k)) * file->channels];
+    }
+  }
+}
+
+static bool write_plane(ac_forecast_file *file, int64_t offset) {
+  for (size_t done = 0, total = (size_t)file->points * sizeof(float); done < total;) {
+    ssize_t count = pwrite(file->descriptor, (const char *)file->plane + done, total - done, offset + (off_t)done);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return cannot_write(file, strerror(count ? errno : ENOSPC));
+    done += (size_t)count;
+  }
+  return true;
+}
+
+static bool check_open(const ac_forecast_file *file) {
+  return file &&
+         (file->descriptor >= 0 || ac_fail("%s is closed: it is finished, or a write to it failed", file->draft->path));
+}
+
+bool ac_forecast_file_write(ac_forecast_file *file, int64_t start, int64_t first_member, int64_t members, int64_t lead,
+                            const float *frames) {
+  if (!frames || !check_open(file)) return false;
+  if (start < 0 || start >= file->starts || lead < 0 || lead >= file->leads || first_member < 0 || members < 0 ||
+      members > file->members - first_member)
+    return ac_fail("%s has no place for start %lld, lead %lld and %lld members from number %lld", file->draft->path,
+                   (long long)start + 1, (long long)lead + 1, (long long)members, (long long)first_member + 1);
+  for (int64_t m = 0; m < members; m++, file->frames_written++) {
+    int64_t frame = (start * file->members + first_member + m) * file->leads + lead;
+    for (int c = 0; c < file->channels; c++) {
+      gather_plane(file, frames + m * file->points * file->channels + c);
+      if (!write_plane(file, file->offsets[c] + frame * file->points * (int64_t)sizeof(float))) return false;
+    }
+  }
+  return true;
+}
+
+bool ac_forecast_file_finish(ac_forecast_file *file) {
+  if (!check_open(file)) return false;
+  // A frame that was left out would read as zeros.
+  int64_t frames = file->starts * file->members * file->leads;
+  if (file->frames_written != frames)
+    return ac_fail("%s is not complete: %lld frames were written, not %lld", file->draft->path,
+                   (long long)file->frames_written, (long long)frames);
+  return close_file(file) ? ac_draft_commit(file->draft) : cannot_write(file, strerror(errno));
+}
