@@ -211,28 +211,21 @@ static bool read_times(const survey *self) {
   return decode_dates(self, times) || ac_explain("the coordinate %s", self->entries[id].name);
 }
 
-// Whether a variable that cannot be read would have been a channel: it has the model's time, and at least as many other
-// dimensions as the grid has axes.
+// Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
+// as good a model, as one on a staggered grid does.
 static bool resembles_channel(const survey *self, int id) {
-  int rank = 0, others = 0;
+  const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
+  if (alone && alone->time >= 0 && alone->space_rank >= AC_MAX(2, model->space_rank)) return true;
+  int rank = 0, shared = 0;
   nc_inq_varndims(self->id, id, &rank);
   int *dimensions = ac_array_new(rank, sizeof *dimensions);
   if (!dimensions || nc_inq_vardimid(self->id, id, dimensions) != NC_NOERR) return true;
-  const ac_netcdf_variable *model = self->model;
-  bool timed = model->time < 0;
-  int shared = 0;
   for (int i = 0; i < rank; i++) {
-    if (model->time >= 0 && dimensions[i] == model->dimensions[model->time])
-      timed = true;
-    else
-      others++;
+    shared += model->time >= 0 && dimensions[i] == model->dimensions[model->time];
     for (int axis = 0; axis < model->space_rank; axis++)
       shared += dimensions[i] == model->dimensions[model->space[axis]];
   }
-  if (shared == model->space_rank) return timed;
-  // One on another grid, such as a staggered one, makes the choice of grid a guess.
-  const ac_netcdf_variable *alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
-  return timed && others >= 2 && alone && alone->space_rank >= model->space_rank;
+  return shared == model->space_rank + (model->time >= 0);
 }
 
 static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, ac_netcdf_channel channel) {
@@ -279,8 +272,9 @@ static bool add_variable(survey *self, int id) {
   ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, id, model, self->data);
   if (!variable) {
     const char *reason = ac_phrase("%s", ac_error_message());
+    ac_status status = ac_error_status();
     alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
-    if (!alone) return ac_error_set(ac_error_status(), "%s", reason), false;
+    if (!alone) return status == AC_REFUSED ? ac_refuse("%s", reason) : ac_fail("%s", reason);
   }
   if (alone || variable->space_rank < model->space_rank)
     return ac_refuse("it is not on the grid of %s; list fields of one grid in data.fields", model_name);
