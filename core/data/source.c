@@ -125,7 +125,7 @@ bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_
     return false;
   int64_t frame_size = ac_source_points(source) * channel_count, at = find_infinite(out, count * frame_size);
   return at < 0 || refuse_infinite(source, source->fields.items[channels[at % channel_count]].name,
-                                   ac_phrase("frame %lld of ", (long long)(first + at / frame_size + 1)), trajectory);
+                                   ac_phrase("frame %lld of ", first + at / frame_size + 1LL), trajectory);
 }
 
 static bool read_fixed(ac_source *source, int64_t trajectory, bool (*read)(ac_source *, int64_t, float *),

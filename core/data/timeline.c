@@ -104,7 +104,7 @@ static const char *amount(double count, const char *unit) {
 const char *ac_timeline_describe(ac_timeline timeline) {
   double step = timeline.step;
   if (timeline.months)
-    return timeline.months % 12 ? amount(timeline.months, "month") : amount(timeline.months / 12, "year");
+    return timeline.months % 12 ? amount(timeline.months, "month") : amount(timeline.months / 12.0, "year");
   if (!step) return "unknown";
   if (!timeline.calendar) return ac_phrase("%g", step);
   if (fmod(step, DAY) == 0) return amount(step / DAY, "day");

@@ -215,7 +215,7 @@ static bool read_times(const survey *self) {
 // as good a model, as one on a staggered grid does.
 static bool resembles_channel(const survey *self, int id) {
   const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
-  if (alone && alone->time >= 0 && alone->space_rank >= AC_MAX(2, model->space_rank)) return true;
+  if (alone && alone->time >= 0 && alone->space_rank >= model->space_rank) return true;
   int rank = 0, shared = 0;
   nc_inq_varndims(self->id, id, &rank);
   int *dimensions = ac_array_new(rank, sizeof *dimensions);

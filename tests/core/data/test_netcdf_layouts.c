@@ -75,6 +75,8 @@ TEST(axes_without_coordinates_keep_their_order) {
   ck_assert_str_eq(summary(""), "u; none; j, i; 2");
   make("[{'time': 2, 'cell': 5}, {'u': [['time', 'cell'], {}], 'total': [['time'], {}]}]");
   ck_assert_str_eq(summary(""), "u; none; cell; 2");
+  make("[{'time': 2, 'ends': 2, 'x': 5}, {'span': [['time', 'ends'], {}], 'u': [['time', 'x'], {}]}]");
+  REFUSED(open_with(""), "list fields of one grid in data.fields");
 }
 
 TEST(time_may_be_auxiliary_scalar_or_named) {
