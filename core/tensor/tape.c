@@ -91,14 +91,14 @@ static bool run_node(ac_node *node) {
   ac_tensor **gradients = ac_array_new(node->count, sizeof(ac_tensor *));
   if (!gradients) return false;
   node->op->backward(node, node->gradient, gradients);
-  ac_assign(&node->gradient, NULL);
+  bool ok = true;
+  for (int i = 0; ok && i < node->count; i++) ok = !node->inputs[i].wanted || deliver(&node->inputs[i], gradients[i]);
+  // Only now may the node let go: a rule can hand back the very gradient, or a tensor that was kept.
   for (int i = 0; i < node->count; i++) {
     node->spent = node->spent || node->inputs[i].saved;
     ac_assign(&node->inputs[i].saved, NULL);
   }
-  for (int i = 0; i < node->count; i++)
-    if (node->inputs[i].wanted && !deliver(&node->inputs[i], gradients[i])) return false;
-  return true;
+  return ok;
 }
 
 typedef struct {
