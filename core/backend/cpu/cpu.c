@@ -81,6 +81,11 @@ bool ac_cpu_wait(ac_device *device) {
   return true;
 }
 
+void ac_cpu_keep_denormals(void) {
+  uint64_t mode = float_mode();
+  if (mode & FLUSH_DENORMALS) set_float_mode(mode & ~(uint64_t)FLUSH_DENORMALS);
+}
+
 bool ac_cpu_run(ac_cpu_task *task, const void *job, int64_t count, double work, size_t scratch_bytes) {
   int threads = work < 1e5 || count < 2 ? 1 : ac_cpu_threads();
   scratch_bytes = (scratch_bytes + 127) / 128 * 128;

@@ -17,6 +17,9 @@ typedef void ac_cpu_task(const void *job, int64_t index, void *scratch);
 // repays waking them. Tasks run in any order, so each writes its own part of the result.
 bool ac_cpu_run(ac_cpu_task *task, const void *job, int64_t count, double work, size_t scratch_bytes);
 
+// Stops the flushing on the calling thread, until `ac_cpu_run` returns. For tasks that must not change a value.
+void ac_cpu_keep_denormals(void);
+
 enum { AC_CPU_ROW = 512 };
 
 // A run of at most AC_CPU_ROW elements of each operand of a loop. Steps count elements.

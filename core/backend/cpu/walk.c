@@ -55,6 +55,7 @@ static void copy_row(const void *job, const ac_cpu_row *row) {
   (void)job;
   ac_dtype dtype = row->operands[0].dtype, from_type = row->operands[1].dtype;
   const void *from = row->operands[1].data;
+  if (from_type != dtype) ac_cpu_keep_denormals(); // a cast that can be exact must be
   double repeated = 0;
   if (row->operands[1].step == 0 && from_type != dtype) { // convert a constant once
     ac_convert(&repeated, dtype, 1, from, from_type, 1, 1);
