@@ -76,6 +76,8 @@ static bool split(const side *left, ac_shape shape, const ac_value *sizes, ac_sh
 static ac_tensor *rearrange(ac_tensor *x, const char *pattern, const ac_value *sizes, int untouched) {
   const char *arrow = strstr(pattern, "->");
   if (!arrow) return ac_refuse("it has no \"->\"");
+  if (untouched < 0 || untouched > x->shape.ndim)
+    return ac_refuse("%d axes cannot be left out of %d", untouched, x->shape.ndim);
   int ndim = x->shape.ndim - untouched;
   side left, right;
   if (!parse(pattern, arrow, 0, &left)) return NULL;
@@ -84,7 +86,7 @@ static ac_tensor *rearrange(ac_tensor *x, const char *pattern, const ac_value *s
     return NULL;
   if (left.group_count != ndim) return ac_refuse("its left side has %d axes, not %d", left.group_count, ndim);
   ac_shape named, result = {right.group_count}, rest = ac_shape_part(x->shape, ndim, x->shape.ndim);
-  if (!split(&left, x->shape, sizes, &named)) return NULL;
+  if (!split(&left, x->shape, sizes, &named) || !ac_shape_check(named)) return NULL;
 
   for (int i = 0; i < left.name_count; i++)
     if (ac_names_find(AC_NAMES(right.names, right.name_count), left.names[i]) < 0)
@@ -107,6 +109,6 @@ ac_tensor *ac_rearrange(ac_tensor *x, const char *pattern, const ac_value *sizes
   ac_tensor *out = rearrange(x, pattern, sizes, untouched);
   if (!out)
     ac_error_add_context("the pattern \"%s\" on %s", pattern,
-                         ac_shape_text(ac_shape_part(x->shape, 0, x->shape.ndim - untouched)));
+                         ac_shape_text(ac_shape_part(x->shape, 0, x->shape.ndim - AC_MAX(untouched, 0))));
   return ac_scope_return(scope, out);
 }

@@ -26,7 +26,7 @@ static ac_tensor *run(ac_tensor *x, reduce_attributes what) {
                            x->data,
                            out->data};
     x = (ac_tensor_count(x) ? AC_RUN(x->device, reduce, &call) : ac_fill(out, 0 * what.factor)) ? out : NULL;
-    what.factor = 1;
+    if (ac_tensor_count(out)) what.factor = 1; // an empty result has not used it, and an empty mean must be NaN
     end = first + 1;
   }
   return x;
@@ -87,7 +87,8 @@ ac_tensor *ac_std(ac_tensor *x, ac_axes axes, bool keep, int64_t correction) {
   ac_tensor *deviation = ac_subtract(x, ac_mean(x, axes, true));
   if (ac_dtype_is_complex(x->dtype)) deviation = ac_abs(deviation);
   ac_tensor *squares = ac_sum(ac_multiply(deviation, deviation), axes, keep);
-  return ac_scope_return(scope, ac_sqrt(ac_divide_number(squares, (double)(reduced_count(x, axes) - correction))));
+  double divisor = fmax((double)reduced_count(x, axes) - (double)correction, 0);
+  return ac_scope_return(scope, ac_sqrt(ac_divide_number(squares, divisor)));
 }
 
 ac_tensor *ac_sum_to(ac_tensor *x, ac_shape shape) {

@@ -64,6 +64,7 @@ ac_tensor *ac_from_host(const void *data, ac_shape shape, ac_dtype dtype, ac_dev
 }
 
 ac_tensor *ac_normal_rows(const ac_stream *streams, ac_shape shape, ac_device *device) {
+  if (shape.ndim < 1) return ac_refuse("normal draws by rows need at least one axis");
   ac_tensor *x = ac_empty(shape, AC_FLOAT32, device);
   if (!x || !ac_tensor_count(x)) return x;
   const ac_tensor *keys = ac_from_host(streams, AC_SHAPE(shape.size[0]), AC_INT64, device);
