@@ -1,0 +1,97 @@
+// Cases for the fused chain of layers. Double precision runs the definition in separate ops, so comparing the two
+// precisions checks the kernels.
+#include "core/tensor/cases/cases.h"
+
+// What a stage has beside its weight. A case's settings are the number of stages, then these for each.
+enum { BIAS = 1, ADDEND = 2, GATE = 4, MODULATED = 8, GELU = 16, SILU = 32, OPERANDS = 15 };
+
+static ac_tensor *dense(ac_tensor *const *inputs, const int *settings) {
+  ac_stage stages[AC_DENSE_STAGES] = {0};
+  ac_tensor *const *next = inputs + 1;
+  for (int s = 0; s < settings[0]; s++) {
+    int parts = settings[1 + s];
+    stages[s].weight = *next++;
+    if (parts & BIAS) stages[s].bias = *next++;
+    if (parts & ADDEND) stages[s].addend = *next++;
+    if (parts & GATE) stages[s].gate = *next++;
+    if (parts & MODULATED) stages[s].scale = *next++, stages[s].shift = *next++;
+    stages[s].activation = parts & GELU ? AC_FORMULA_gelu : parts & SILU ? AC_FORMULA_silu : AC_NO_FORMULA;
+  }
+  return ac_dense(inputs[0], stages, settings[0]);
+}
+
+typedef struct {
+  int groups, rows, inputs;
+  struct {
+    int outputs, parts;
+  } stages[AC_DENSE_STAGES]; // up to the first without outputs
+  ac_layout layout;          // of the inputs that have two axes or more
+  unsigned constants;        // bit i: input i takes no gradient
+} chain;
+
+static void add_input(ac_case *item, const chain *c, ac_shape shape, ac_domain domain) {
+  item->inputs[item->count] = (ac_case_input){shape, domain, shape.ndim > 1 ? c->layout : AC_LAYOUT_DENSE,
+                                              .constant = c->constants >> item->count & 1};
+  item->count++;
+}
+
+static const char *describe_stage(int outputs, int parts) {
+  static const char *const names[] = {"bias", "addend", "gate", "scale", "gelu", "silu"};
+  const char *text = ac_phrase("%d", outputs);
+  for (int i = 0; i < AC_COUNT(names); i++)
+    if (parts >> i & 1) text = ac_phrase("%s %s", text, names[i]);
+  return text;
+}
+
+static void add_chain(ac_case_table *table, chain c) {
+  ac_shape x = AC_SHAPE(c.groups, c.rows, c.inputs);
+  ac_case item = {ac_phrase("dense on %s %s", ac_layout_name(c.layout), ac_shape_text(x)), dense};
+  add_input(&item, &c, x, AC_DOMAIN_SIGNED);
+  for (int s = 0, inputs = c.inputs; s < AC_DENSE_STAGES && c.stages[s].outputs; inputs = c.stages[s++].outputs) {
+    int outputs = c.stages[s].outputs, parts = c.stages[s].parts;
+    item.settings[0] = s + 1;
+    item.settings[1 + s] = parts;
+    item.name = ac_phrase("%s, to %s", item.name, describe_stage(outputs, parts));
+    add_input(&item, &c, AC_SHAPE(outputs, inputs), AC_DOMAIN_WEIGHT);
+    if (parts & BIAS) add_input(&item, &c, AC_SHAPE(outputs), AC_DOMAIN_SIGNED);
+    if (parts & ADDEND) add_input(&item, &c, AC_SHAPE(c.groups, c.rows, outputs), AC_DOMAIN_SIGNED);
+    if (parts & GATE) add_input(&item, &c, AC_SHAPE(outputs), AC_DOMAIN_SIGNED);
+    for (int i = 0; parts & MODULATED && i < 2; i++)
+      add_input(&item, &c, AC_SHAPE(c.groups, outputs), AC_DOMAIN_WEIGHT);
+  }
+  if (c.constants) item.name = ac_phrase("%s, with the inputs 0x%x constant", item.name, c.constants);
+  ac_case_add(table, &item);
+}
+
+static void add_dense_cases(ac_case_table *table) {
+  static const int widths[] = {1, 5, 8, 13, 16, 17, 33}, rows[] = {1, 7, 47, 48, 49, 95, 97};
+  // Every choice of operands and activation, as the last stage and as an earlier one.
+  for (int parts = 0; parts < GELU + SILU; parts++) {
+    add_chain(table, (chain){2, 3, 3, {{3, parts}}});
+    add_chain(table, (chain){2, 49, 5, {{5, parts}, {3, 0}}});
+  }
+  for (int i = 0; i < AC_COUNT(widths); i++) {
+    int width = widths[i], hidden = widths[(i + 3) % AC_COUNT(widths)];
+    add_chain(table, (chain){3, rows[i], width, {{hidden, BIAS | MODULATED | GELU}, {width, OPERANDS | SILU}}});
+    add_chain(table, (chain){1, rows[AC_COUNT(rows) - 1 - i], width, {{width, OPERANDS | GELU}, {hidden, BIAS}}});
+  }
+  for (ac_layout layout = AC_LAYOUT_STRIDED; layout < AC_LAYOUTS; layout++)
+    add_chain(table, (chain){2, 3, 3, {{3, OPERANDS | GELU}}, layout});
+  // Each of the nine inputs as the only one without a gradient, and as the only one with.
+  for (int i = 0; i < 9; i++) {
+    add_chain(table, (chain){2, 50, 5, {{5, OPERANDS | GELU}, {5, GATE}}, .constants = 1u << i});
+    add_chain(table, (chain){2, 50, 5, {{5, OPERANDS | GELU}, {5, GATE}}, .constants = 0x1ffu & ~(1u << i)});
+  }
+  add_chain(table,
+            (chain){2, 50, 5, {{5, OPERANDS | GELU}, {5, OPERANDS}, {5, OPERANDS | SILU}, {5, OPERANDS | GELU}}});
+  add_chain(table, (chain){2, 50, 5, {{17, GELU}, {3, 0}, {13, SILU}, {5, GATE}}});
+  // Depths over 256, forwards and backwards.
+  add_chain(table, (chain){2, 5, 259, {{13, BIAS | ADDEND | GELU}, {259, OPERANDS}}});
+  // The backward pass sums runs of tiles apart. These runs straddle groups, hold many, and lie inside one.
+  add_chain(table, (chain){5, 100, 5, {{8, MODULATED | GELU}, {5, MODULATED}}});
+  add_chain(table, (chain){150, 2, 3, {{5, MODULATED | SILU}}});
+  add_chain(table, (chain){2, 700, 3, {{5, MODULATED | BIAS}}});
+  add_chain(table, (chain){45, 97, 2, {{2, MODULATED}}}); // more tiles than the most parts take four at a time
+  add_chain(table, (chain){3, 145, 33, {{17, BIAS | GELU}, {33, OPERANDS}}}); // on all threads
+}
+AC_CASES(dense, add_dense_cases)

@@ -1,0 +1,17 @@
+// The tensors that a case's inputs stand for. An input is a view, made on the tape, of a dense leaf.
+#ifndef AC_TENSOR_CASES_INPUTS_H
+#define AC_TENSOR_CASES_INPUTS_H
+
+#include "core/tensor/cases/cases.h"
+
+// The input's leaf, in double precision on the CPU.
+ac_tensor *ac_case_draw_leaf(const ac_case_input *input, ac_stream stream);
+// The input itself, from its leaf in any precision and on any device.
+ac_tensor *ac_case_view_leaf(const ac_case_input *input, ac_tensor *leaf);
+
+// The real numbers in a tensor: two for each complex element.
+static inline int64_t ac_case_count_parts(const ac_tensor *x) {
+  return ac_tensor_count(x) * (ac_dtype_is_complex(x->dtype) ? 2 : 1);
+}
+
+#endif
