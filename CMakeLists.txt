@@ -50,7 +50,8 @@ include_directories(SYSTEM ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c encoders/*.c processors/*.c)
 list(FILTER sources EXCLUDE REGEX "/core/backend/cpu/vector/")
 add_library(autocast SHARED ${sources})
-target_compile_options(autocast PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition)
+# A record's fields are read both as named members and as an array of pointers.
+target_compile_options(autocast PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition -fno-strict-aliasing)
 target_link_libraries(autocast PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
                       PkgConfig::FFTW PkgConfig::CJSON ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 
