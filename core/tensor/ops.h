@@ -47,7 +47,10 @@ bool ac_add_into(ac_tensor *to, ac_tensor *addend);
     return ac_pointwise_number(AC_FORMULA_##name, a, b);                                                               \
   }
 #define AC_DEFINE_POINTWISE(name, arguments, ...) AC_DEFINE_POINTWISE_##arguments(name)
+// Each formula is `ac_NAME`, except `ac_logarithm`: `ac_log` writes a line to the log.
+#define ac_log ac_logarithm
 AC_FORMULAS(AC_DEFINE_POINTWISE)
+#undef ac_log
 
 // Complex numbers (complex.c). `ac_as_real` is a view with a last axis of real and imaginary parts.
 ac_tensor *ac_as_real(ac_tensor *z);
