@@ -27,8 +27,8 @@ AC_SCALAR float ac_power_of_two(float shifted) {
   return shifted;
 }
 
-// Relative error under 3e-7. The power of two is applied in two halves, so that it overflows and underflows as exp
-// does.
+// Relative error under 2e-7 where the result is a normal number. The power of two is applied in two halves, so that it
+// overflows and underflows as exp does.
 AC_SCALAR float ac_exp_float(float x) {
   const float round = 12582912.0f; // adding 1.5 * 2^23 rounds to an integer
   x = ac_clamp_float(x, -104.0f, 89.0f);
@@ -39,6 +39,7 @@ AC_SCALAR float ac_exp_float(float x) {
   return p * ac_power_of_two(half) * ac_power_of_two(n - (half - round) + round);
 }
 
+// Relative error under 4e-7.
 AC_SCALAR float ac_tanh_float(float x) {
   float s = x * x, series = x + x * s * (-1.0f / 3 + s * (2.0f / 15 + s * (-17.0f / 315 + s * (62.0f / 2835))));
   float large = copysignf(1 - 2 / (ac_exp_float(2 * fabsf(x)) + 1), x);
@@ -47,6 +48,7 @@ AC_SCALAR float ac_tanh_float(float x) {
 
 // The normal distribution function and GELU's slope are each 1/2 + x P(x^2) / Q(x^2) on |x| <= 5.5: a joint minimax
 // fit with one denominator, good to 4e-8 and 2e-7 before rounding. Beyond that range both are constant in float.
+// After rounding, GELU is within 4e-7 |x| and its slope within 6e-7: far below zero, neither has a correct digit.
 #define AC_GELU_RANGE 5.5f
 
 AC_SCALAR float ac_gelu_ratio(float x) {
@@ -68,7 +70,9 @@ AC_SCALAR float ac_gelu_slope_float(float x) {
   return 0.5f + p * ac_gelu_ratio(c);
 }
 
+// Relative error under 3e-7 where the result is a normal number.
 AC_SCALAR float ac_sigmoid_float(float x) { return 1 / (1 + ac_exp_float(-x)); }
+
 AC_SCALAR float ac_abs_float(float x) { return fabsf(x); }
 AC_SCALAR float ac_sqrt_float(float x) { return sqrtf(x); }
 AC_SCALAR float ac_log_float(float x) { return logf(x); }
@@ -78,8 +82,10 @@ AC_SCALAR float ac_pow_float(float x, float y) { return powf(x, y); }
 
 AC_SCALAR double ac_exp_double(double x) { return exp(x); }
 AC_SCALAR double ac_tanh_double(double x) { return tanh(x); }
-AC_SCALAR double ac_gelu_double(double x) { return 0.5 * x * erfc(-x * M_SQRT1_2); }
+// The Gaussian is 0 beyond 40, and the clamps keep infinity from being multiplied by that.
+AC_SCALAR double ac_gelu_double(double x) { return 0.5 * (x < -40 ? -40 : x) * erfc(-x * M_SQRT1_2); }
 AC_SCALAR double ac_gelu_slope_double(double x) {
+  x = fabs(x) > 40 ? copysign(40, x) : x;
   return 0.5 * erfc(-x * M_SQRT1_2) + x * exp(-0.5 * x * x) * (0.5 * M_SQRT1_2 * M_2_SQRTPI);
 }
 AC_SCALAR double ac_sigmoid_double(double x) { return 1 / (1 + exp(-x)); }
