@@ -76,7 +76,8 @@ ac_tensor *ac_stack(ac_tensor *const *parts, int count, int axis) {
                        ac_shape_text(parts[i]->shape), ac_shape_text(parts[0]->shape));
   ac_scope scope = ac_scope_enter();
   ac_tensor **widened = ac_array_new(count, sizeof(ac_tensor *));
-  for (int i = 0; widened && i < count; i++) widened[i] = ac_reshape_axes(parts[i], axis, axis, AC_SHAPE(1));
+  if (!widened) return ac_scope_return(scope, NULL);
+  for (int i = 0; i < count; i++) widened[i] = ac_reshape_axes(parts[i], axis, axis, AC_SHAPE(1));
   return ac_scope_return(scope, ac_concat(widened, count, axis));
 }
 

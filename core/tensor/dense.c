@@ -65,12 +65,13 @@ static ac_tensor *plain_stage(ac_tensor *x, ac_tensor *in, ac_tensor *const *ope
 
 static ac_tensor *fused(ac_tensor **inputs, ac_dense_call call) {
   int count = input_index(call.stage_count, 0);
-  for (int i = 0; i < count; i++)
+  const ac_tensor *x = inputs[0] = ac_contiguous(ac_cast(inputs[0], AC_FLOAT32));
+  if (!x) return NULL;
+  for (int i = 1; i < count; i++)
     if (inputs[i] && !(inputs[i] = ac_contiguous(ac_cast(inputs[i], AC_FLOAT32)))) return NULL;
   for (int s = 0; s < call.stage_count; s++)
     for (int i = 0; i < AC_DENSE_OPERANDS; i++)
       call.stages[s].operands[i] = inputs[input_index(s, i)] ? inputs[input_index(s, i)]->data : NULL;
-  const ac_tensor *x = inputs[0];
   ac_shape shape = x->shape;
   shape.size[shape.ndim - 1] = call.stages[call.stage_count - 1].outputs;
   ac_tensor *y = ac_empty(shape, AC_FLOAT32, x->device);

@@ -158,8 +158,9 @@ static bool check(const ac_case *item, ac_device *device, ac_value *ops) {
 
 bool ac_case_check(const ac_case *item, ac_device *device, ac_value *ops) {
   if (!item || !device) return false;
+  const ac_case fixed = *item; // out of reach of whatever the case's function does
   ac_scope scope = ac_scope_enter();
-  bool enabled = ac_tape_enable(true), ok = check(item, device, ops);
+  bool enabled = ac_tape_enable(true), ok = check(&fixed, device, ops);
   ac_tape_enable(enabled);
   if (!ok) ac_error_add_context("the case \"%s\"", item->name);
   return ac_scope_finish(scope, ok);

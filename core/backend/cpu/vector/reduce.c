@@ -19,7 +19,6 @@ AC_INLINE void combine(ac_reduction reduction, double *restrict totals, const do
 }
 
 static void reduce_task(const void *job, int64_t index, void *scratch) {
-  (void)scratch;
   const reduce_job *r = job;
   const ac_reduce_call *call = &r->call;
   int64_t blocks = ac_divide_up(call->inner, WIDTH), column = index % blocks * WIDTH, slot = index / blocks;
@@ -27,7 +26,7 @@ static void reduce_task(const void *job, int64_t index, void *scratch) {
   int64_t end = AC_MIN(first + r->piece, call->length);
   // Narrow rows are taken several at a time, and folded together at the end.
   int64_t together = blocks > 1 ? 1 : AC_MAX(1, AC_MIN(64 / width, (end - first) / 4));
-  double totals[WIDTH], values[WIDTH];
+  double *totals = scratch, *values = totals + WIDTH;
   double start = call->reduction == AC_SUM ? 0 : call->reduction == AC_MAXIMUM ? -INFINITY : INFINITY;
   for (int64_t i = 0; i < together * width; i++) totals[i] = start;
   for (int64_t row = first; row < end; row += together) {
@@ -45,7 +44,7 @@ static void reduce_task(const void *job, int64_t index, void *scratch) {
 static bool run(reduce_job job) {
   const ac_reduce_call *call = &job.call;
   return ac_cpu_run(reduce_task, &job, call->outer * job.pieces * ac_divide_up(call->inner, WIDTH),
-                    2.0 * (double)(call->outer * call->length * call->inner), 0);
+                    2.0 * (double)(call->outer * call->length * call->inner), 2 * sizeof(double[WIDTH]));
 }
 
 bool AC_PER_ISA(reduce)(ac_device *device, const ac_reduce_call *call) {
