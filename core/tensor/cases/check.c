@@ -10,26 +10,28 @@
 // Every element of a small input is stepped. The more elements a case has, the fewer of them are.
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 64, SAMPLE_BUDGET = 16384 };
 
+// One run of a case, in one precision.
 typedef struct {
+  int count;
   ac_tensor *leaves[AC_CASE_INPUTS], *result;
 } trial;
 
-static ac_tensor *evaluate(const ac_case *item, ac_tensor *const *leaves) {
+static ac_tensor *evaluate(const ac_case *item, const trial *t) {
   ac_tensor *inputs[AC_CASE_INPUTS] = {0};
-  for (int i = 0; i < item->count; i++)
-    if (!(inputs[i] = ac_case_view_leaf(&item->inputs[i], leaves[i]))) return NULL;
+  for (int i = 0; i < t->count; i++)
+    if (!(inputs[i] = ac_case_view_leaf(&item->inputs[i], t->leaves[i]))) return NULL;
   return item->run(inputs, item->settings);
 }
 
 static bool run_forward(const ac_case *item, trial *t) {
-  for (int i = 0; i < item->count; i++)
+  for (int i = 0; i < t->count; i++)
     if (!t->leaves[i] || (!item->inputs[i].constant && !ac_require_grad(t->leaves[i]))) return false;
-  return (t->result = evaluate(item, t->leaves));
+  return (t->result = evaluate(item, t));
 }
 
 static bool run_backward(const ac_case *item, const trial *t, ac_tensor *projection) {
   if (!ac_backward(t->result, projection)) return false;
-  for (int i = 0; i < item->count; i++)
+  for (int i = 0; i < t->count; i++)
     if (!item->inputs[i].constant && !t->leaves[i]->grad) return ac_fail("no gradient reached input %d", i + 1);
   return true;
 }
@@ -53,7 +55,7 @@ static bool central_difference(const ac_case *item, const trial *t, const double
   const double *results[2], *unmoved = parts_of(t->result);
   for (int side = 0; side < 2; side++) {
     *element = held + (side ? STEP : -STEP);
-    results[side] = parts_of(ac_clone(evaluate(item, t->leaves))); // the result may be a view of the leaf
+    results[side] = parts_of(ac_clone(evaluate(item, t))); // the result may be a view of the leaf
   }
   *element = held;
   if (!unmoved || !results[0] || !results[1]) return ac_scope_finish(scope, false);
@@ -65,13 +67,13 @@ static bool central_difference(const ac_case *item, const trial *t, const double
 
 static bool check_differences(const ac_case *item, const trial *t, const ac_tensor *projection, ac_stream stream) {
   int64_t elements = 1 + ac_case_count_parts(t->result);
-  for (int i = 0; i < item->count; i++) elements += ac_case_count_parts(t->leaves[i]);
+  for (int i = 0; i < t->count; i++) elements += ac_case_count_parts(t->leaves[i]);
   int64_t samples = AC_MAX(FEWEST_SAMPLES, AC_MIN(MOST_SAMPLES, SAMPLE_BUDGET / elements));
   const double *result = parts_of(t->result);
   if (!result) return false;
   // Rounding of the result, magnified by the step, is all that is left where a gradient is tiny.
   double noise = 1e-14 / STEP * largest_finite(result, ac_case_count_parts(t->result));
-  for (int i = 0; i < item->count; i++) {
+  for (int i = 0; i < t->count; i++) {
     if (item->inputs[i].constant) continue;
     int64_t count = ac_case_count_parts(t->leaves[i]);
     const double *gradient = parts_of(t->leaves[i]->grad);
@@ -134,7 +136,7 @@ static bool check_gradients(const ac_case *item, const trial *reference, const t
   if (!check_differences(item, reference, projection, ac_stream_named(stream, "samples"))) return false;
   ac_tensor *single_projection = in_single(projection, device);
   if (!single_projection || !run_backward(item, single, single_projection)) return false;
-  for (int i = 0; i < item->count; i++)
+  for (int i = 0; i < single->count; i++)
     if (!item->inputs[i].constant && !compare(ac_phrase("the gradient of input %d", i + 1), single->leaves[i]->grad,
                                               reference->leaves[i]->grad, device))
       return false;
@@ -143,8 +145,8 @@ static bool check_gradients(const ac_case *item, const trial *reference, const t
 
 static bool check(const ac_case *item, ac_device *device, ac_value *ops) {
   ac_stream stream = ac_stream_named(0, item->name);
-  trial reference = {0}, single = {0};
-  for (int i = 0; i < item->count; i++) {
+  trial reference = {item->count}, single = reference;
+  for (int i = 0; i < reference.count; i++) {
     if (!(reference.leaves[i] = ac_case_draw_leaf(&item->inputs[i], ac_stream_split(stream, i)))) return false;
     single.leaves[i] = in_single(reference.leaves[i], device);
   }
@@ -158,9 +160,8 @@ static bool check(const ac_case *item, ac_device *device, ac_value *ops) {
 
 bool ac_case_check(const ac_case *item, ac_device *device, ac_value *ops) {
   if (!item || !device) return false;
-  const ac_case fixed = *item; // out of reach of whatever the case's function does
   ac_scope scope = ac_scope_enter();
-  bool enabled = ac_tape_enable(true), ok = check(&fixed, device, ops);
+  bool enabled = ac_tape_enable(true), ok = check(item, device, ops);
   ac_tape_enable(enabled);
   if (!ok) ac_error_add_context("the case \"%s\"", item->name);
   return ac_scope_finish(scope, ok);

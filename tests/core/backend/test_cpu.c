@@ -11,7 +11,7 @@ static ac_tensor *leaf(ac_stream seed, ac_shape shape, ac_dtype dtype) {
 }
 
 // Results and gradients of every kernel behind the ops, at sizes that threads share. oneDNN's products are left out:
-// it may cut the depth by the number of threads.
+// their rounding depends on the number of threads.
 static ac_value *run_every_kernel(int threads) {
   int usual = omp_get_max_threads();
   omp_set_num_threads(threads);
