@@ -40,6 +40,7 @@ find_package(HDF5 REQUIRED COMPONENTS C)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
 # oneDNN's own CMake package asks for OpenCL headers on Debian, which the CPU interface does not need.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
@@ -53,7 +54,7 @@ add_library(autocast SHARED ${sources})
 # A record's fields are read both as named members and as an array of pointers.
 target_compile_options(autocast PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition -fno-strict-aliasing)
 target_link_libraries(autocast PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
-                      PkgConfig::FFTW PkgConfig::CJSON ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+                      PkgConfig::FFTW PkgConfig::CJSON PkgConfig::ZIP ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 
 # The vector kernels are built once per instruction set and chosen at start-up: a cluster's nodes differ. The maths
 # options let compilers vectorize selects and square roots; unlike -ffast-math, they keep NaN.
