@@ -19,21 +19,25 @@ typedef struct {
 
 static const char external_link[] = "it is a link to another file, which is not followed";
 
-// HDF5 1.10 reads beyond its buffer if the index, which has no checksum, gives a chunk too few bytes.
+// HDF5 reads beyond its buffer if the index, which has no checksum, gives a chunk too few bytes.
 static bool check_chunk_sizes(const dataset *set) {
   hsize_t chunk[AC_MAX_AXES], corner[AC_MAX_AXES] = {0}, expected = H5Tget_size(set->type);
   int ndim = set->shape.ndim;
   if (H5Pget_chunk(set->creation, ndim, chunk) != ndim) return ac_refuse("its chunks are misshapen; " AC_IF_DAMAGED);
   for (int i = 0; i < ndim; i++) expected *= chunk[i];
+  hsize_t sound = 0, present = 0;
   for (int axis = 0; axis >= 0;) {
     hsize_t bytes = 0; // stays so if the chunk was never written
-    if (H5Dget_chunk_storage_size(set->id, corner, &bytes) >= 0 && bytes && bytes != expected + sizeof(uint32_t) &&
-        bytes != expected)
-      return ac_refuse("a chunk has the wrong size; " AC_IF_DAMAGED);
+    H5Dget_chunk_storage_size(set->id, corner, &bytes);
+    present += bytes > 0;
+    sound += bytes == expected + sizeof(uint32_t) || bytes == expected; // a chunk may skip the filter
     for (axis = ndim - 1; axis >= 0 && (corner[axis] += chunk[axis]) >= (hsize_t)set->shape.size[axis]; axis--)
       corner[axis] = 0;
   }
-  return true;
+#if H5_VERSION_GE(1, 10, 5) // only this count tells a chunk of no bytes from an absent one
+  if (H5Dget_num_chunks(set->id, set->space, &present) < 0) return ac_hdf5_refuse();
+#endif
+  return sound == present || ac_refuse("a chunk has the wrong size or place; " AC_IF_DAMAGED);
 }
 
 // Parts that were never written read as the fill value, and compression has no firm limit, so the bounds are generous.

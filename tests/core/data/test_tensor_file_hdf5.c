@@ -5,6 +5,13 @@
 #include "core/base/log.h"
 #include "tests/core/data/tensor_file_checks.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define WATCH_LEAKS(on) ((on) ? __lsan_enable() : __lsan_disable())
+#else
+#define WATCH_LEAKS(on) (void)0
+#endif
+
 static ac_value *sample_tensors(void) {
   ac_value *tensors = table_of("model/weight", arbitrary(AC_SHAPE(3, 5), AC_FLOAT32));
   return ac_table_put(tensors, "step", arbitrary(AC_SCALAR_SHAPE, AC_INT64));
@@ -65,6 +72,10 @@ TEST(a_flipped_byte_is_refused_or_changes_nothing) {
   file_bytes file = load("t.h5");
   static const char masks[] = {0x01, 0x40, -1};
   int refused = 0;
+  // HDF5 1.10 leaks each object header that fails its checksum, so objects and ids are counted instead.
+  int64_t objects = ac_object_count();
+  H5garbage_collect(); // or it would leak blocks that were allocated while leaks were watched
+  WATCH_LEAKS(false);
   for (size_t at = 0; at < file.count; at++) {
     for (int m = 0; m < AC_COUNT(masks); m++) {
       ac_scope scope = ac_scope_enter();
@@ -79,7 +90,10 @@ TEST(a_flipped_byte_is_refused_or_changes_nothing) {
       ac_scope_leave(scope);
     }
   }
+  WATCH_LEAKS(true);
   ck_assert_int_gt(refused, 2000);
+  ck_assert_int_eq(ac_object_count(), objects);
+  ck_assert_int_eq(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE | H5F_OBJ_GROUP | H5F_OBJ_DATASET | H5F_OBJ_ATTR), 0);
 }
 
 static hid_t own(hid_t id) {
@@ -129,6 +143,12 @@ TEST(foreign_elements_and_attributes_are_converted) {
   put(file, "over", H5T_STD_U64LE, 1, H5P_DEFAULT, &(uint64_t){UINT64_MAX});
   put(file, "packed", H5T_STD_U8LE, 5000, packed, ac_full(AC_SHAPE(5000), 3, AC_UINT8, ac_cpu())->data);
   put(file, "unwritten", H5T_IEEE_F32LE, 2, chunks_of(1), NULL);
+  hid_t checked = chunks_of(1), first = space_of(3);
+  H5Pset_fletcher32(checked);
+  H5Sselect_elements(first, H5S_SELECT_SET, 1, &(hsize_t){0});
+  put(file, "blank", H5T_STD_U8LE, 2, checked, NULL);
+  put(file, "partial", H5T_STD_U8LE, 3, checked, NULL);
+  H5Dwrite(own(H5Dopen2(file, "partial", H5P_DEFAULT)), H5T_STD_U8LE, space_of(1), first, H5P_DEFAULT, "\7");
   put(file, "huge", H5T_IEEE_F32LE, (hsize_t)1 << 40, chunks_of(1000), NULL);
   put(file, "overflowing", H5T_STD_U8LE, (hsize_t)1 << 60, chunks_of(1000), NULL);
   put_attribute(file, "variable", string_type(H5T_VARIABLE), 1, &(const char *){"text"});
@@ -143,6 +163,8 @@ TEST(foreign_elements_and_attributes_are_converted) {
   HOLDS("f.h5", "int8", AC_SHAPE(2), AC_INT16, int16_t, -128, 127);
   HOLDS("f.h5", "/uint32", AC_SHAPE(1), AC_INT64, int64_t, 0xff000001);
   HOLDS("f.h5", "fits", AC_SHAPE(1), AC_INT64, int64_t, INT64_MAX);
+  HOLDS("f.h5", "blank", AC_SHAPE(2), AC_UINT8, uint8_t, 0, 0);
+  HOLDS("f.h5", "partial", AC_SHAPE(3), AC_UINT8, uint8_t, 7, 0, 0);
   HOLDS("f.h5", "unwritten", AC_SHAPE(2), AC_FLOAT32, float, 0, 0);
   ck_assert(same_bits(read_tensor("f.h5", "packed"), ac_full(AC_SHAPE(5000), 3, AC_UINT8, ac_cpu())));
   REFUSED(ac_tensors_read("f.h5", "over"), "f.h5: \"over\": it holds a uint64 that does not fit");
