@@ -14,6 +14,8 @@ bool ac_tape_enable(bool enable) {
   return previous;
 }
 
+bool ac_tape_enabled(void) { return !paused; }
+
 bool ac_tape_wants(const ac_tensor *x) { return !paused && x && x->requires_grad; }
 
 static void destroy_node(void *object) {

@@ -57,6 +57,7 @@ typedef struct {
 ac_tensor *ac_tape_record(const ac_op *op, ac_tensor *result, ac_recording recording);
 // Whether an op on `x` would be recorded.
 bool ac_tape_wants(const ac_tensor *x);
+bool ac_tape_enabled(void);
 // Turns recording on or off for this thread, and returns the previous setting.
 bool ac_tape_enable(bool enable);
 
