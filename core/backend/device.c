@@ -72,3 +72,15 @@ ac_device *ac_device_choose(const char *name) {
   if (device) ac_log("device: %s (%s)%s", device->name, device->description, remark);
   return device;
 }
+
+ac_pool_usage ac_devices_usage(void) {
+  ac_pool_usage total = {0};
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < device_count; i++) {
+    ac_pool_usage usage = ac_pool_usage_of(&devices[i]);
+    total = (ac_pool_usage){total.live + usage.live, total.peak + usage.peak, total.cached + usage.cached,
+                            total.allocations + usage.allocations};
+  }
+  pthread_mutex_unlock(&lock);
+  return total;
+}

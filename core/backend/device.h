@@ -20,6 +20,9 @@ ac_device *ac_device_open(const char *name);
 // The same, but "auto" takes a GPU if one works. Logs the choice.
 ac_device *ac_device_choose(const char *name);
 
+// Summed over all open devices.
+ac_pool_usage ac_devices_usage(void);
+
 // Runs a kernel of the device's back end.
 #define AC_RUN(device, kernel, call) ((device)->backend->kernel((device), (call)))
 

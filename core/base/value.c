@@ -107,6 +107,12 @@ const ac_value *ac_value_get(const ac_value *table, const char *key) {
   return at < table->count && strcmp(table->keys[at], key) == 0 ? table->items[at] : NULL;
 }
 
+ac_value *ac_value_merge(ac_value *table, const char *prefix, const ac_value *other) {
+  for (int i = 0; other && i < other->count; i++)
+    table = ac_value_set(table, ac_text("%s%s", prefix, other->keys[i]), other->items[i]);
+  return other ? table : NULL;
+}
+
 static const ac_value *get_or_blank(const ac_value *table, const char *key) {
   static const ac_value blank;
   const ac_value *item = ac_value_get(table, key);

@@ -31,6 +31,7 @@ typedef struct ac_value {
 // An object through which the core calls a script. `arguments` is a list; a call that fails returns NULL.
 typedef struct ac_function {
   const ac_value *(*call)(const struct ac_function *function, const ac_value *arguments);
+  const void *identity; // the same for two objects that stand for one function
 } ac_function;
 
 ac_value *ac_value_boolean(bool boolean);
@@ -44,6 +45,8 @@ ac_value *ac_value_table(void);
 // These hold `item` and return the container, or NULL if either was NULL. Setting a key again replaces its item.
 ac_value *ac_value_append(ac_value *list, const ac_value *item);
 ac_value *ac_value_set(ac_value *table, const char *key, const ac_value *item);
+// Sets every item of `other` in `table`, with `prefix` before its key.
+ac_value *ac_value_merge(ac_value *table, const char *prefix, const ac_value *other);
 // A list of these items; NULL if any of them is.
 ac_value *ac_value_list_of(const ac_value *const *items, int count);
 #define AC_LIST_OF(...)                                                                                                \
