@@ -1,7 +1,7 @@
 // The options of a config's `data` table.
 #include <string.h>
 
-#include "core/data/source.h"
+#include "core/data/split.h"
 
 static const ac_value *check_distinct(const ac_value *list, const char *path) {
   for (int i = 0; i < list->count; i++) {
@@ -53,7 +53,9 @@ const ac_option ac_data_options[] = {
     {"inputs", AC_OPTION_INTEGER, "1", "frames that go into each model call", AC_RANGE(1, 1024)},
     {"outputs", AC_OPTION_INTEGER, "1", "frames that come out of each model call", AC_RANGE(1, 1024)},
     {"weights", AC_OPTION_STRING, "\"none\"", "area weights: none, latitude, or a field's name"},
-    {"split", AC_OPTION_CUSTOM, .help = "the train, valid and test parts, as ranges or fractions"},
+    {"split", AC_OPTION_CUSTOM,
+     .help = "the train, valid and test parts, as ranges or fractions; by = time or trajectory",
+     .check = ac_split_check},
     {"select", AC_OPTION_CUSTOM, .help = "coordinate values to keep, by dimension: { level = 850 }",
      .check = check_select},
     {"time", AC_OPTION_STRING, .help = "the dimension to use as time, where the file does not mark one"},

@@ -86,15 +86,18 @@ bool ac_folder_find_parts(const char *folder, const char *parts[AC_PARTS]) {
   static const struct {
     const char *name;
     ac_part part;
-  } names[] = {
-      {"train", AC_TRAIN}, {"valid", AC_VALID}, {"validation", AC_VALID}, {"val", AC_VALID}, {"test", AC_TEST}};
+  } names[] = {{"train", AC_PART_TRAIN},
+               {"valid", AC_PART_VALID},
+               {"validation", AC_PART_VALID},
+               {"val", AC_PART_VALID},
+               {"test", AC_PART_TEST}};
   if (!ac_path_is_folder(inside(folder, "train"))) folder = inside(folder, "data");
   for (int part = 0; part < AC_PARTS; part++) parts[part] = NULL;
   for (int i = 0; i < AC_COUNT(names); i++) {
     const char *path = inside(folder, names[i].name);
     if (!parts[names[i].part] && ac_path_is_folder(path)) parts[names[i].part] = path;
   }
-  return parts[AC_TRAIN] != NULL;
+  return parts[AC_PART_TRAIN] != NULL;
 }
 
 bool ac_paths_check_distinct(const ac_value *files) {

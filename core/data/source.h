@@ -27,7 +27,7 @@ typedef struct {
   bool flipped;              // delivered in the reverse of the stored order
 } ac_axis;
 
-typedef enum { AC_TRAIN, AC_VALID, AC_TEST, AC_PARTS } ac_part;
+typedef enum { AC_PART_TRAIN, AC_PART_VALID, AC_PART_TEST, AC_PARTS } ac_part;
 
 typedef struct ac_source ac_source;
 

@@ -76,10 +76,10 @@ TEST(split_folders_become_one_source) {
   link_example("autocast_hdf5", "set");
   ac_source *whole = open_json("{'path': 'set'}"), *valid = open_json("{'path': 'set/valid'}");
   OK(whole && valid);
-  ck_assert_int_eq(whole->part_sizes[AC_TRAIN], 3);
-  ck_assert_int_eq(whole->part_sizes[AC_VALID], valid->trajectories);
-  ck_assert_int_eq(whole->part_sizes[AC_TEST], whole->trajectories - 3 - valid->trajectories);
-  ck_assert_int_eq(valid->part_sizes[AC_VALID], 0);
+  ck_assert_int_eq(whole->part_sizes[AC_PART_TRAIN], 3);
+  ck_assert_int_eq(whole->part_sizes[AC_PART_VALID], valid->trajectories);
+  ck_assert_int_eq(whole->part_sizes[AC_PART_TEST], whole->trajectories - 3 - valid->trajectories);
+  ck_assert_int_eq(valid->part_sizes[AC_PART_VALID], 0);
   ck_assert_int_eq(whole->files->count, 3);
   ck_assert_mem_eq(test_source_read(whole, 3), test_source_read(valid, 0),
                    (size_t)valid->lengths[0] * 48 * sizeof(float));
@@ -91,7 +91,7 @@ TEST(parts_keep_their_own_times) {
   link_example("netcdf/packed_per_file/mar_early.nc", "test/a.nc");
   ac_source *source = open_json("{'path': '.'}");
   OK(source);
-  ck_assert_int_eq(source->part_sizes[AC_VALID], 0);
+  ck_assert_int_eq(source->part_sizes[AC_PART_VALID], 0);
   ac_calendar calendar = source->timeline.calendar;
   ck_assert_str_eq(ac_time_format(calendar, ac_source_time_at(source, (ac_start){0, 0})), "2019-02-27T00:00:00");
   ck_assert_str_eq(ac_time_format(calendar, ac_source_time_at(source, (ac_start){1, 30})), "2019-03-31T00:00:00");

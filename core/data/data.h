@@ -1,0 +1,47 @@
+// A source as a config's `data` table sees it: fields in their roles, parts, area weights, and samples.
+// Everything that comes out is float32 on the CPU, in physical units.
+#ifndef AC_DATA_DATA_H
+#define AC_DATA_DATA_H
+
+#include "core/batch/batch.h"
+#include "core/data/layout.h"
+#include "core/data/split.h"
+
+// An object.
+typedef struct {
+  ac_source *source;
+  const ac_layout *layout;
+  const ac_split *split;
+  ac_timeline timeline; // the source's, with the layout's step if it knows none
+  ac_shape grid;
+  ac_tensor *weights; // float64 [*grid]; NULL if all points weigh the same
+  // Each role's positions among the source's fields, constants or scalars. Those of a given layout's diagnostics and
+  // forcings may be -1: the source lacks them.
+  const int *channels[AC_ROLES];
+  ac_source *forcing_source; // optional
+  const int *forcing_channels;
+  struct ac_frame_cache *cache;
+} ac_data;
+
+// `options` is a checked `data` table. With a `layout`, from a model, that decides the roles and frames: its fields are
+// matched by name, and other units or another time step are refused.
+ac_data *ac_data_open(const ac_value *options, const ac_layout *layout);
+// The same data, but with forcings from these paths (a list), matched by date, wherever they have them.
+ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths);
+
+// The state and diagnostics: [count, *grid, predicted]. A diagnostic that the source lacks is NaN.
+// `cached` suits reads that will recur: up to 1 GB of frames are kept.
+ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cached);
+// [count, *grid, forcing channels], clocks included. The frames may pass the data's end.
+ac_tensor *ac_data_forcings(ac_data *data, ac_start first, int64_t count, bool cached);
+// Refuses, naming the frame, unless there are forcings for all of these.
+bool ac_data_check_forcings(const ac_data *data, ac_start first, int64_t count);
+// [*grid, constants] and [scalars]. Ask only if the layout has some.
+ac_tensor *ac_data_constants(ac_data *data, int64_t trajectory);
+ac_tensor *ac_data_scalars(ac_data *data, int64_t trajectory);
+double ac_data_time(const ac_data *data, ac_start position);
+
+// The sample whose last input frame is `start`, with `leads` frames of truth and forcings.
+ac_sample *ac_data_sample(ac_data *data, ac_start start, int64_t leads, bool cached);
+
+#endif

@@ -1,0 +1,109 @@
+#include "core/data/split.h"
+
+#include <string.h>
+
+const char *const ac_part_names[AC_PARTS] = {"train", "valid", "test"};
+
+static const ac_value *check_part(const ac_value *value, const char *path) {
+  static const ac_option bound = {"", AC_OPTION_INTEGER, .list = true};
+  if ((value->kind == AC_NUMBER || value->kind == AC_INTEGER) && value->number >= 0 && value->number <= 1) return value;
+  const ac_value *range = value->kind == AC_LIST && value->count == 2 ? ac_option_check(&bound, value, path) : NULL;
+  if (range && range->items[0]->integer && range->items[1]->integer) return range;
+  return ac_refuse("%s: expected a fraction from 0 to 1, or a range { first, last } counted from 1; got %s", path,
+                   ac_value_describe(value));
+}
+
+static const ac_option split_options[] = {
+    {"train", AC_OPTION_CUSTOM, .check = check_part},
+    {"valid", AC_OPTION_CUSTOM, .check = check_part},
+    {"test", AC_OPTION_CUSTOM, .check = check_part},
+    {"by", AC_OPTION_STRING, AC_CHOICES("time", "trajectory")},
+    {0},
+};
+
+const ac_value *ac_split_check(const ac_value *value, const char *path) {
+  if (value->kind == AC_LIST && value->count == AC_PARTS) {
+    ac_value *named = ac_value_table();
+    for (int part = 0; part < AC_PARTS; part++) named = ac_value_set(named, ac_part_names[part], value->items[part]);
+    if (!(value = named)) return NULL;
+  }
+  const ac_value *split = ac_options_check(split_options, value, path);
+  int ranges = 0, fractions = 0;
+  double total = 0;
+  for (int part = 0; part < AC_PARTS; part++) {
+    const ac_value *item = ac_value_get(split, ac_part_names[part]);
+    ranges += item && item->kind == AC_LIST;
+    fractions += item && item->number > 0;
+    total += item ? item->number : 0;
+  }
+  if (ranges && fractions) return ac_refuse("%s: ranges and fractions are mixed; use one kind for every part", path);
+  if (total > 1 + 1e-9) return ac_refuse("%s: the fractions add up to %g; they may add up to 1 at most", path, total);
+  return split;
+}
+
+static void divide_by_fractions(const double fractions[AC_PARTS], int64_t count, ac_frame_range ranges[AC_PARTS]) {
+  int64_t sizes[AC_PARTS], used = 0;
+  double total = 0;
+  for (int part = 0; part < AC_PARTS; part++) {
+    total += fractions[part];
+    sizes[part] = AC_MIN(llround(total * (double)count), count) - used;
+    used += sizes[part];
+  }
+  for (int part = AC_PART_TEST; part > AC_PART_TRAIN; part--) // a small part is not rounded away
+    if (fractions[part] > 0 && sizes[part] == 0 && sizes[AC_PART_TRAIN] > 1) sizes[part]++, sizes[AC_PART_TRAIN]--;
+  for (int64_t part = 0, first = 0; part < AC_PARTS; first += sizes[part++])
+    ranges[part] = (ac_frame_range){first, first + sizes[part]};
+}
+
+// Shares out `count` frames or trajectories.
+static bool divide(const ac_value *options, int64_t count, const char *unit, ac_frame_range ranges[AC_PARTS]) {
+  double fractions[AC_PARTS] = {0};
+  bool given = false;
+  for (int part = 0; part < AC_PARTS; part++) {
+    given = given || ac_value_get(options, ac_part_names[part]);
+    fractions[part] = ac_get_number(options, ac_part_names[part]);
+  }
+  divide_by_fractions(given ? fractions : (const double[]){0.8, 0.1, 0.1}, count, ranges);
+  for (int part = 0; part < AC_PARTS; part++) {
+    const ac_value *range = ac_value_get(options, ac_part_names[part]);
+    if (!range || range->kind != AC_LIST) continue;
+    int64_t first = range->items[0]->integer, last = range->items[1]->integer;
+    ranges[part] = (ac_frame_range){first < 0 ? count + first : first - 1, last < 0 ? count + last + 1 : last};
+    if (ranges[part].first < 0 || ranges[part].end > count || ranges[part].first >= ranges[part].end)
+      return ac_refuse("data.split.%s: %s is not a range within the data's %lld %s; change the range, or data.split.by",
+                       ac_part_names[part], ac_value_describe(range), (long long)count, unit);
+    for (int other = 0; other < part; other++)
+      if (ranges[other].first < ranges[part].end && ranges[part].first < ranges[other].end)
+        return ac_refuse("data.split: %s and %s overlap; give each its own %s", ac_part_names[other],
+                         ac_part_names[part], unit);
+  }
+  return true;
+}
+
+ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
+  ac_split *split = ac_object_new(sizeof *split, NULL);
+  for (int part = 0; split && part < AC_PARTS; part++)
+    if (!(split->parts[part] = ac_hold(split, ac_array_new(source->trajectories, sizeof(ac_frame_range))))) return NULL;
+  if (!split) return NULL;
+  const char *by = ac_get_string(options, "by");
+  ac_frame_range ranges[AC_PARTS];
+  if (source->part_sizes[AC_PART_TRAIN]) {
+    if (options)
+      return ac_refuse("data.split: %s has its own train, valid and test folders; remove the split, or give one of the "
+                       "folders as the path",
+                       source->name);
+    for (int64_t part = 0, first = 0; part < AC_PARTS; first += source->part_sizes[part++])
+      ranges[part] = (ac_frame_range){first, first + source->part_sizes[part]};
+  } else {
+    split->by_time = by ? strcmp(by, "time") == 0 : source->trajectories == 1;
+    if (!split->by_time && !divide(options, source->trajectories, "trajectories", ranges)) return NULL;
+  }
+  for (int64_t i = 0; i < source->trajectories; i++) {
+    if (split->by_time && !divide(options, source->lengths[i], "frames", ranges)) return NULL;
+    for (int part = 0; part < AC_PARTS; part++) {
+      bool member = ranges[part].first <= i && i < ranges[part].end;
+      split->parts[part][i] = split->by_time ? ranges[part] : (ac_frame_range){0, member ? source->lengths[i] : 0};
+    }
+  }
+  return split;
+}
