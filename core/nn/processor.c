@@ -1,0 +1,88 @@
+#include "core/nn/processor.h"
+
+#include "core/data/tensor_file.h"
+
+static ac_processor *make(const ac_value *options, ac_stream stream, ac_device *device) {
+  const ac_processor_type *type = ac_registry_find("processor", ac_get_string(options, "type"));
+  ac_processor *processor = type ? ac_object_new(type->bytes, type->destroy) : NULL;
+  if (!ac_hold(processor, options)) return NULL;
+  *processor = (ac_processor){.type = type,
+                              .options = options,
+                              .in_channels = ac_get_integer(options, "in_channels"),
+                              .out_channels = ac_get_integer(options, "out_channels"),
+                              .cond = ac_get_integer(options, "cond"),
+                              .noise = ac_get_integer(options, "noise"),
+                              .device = device,
+                              .stream = ac_stream_named(stream, "noise")};
+  if (!processor->in_channels || !processor->out_channels)
+    return ac_refuse("processor.%s: missing; give the channels that go in and come out",
+                     processor->in_channels ? "out_channels" : "in_channels");
+  const ac_value *grid = ac_value_get(options, "grid");
+  if (grid && (grid->count < 1 || grid->count > 3))
+    return ac_refuse("processor.grid: expected 1 to 3 sizes, got %s", ac_value_describe(grid));
+  for (int i = 0; grid && i < grid->count; i++) processor->grid.size[processor->grid.ndim++] = grid->items[i]->integer;
+  ac_builder builder = {ac_value_table(), ac_stream_named(stream, "weights"), device};
+  if (!type->build(processor, &builder)) return NULL;
+  return (processor->parameters = ac_hold(processor, builder.table)) ? processor : NULL;
+}
+
+ac_processor *ac_processor_new(const ac_value *options, ac_stream stream, ac_device *device) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, options && device ? make(options, stream, device) : NULL);
+}
+
+static bool check_vector(const char *name, const ac_tensor *vector, int64_t batch, int64_t width) {
+  if (!width) return !vector || ac_refuse("map: this processor was built with %s = 0, so it takes none", name);
+  return (vector && ac_shape_equal(vector->shape, AC_SHAPE(batch, width))) ||
+         ac_refuse("map: expected %s of shape [%lld, %lld], got %s", name, (long long)batch, (long long)width,
+                   vector ? ac_shape_text(vector->shape) : "none");
+}
+
+static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context) {
+  if (x->shape.ndim < 3 || x->shape.size[x->shape.ndim - 1] != processor->in_channels || !ac_tensor_count(x))
+    return ac_refuse("map: expected [batch, *space, %lld], channels last and not empty, got %s",
+                     (long long)processor->in_channels, ac_shape_text(x->shape));
+  if (x->device != processor->device)
+    return ac_refuse("map: the processor is on %s and its input on %s; move the input with to()",
+                     processor->device->name, x->device->name);
+  int64_t batch = x->shape.size[0];
+  if (processor->noise && !context.noise) {
+    ac_stream stream = ac_stream_split(processor->stream, processor->draws++);
+    if (!(context.noise = ac_normal(stream, AC_SHAPE(batch, processor->noise), x->device))) return NULL;
+  }
+  if (!check_vector("cond", context.cond, batch, processor->cond) ||
+      !check_vector("noise", context.noise, batch, processor->noise))
+    return NULL;
+  ac_tensor *y = processor->type->map(processor, x, context);
+  ac_shape expected = ac_shape_splice(x->shape, x->shape.ndim - 1, x->shape.ndim, AC_SHAPE(processor->out_channels));
+  if (y && !ac_shape_equal(y->shape, expected))
+    return ac_refuse("the processor \"%s\" returned %s, but should return %s", processor->type->component.name,
+                     ac_shape_text(y->shape), ac_shape_text(expected));
+  return y;
+}
+
+ac_tensor *ac_processor_map(ac_processor *processor, ac_tensor *x, ac_context context) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, processor && x ? map(processor, x, context) : NULL);
+}
+
+static const char *without(const char *prefix, const char *name) {
+  return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
+bool ac_processor_load(const ac_processor *processor, const char *path) {
+  const ac_value *stored = processor ? ac_tensors_read(path, NULL) : NULL;
+  if (!stored) return false;
+  ac_value *values = ac_value_table();
+  for (int i = 0; i < stored->count; i++) {
+    const char *name = stored->keys[i];
+    if (!ac_value_get(processor->parameters, name)) name = without("model.", without("processor.", name));
+    values = ac_value_set(values, name, stored->items[i]);
+  }
+  return ac_parameters_assign(processor->parameters, values) || ac_explain("%s", path);
+}
+
+bool ac_processor_save(const ac_processor *processor, const char *path) {
+  const ac_value *named = processor ? ac_value_merge(ac_value_table(), "model.", processor->parameters) : NULL;
+  return named && ac_tensors_write(path, named);
+}

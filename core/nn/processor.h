@@ -1,0 +1,57 @@
+// Processors: networks from [batch, *space, in_channels] to [batch, *space, out_channels].
+// Each kind is one file under processors/ that registers an ac_processor_type.
+#ifndef AC_NN_PROCESSOR_H
+#define AC_NN_PROCESSOR_H
+
+#include "core/nn/parameters.h"
+
+// The options that end every processor's schema.
+// clang-format off
+#define AC_PROCESSOR_OPTIONS                                                                                           \
+  {"noise", AC_OPTION_INTEGER, "0", "random numbers per member and step; 0 is deterministic", AC_RANGE(0, 65536)},     \
+  {"cond", AC_OPTION_INTEGER, NULL, "width of global_cond; in a config, the data's by default; 0 turns it off",        \
+   AC_RANGE(0, 65536)},                                                                                                \
+  {"in_channels", AC_OPTION_INTEGER, NULL, "input channels; a config takes them from the data", AC_RANGE(1, 1 << 20)}, \
+  {"out_channels", AC_OPTION_INTEGER, NULL, "output channels; a config takes them from the data",                      \
+   AC_RANGE(1, 1 << 20)},                                                                                              \
+  {"grid", AC_OPTION_INTEGER, NULL, "points along each space axis; a config takes them from the data", .list = true,   \
+   AC_AT_LEAST(1)}
+// clang-format on
+
+typedef struct {
+  ac_tensor *cond, *noise; // [batch, width]; NULL where the processor's width is 0
+} ac_context;
+
+typedef struct ac_processor_type ac_processor_type;
+
+// An object. Each kind's own structure starts with this one.
+typedef struct {
+  const ac_processor_type *type;
+  const ac_value *options, *parameters;
+  int64_t in_channels, out_channels, cond, noise;
+  ac_shape grid; // no axes if it was not given
+  ac_device *device;
+  ac_stream stream; // for noise that the caller does not bring
+  int64_t draws;
+} ac_processor;
+
+struct ac_processor_type {
+  ac_component component;
+  size_t bytes;                     // of the kind's own structure
+  void (*destroy)(void *processor); // optional
+  // Makes the parameters, or refuses the options.
+  bool (*build)(ac_processor *processor, ac_builder *builder);
+  // Channels, devices and the context have been checked.
+  ac_tensor *(*map)(ac_processor *processor, ac_tensor *x, ac_context context);
+};
+
+// `options` is a checked component of kind "processor", with in_channels and out_channels.
+ac_processor *ac_processor_new(const ac_value *options, ac_stream stream, ac_device *device);
+// Draws fresh noise if the processor takes some and the context has none.
+ac_tensor *ac_processor_map(ac_processor *processor, ac_tensor *x, ac_context context);
+// Weight files under PyTorch's names, which start with "model.". Loading also takes them without that, or after
+// "processor.".
+bool ac_processor_load(const ac_processor *processor, const char *path);
+bool ac_processor_save(const ac_processor *processor, const char *path);
+
+#endif

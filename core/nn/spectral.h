@@ -1,0 +1,33 @@
+// Spectral convolution: keep a field's lowest Fourier modes, mix the channels of each, and transform back.
+#ifndef AC_NN_SPECTRAL_H
+#define AC_NN_SPECTRAL_H
+
+#include "core/nn/parameters.h"
+
+typedef enum {
+  AC_TRANSFORM_AUTO,
+  AC_TRANSFORM_MATRIX, // only the kept modes, as products with small DFT matrices
+  AC_TRANSFORM_FFT,    // whole lines by FFT, cut down after each axis
+} ac_transform;
+
+// An object with what is worked out once for a grid.
+typedef struct {
+  ac_shape grid;
+  ac_shape kept; // along the last axis 0 up to kept - 1; along the others, from -(kept / 2) upwards
+  ac_dtype dtype;
+  ac_transform transform; // never AUTO
+  ac_tensor *analysis[3], *synthesis[3];
+} ac_spectral_plan;
+
+// `modes` counts both signs together along every axis, as neuraloperator does. Modes beyond the grid's are dropped.
+ac_spectral_plan *ac_spectral_plan_new(ac_shape grid, ac_shape modes, ac_transform transform, ac_dtype dtype,
+                                       ac_device *device);
+
+// A complex weight [width, width, *modes] with the last axis halved, as PyTorch has it. In memory the modes come first,
+// so that each one's matrix is dense.
+ac_tensor *ac_spectral_weight(ac_builder *builder, const char *name, int64_t width, ac_shape modes);
+
+// x is [batch, *grid, channels].
+ac_tensor *ac_spectral_convolve(const ac_spectral_plan *plan, ac_tensor *x, ac_tensor *weight);
+
+#endif

@@ -1,0 +1,153 @@
+// The Fourier neural operator, in one to three dimensions. With noise = cond = 0 it is neuraloperator 2.0's FNO:
+//
+//   h = lifting(x, grid coordinates)
+//   for each layer:  u = gelu(spectral(h) + bias + skip(h));  h = gelu(mlp(u) + gate * h)
+//   y = projection(h)
+//
+// The last layer leaves out both of those gelus. Noise and cond, joined, give each layer a scale and a shift per
+// channel, which act on u before its gelu.
+#include "core/nn/processor.h"
+#include "core/nn/spectral.h"
+
+#define TRANSFORMS "auto", "matrix", "fft" // in the order of ac_transform
+
+static const ac_option options[] = {
+    {"modes", AC_OPTION_INTEGER, NULL, "Fourier modes kept along each space axis, both signs together", .list = true,
+     .required = true, AC_RANGE(1, 65536)},
+    {"width", AC_OPTION_INTEGER, "64", "hidden channels", AC_RANGE(2, 16384)},
+    {"layers", AC_OPTION_INTEGER, "4", "Fourier layers", AC_RANGE(1, 1024)},
+    {"transform", AC_OPTION_STRING, "\"auto\"", "how modes are computed; auto takes the cheaper",
+     AC_CHOICES(TRANSFORMS)},
+    AC_PROCESSOR_OPTIONS,
+    {0},
+};
+
+typedef struct {
+  ac_tensor *spectral_weight;
+  ac_stage stages[3]; // skip, then the channel MLP's two
+  ac_stage scale, shift;
+} fno_layer;
+
+typedef struct {
+  ac_processor base;
+  ac_shape modes;
+  ac_transform transform;
+  ac_stage lifting[2], projection[2];
+  fno_layer *layers;
+  int layer_count;
+  // For the grid that was last seen; the weights fit any.
+  ac_spectral_plan *plan;
+  ac_tensor *coordinates; // [*grid, axes]
+} fno;
+
+static void destroy(void *object) {
+  fno *net = object;
+  ac_release(net->plan);
+  ac_release(net->coordinates);
+}
+
+static void make_mlp(ac_builder *builder, const char *name, ac_stage stages[2], int64_t in, int64_t hidden,
+                     int64_t out) {
+  stages[0] = ac_linear(builder, ac_text("%s.fcs.0", name), AC_SHAPE(hidden, in, 1), true, 1);
+  stages[0].activation = AC_FORMULA_gelu;
+  stages[1] = ac_linear(builder, ac_text("%s.fcs.1", name), AC_SHAPE(out, hidden, 1), true, 1);
+}
+
+static void make_layer(fno *net, ac_builder *builder, int index, int64_t width) {
+  fno_layer *layer = &net->layers[index];
+  ac_stage *stages = layer->stages;
+  ac_shape ones = {net->modes.ndim, {1, 1, 1}};
+  layer->spectral_weight =
+      ac_spectral_weight(builder, ac_text("fno_blocks.convs.%d.weight.tensor", index), width, net->modes);
+  stages[0] = ac_linear(builder, ac_text("fno_blocks.fno_skips.%d.conv", index), AC_SHAPE(width, width, 1), false, 1);
+  stages[0].bias = ac_parameter_normal(builder, ac_text("fno_blocks.convs.%d.bias", index),
+                                       ac_shape_join(AC_SHAPE(width), ones), 1 / sqrt((double)width));
+  int64_t half = (int64_t)nearbyint((double)width / 2); // ties to even, as Python rounds
+  make_mlp(builder, ac_phrase("fno_blocks.channel_mlp.%d", index), stages + 1, width, half, width);
+  stages[2].gate = ac_parameter(builder, ac_text("fno_blocks.channel_mlp_skips.%d.weight", index),
+                                ac_full(ac_shape_join(AC_SHAPE(1, width), ones), 1, AC_FLOAT32, ac_cpu()));
+  if (index < net->layer_count - 1) stages[0].activation = stages[2].activation = AC_FORMULA_gelu;
+
+  // Members start a little apart: enough for a CRPS loss to have a slope, too little to drown the signal.
+  const double gain = 0.1;
+  ac_shape steering = AC_SHAPE(width, net->base.noise + net->base.cond);
+  if (!steering.size[1]) return;
+  layer->scale = ac_linear(builder, ac_text("fno_blocks.scales.%d", index), steering, false, gain);
+  layer->shift = ac_linear(builder, ac_text("fno_blocks.shifts.%d", index), steering, false, gain);
+}
+
+static bool build(ac_processor *processor, ac_builder *builder) {
+  fno *net = (fno *)processor;
+  const ac_value *modes = ac_value_get(processor->options, "modes");
+  int rank = processor->grid.ndim;
+  if (rank && modes->count != rank)
+    return ac_refuse("processor.modes: the grid %s has %d ax%s, so give %d number%s, not %s",
+                     ac_shape_text(processor->grid), rank, rank == 1 ? "is" : "es", rank, rank == 1 ? "" : "s",
+                     ac_value_describe(modes));
+  if (modes->count < 1 || modes->count > 3)
+    return ac_refuse("processor.modes: expected one number for each of 1 to 3 axes, got %s", ac_value_describe(modes));
+  for (int i = 0; i < modes->count; i++) net->modes.size[net->modes.ndim++] = modes->items[i]->integer;
+  static const char *const transforms[] = {TRANSFORMS};
+  net->transform = (ac_transform)ac_names_find(AC_NAMES(transforms, AC_COUNT(transforms)),
+                                               ac_get_string(processor->options, "transform"));
+
+  int64_t width = ac_get_integer(processor->options, "width");
+  net->layer_count = (int)ac_get_integer(processor->options, "layers");
+  if (!(net->layers = ac_hold(net, ac_array_new(net->layer_count, sizeof *net->layers)))) return false;
+  make_mlp(builder, "lifting", net->lifting, processor->in_channels + modes->count, 2 * width, width);
+  for (int i = 0; i < net->layer_count; i++) make_layer(net, builder, i, width);
+  make_mlp(builder, "projection", net->projection, width, 2 * width, processor->out_channels);
+  return builder->table;
+}
+
+// Along each axis, n / N: from 0 up to, but not reaching, 1.
+static ac_tensor *make_coordinates(ac_shape grid, ac_dtype dtype, ac_device *device) {
+  ac_tensor *coordinates = ac_empty(ac_shape_join(grid, AC_SHAPE(grid.ndim)), AC_FLOAT64, ac_cpu());
+  for (int64_t point = 0, points = coordinates ? ac_shape_count(grid) : 0; point < points; point++)
+    for (int64_t axis = grid.ndim - 1, rest = point; axis >= 0; rest /= grid.size[axis--])
+      ((double *)coordinates->data)[point * grid.ndim + axis] =
+          (double)(rest % grid.size[axis]) / (double)grid.size[axis];
+  return ac_to(ac_cast(coordinates, dtype), device);
+}
+
+static bool prepare_grid(fno *net, ac_shape grid, ac_dtype dtype) {
+  if (net->plan && ac_shape_equal(net->plan->grid, grid) && net->plan->dtype == dtype) return true;
+  ac_tensor *coordinates = make_coordinates(grid, dtype, net->base.device);
+  ac_spectral_plan *plan = ac_spectral_plan_new(grid, net->modes, net->transform, dtype, net->base.device);
+  return coordinates && plan && ac_assign(&net->coordinates, coordinates) && ac_assign(&net->plan, plan);
+}
+
+static ac_tensor *run_layer(const fno *net, const fno_layer *layer, ac_tensor *h, ac_tensor *steering) {
+  ac_stage stages[] = {layer->stages[0], layer->stages[1], layer->stages[2]};
+  if (!(stages[0].addend = ac_spectral_convolve(net->plan, h, layer->spectral_weight))) return NULL;
+  if (steering && (!(stages[0].scale = ac_dense(steering, &layer->scale, 1)) ||
+                   !(stages[0].shift = ac_dense(steering, &layer->shift, 1))))
+    return NULL;
+  return ac_dense(h, stages, AC_COUNT(stages));
+}
+
+static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context) {
+  fno *net = (fno *)processor;
+  ac_shape grid = ac_shape_part(x->shape, 1, x->shape.ndim - 1);
+  if (grid.ndim != net->modes.ndim)
+    return ac_refuse("map: this FNO has %d space axes, but its input is %s", net->modes.ndim, ac_shape_text(x->shape));
+  if (!prepare_grid(net, grid, ac_dtype_real(x->dtype))) return NULL;
+  ac_tensor *steering = context.noise ? context.noise : context.cond;
+  if (context.noise && context.cond && !(steering = ac_concat(AC_TENSORS(context.noise, context.cond), 1))) return NULL;
+
+  ac_scope scope = ac_scope_enter();
+  ac_tensor *coordinates =
+      ac_broadcast_to(net->coordinates, ac_shape_join(AC_SHAPE(x->shape.size[0]), net->coordinates->shape));
+  ac_tensor *h = ac_dense(ac_concat(AC_TENSORS(x, coordinates), -1), net->lifting, 2);
+  // Leaving the scope after each layer frees its input and its temporaries, unless the tape needs them.
+  for (int i = 0; i < net->layer_count; i++) h = ac_scope_return(scope, run_layer(net, &net->layers[i], h, steering));
+  return ac_dense(h, net->projection, 2);
+}
+
+static const ac_processor_type fno_type = {
+    {"fno", "processor", "Fourier neural operator, in 1, 2 or 3 dimensions", options},
+    sizeof(fno),
+    destroy,
+    build,
+    map};
+AC_REGISTER(fno_type)
