@@ -1,0 +1,69 @@
+#include "core/forecast/checkpoint.h"
+
+#include "core/base/version.h"
+#include "core/data/tensor_file.h"
+
+#define FORMAT "autocast checkpoint"
+
+bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
+                        const ac_value *resume) {
+  ac_scope scope = ac_scope_enter();
+  ac_value *attributes = ac_value_set(ac_value_table(), "format", ac_value_string(FORMAT));
+  attributes = ac_value_set(attributes, "format_version", ac_value_integer(AC_CHECKPOINT_VERSION));
+  attributes = ac_value_set(attributes, "autocast_version", ac_value_string(AC_VERSION));
+  attributes = ac_value_set(attributes, "step", ac_value_integer(step));
+  attributes = ac_value_set(attributes, "architecture", ac_value_string(ac_value_to_json(model->architecture)));
+  attributes = ac_value_set(attributes, "layout", ac_value_string(ac_value_to_json(model->layout->description)));
+  ac_value *tensors =
+      ac_value_merge(ac_value_merge(ac_value_table(), "weights/", weights), "statistics/", model->statistics);
+  if (resume) tensors = ac_value_merge(tensors, "resume/", resume);
+  return ac_scope_finish(scope, path && tensors && attributes && ac_tensors_write_hdf5(path, tensors, attributes));
+}
+
+ac_value *ac_checkpoint_describe(const char *path) {
+  const ac_value *attributes = ac_tensors_read_hdf5_attributes(path);
+  if (!attributes) return NULL;
+  const char *format = ac_get_string(attributes, "format"), *writer = ac_get_string(attributes, "autocast_version");
+  if (!format || strcmp(format, FORMAT) != 0)
+    return ac_refuse("%s is not an autocast checkpoint; those are in a run folder, as checkpoints/best.h5", path);
+  int64_t version = ac_get_integer(attributes, "format_version");
+  if (version > AC_CHECKPOINT_VERSION)
+    return ac_refuse("%s has checkpoint format %lld, from autocast %s, but this version reads up to format %d; upgrade",
+                     path, (long long)version, writer ? writer : "?", AC_CHECKPOINT_VERSION);
+  ac_value *description = ac_value_set(ac_value_table(), "step", ac_value_integer(ac_get_integer(attributes, "step")));
+  static const char *const parts[] = {"architecture", "layout"};
+  for (int i = 0; i < AC_COUNT(parts); i++) {
+    const char *json = ac_get_string(attributes, parts[i]);
+    const ac_value *part = json ? ac_value_from_json(json) : ac_refuse("it is absent");
+    if (!part) return ac_explain("%s is damaged; use another copy. Its %s", path, parts[i]);
+    description = ac_value_set(description, parts[i], part);
+  }
+  return description;
+}
+
+bool ac_checkpoint_restore(const char *path, ac_model *model) {
+  ac_scope scope = ac_scope_enter();
+  const ac_value *statistics = model && ac_checkpoint_describe(path) ? ac_tensors_read(path, "statistics") : NULL;
+  const ac_value *weights = !statistics                ? NULL
+                            : model->parameters->count ? ac_tensors_read(path, "weights")
+                                                       : model->parameters;
+  return ac_scope_finish(scope, weights && ((ac_model_set_statistics(model, statistics) &&
+                                             ac_parameters_assign(model->parameters, weights)) ||
+                                            ac_explain("%s", path)));
+}
+
+static ac_model *load(const char *path, ac_device *device) {
+  static const ac_option schema[] = {AC_MODEL_OPTIONS, {0}};
+  const ac_value *description = ac_checkpoint_describe(path);
+  if (!description) return NULL;
+  const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
+  const ac_value *options = layout ? ac_options_check(schema, ac_value_get(description, "architecture"), "") : NULL;
+  ac_model *model = ac_model_new(options, layout, 0, device);
+  if (!model) return ac_explain("%s", path);
+  return ac_checkpoint_restore(path, model) ? model : NULL;
+}
+
+ac_model *ac_checkpoint_load(const char *path, ac_device *device) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, path && device ? load(path, device) : NULL);
+}

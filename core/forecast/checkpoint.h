@@ -1,0 +1,18 @@
+// Checkpoints: HDF5 files that hold all that a model needs. docs/checkpoints.md gives the format.
+#ifndef AC_FORECAST_CHECKPOINT_H
+#define AC_FORECAST_CHECKPOINT_H
+
+#include "core/forecast/model.h"
+
+enum { AC_CHECKPOINT_VERSION = 1 };
+
+// `weights` has the names of the model's parameters. `resume` is NULL, or the tensors that training needs to go on.
+bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
+                        const ac_value *resume);
+// A table of `architecture`, `layout` and `step`, read without the weights. Refuses other files and newer formats.
+ac_value *ac_checkpoint_describe(const char *path);
+ac_model *ac_checkpoint_load(const char *path, ac_device *device);
+// Gives a model of the same architecture the file's statistics and weights.
+bool ac_checkpoint_restore(const char *path, ac_model *model);
+
+#endif

@@ -1,0 +1,81 @@
+#include "core/forecast/ensemble.h"
+
+#include "core/base/log.h"
+
+ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
+                             const ac_value *options, const char *stage, int64_t seed) {
+  ac_ensemble *ensemble = ac_object_new(sizeof *ensemble, NULL);
+  if (!ac_hold(ensemble, starts) || !ac_hold(ensemble, model) || !ac_hold(ensemble, data)) return NULL;
+  *ensemble = (ac_ensemble){model,
+                            data,
+                            starts,
+                            leads,
+                            ac_get_integer(options, "members"),
+                            ac_get_integer(options, "stride"),
+                            ac_get_integer(options, "batch_size"),
+                            ac_stream_named((ac_stream)seed, "rollout")};
+  const ac_layout *layout = model->layout;
+  if (!ac_rollout_check_stride(layout, ensemble->stride, ac_phrase("%s.stride", stage))) return NULL;
+  int64_t points = model->device == ac_cpu() ? 1 << 16 : 1 << 22;
+  if (!ensemble->batch_size)
+    ensemble->batch_size = AC_MAX(1, points / (ac_shape_count(data->grid) * ensemble->members));
+  int64_t frames = layout->inputs + ac_rollout_reach(layout, ensemble->stride, leads);
+  for (int64_t i = 0; i < starts->count; i++) {
+    ac_start first = {starts->items[i].trajectory, starts->items[i].frame - layout->inputs + 1};
+    if (!ac_data_check_forcings(data, first, frames)) return ac_explain("%s", stage);
+  }
+  if (ensemble->members > 1 && !model->processor->noise)
+    ac_log("warning: %s.members is %lld, but the processor has noise = 0, so the members will be identical", stage,
+           (long long)ensemble->members);
+  return ensemble;
+}
+
+typedef struct {
+  ac_function function;
+  ac_data *data;
+  const ac_start *starts;
+  int64_t count;
+} data_forcings;
+
+static const ac_value *read_forcings(const ac_function *function, const ac_value *arguments) {
+  const data_forcings *from = (const data_forcings *)function;
+  ac_tensor **frames = ac_array_new(from->count, sizeof(ac_tensor *));
+  for (int64_t i = 0; frames && i < from->count; i++) {
+    ac_start position = {from->starts[i].trajectory, from->starts[i].frame + arguments->items[0]->integer};
+    if (!(frames[i] = ac_data_forcings(from->data, position, 1, false))) return NULL;
+  }
+  return ac_value_tensor(ac_concat(frames, (int)from->count, 0));
+}
+
+static ac_rollout *start_rollout(const ac_ensemble *ensemble, const ac_start *starts, int64_t count) {
+  const ac_sample **samples = ac_array_new(count, sizeof(ac_sample *));
+  data_forcings *forcings = ac_object_new(sizeof *forcings, NULL);
+  if (!samples || !forcings) return NULL;
+  for (int64_t i = 0; i < count; i++)
+    if (!(samples[i] = ac_data_sample(ensemble->data, starts[i], 0, false))) return NULL;
+  *forcings = (data_forcings){{read_forcings, forcings}, ensemble->data, starts, count};
+  ac_rollout_options options = {.members = ensemble->members, .stride = ensemble->stride, .stream = ensemble->stream};
+  if (ac_layout_forcing_channels(ensemble->model->layout)) options.forcings = &forcings->function;
+  return ac_rollout_new(ensemble->model, ac_batch_collate(samples, (int)count), options);
+}
+
+bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
+                     bool (*sink)(void *context, ac_ensemble_frame frame), void *context) {
+  if (!ensemble) return false;
+  int64_t starts = ensemble->starts->count, done = 0, total = starts * ensemble->leads;
+  bool ok = true;
+  for (int64_t first = 0; ok && first < starts; first += ensemble->batch_size) {
+    ac_scope scope = ac_scope_enter();
+    int64_t count = AC_MIN(ensemble->batch_size, starts - first);
+    ac_rollout *rollout = ac_scope_return(scope, start_rollout(ensemble, ensemble->starts->items + first, count));
+    if (!first) ac_progress(task, 0, total, NULL);
+    for (int64_t lead = 0; ok && lead < ensemble->leads; lead++) {
+      ac_scope inner = ac_scope_enter();
+      ac_ensemble_frame frame = {first, count, lead, ac_rollout_next(rollout), ac_rollout_mask(rollout)};
+      ok = ac_scope_finish(inner, frame.forecast && sink(context, frame) && ac_may_continue(task));
+      if (ok) ac_progress(task, done += count, total, NULL);
+    }
+    ac_scope_leave(scope);
+  }
+  return ok;
+}

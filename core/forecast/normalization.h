@@ -1,0 +1,37 @@
+// The scaling between physical units and what a network sees.
+#ifndef AC_FORECAST_NORMALIZATION_H
+#define AC_FORECAST_NORMALIZATION_H
+
+#include "core/data/layout.h"
+#include "core/tensor/ops.h"
+
+// The check of the option `normalization`: "data", "none", or a table of mean, std, output_mean and output_std, each
+// a number, a list by channel or a table by field.
+const ac_value *ac_normalization_check(const ac_value *value, const char *path);
+
+// Turns measured statistics (core/data/statistics.h) into a model's, following the checked options `normalization`,
+// `normalize_scalars` and `residual`. In place of `change` they have output_mean and output_std: the network's output y
+// stands for output_mean + output_std * y, which a residual model adds to the last state.
+ac_value *ac_normalization_choose(const ac_value *options, const ac_layout *layout, const ac_value *measured);
+
+// Per-channel factors on a device: x becomes (x - mean) / std.
+typedef struct {
+  ac_tensor *mean, *std;
+} ac_scaling;
+
+// An object.
+typedef struct {
+  ac_scaling state, predicted, forcings, constants, scalars;
+  ac_scaling output; // of the network's output, relative to normalised fields
+  ac_tensor *climatology;
+} ac_normalization;
+
+// Refuses statistics that do not fit the layout.
+ac_normalization *ac_normalization_new(const ac_value *statistics, const ac_layout *layout, bool residual,
+                                       ac_device *device);
+
+// Missing values become 0.
+ac_tensor *ac_normalize(ac_tensor *x, ac_scaling scaling);
+ac_tensor *ac_denormalize(ac_tensor *x, ac_scaling scaling);
+
+#endif

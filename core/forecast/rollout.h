@@ -1,0 +1,38 @@
+// Rollouts: a model fed its own predictions, over leads and members. A rollout holds one window of frames, and its
+// caller pulls each lead in turn, so memory does not grow with the leads.
+//
+// A call predicts `outputs` frames. The first `stride` of them become the next leads and join the window.
+// A cell that is missing in the last input frame stays missing at every lead.
+#ifndef AC_FORECAST_ROLLOUT_H
+#define AC_FORECAST_ROLLOUT_H
+
+#include "core/forecast/model.h"
+
+typedef struct {
+  int64_t members, first_member; // member k's noise depends on k alone, so an ensemble can be run in pieces
+  int64_t stride;                // 0: the model's outputs
+  double teacher_forcing;        // the chance, for each sample and call, that true frames join the window instead
+  ac_stream stream;
+  // Optional. Given a lead, it returns [batch, *space, channel] in physical units, with or without the clock channels.
+  // Without it, forcings come from the batch, then the clock. It is asked for leads up to 0, the input frames, only
+  // if the batch has none.
+  const ac_function *forcings;
+} ac_rollout_options;
+
+typedef struct ac_rollout ac_rollout;
+
+// `batch` is in physical units. Its output frames serve only teacher forcing.
+ac_rollout *ac_rollout_new(ac_model *model, const ac_batch *batch, ac_rollout_options options);
+// The next lead in physical units, off the tape: [batch, member, *space, predicted].
+ac_tensor *ac_rollout_next(ac_rollout *rollout);
+// For training: makes one call, on the tape, and gives normalised frames [batch, member, stride, *space, predicted].
+ac_tensor *ac_rollout_advance(ac_rollout *rollout);
+// [batch, *space, predicted]: NaN where the forecast is missing.
+ac_tensor *ac_rollout_mask(const ac_rollout *rollout);
+
+// How many frames after the start need forcings, for this many leads.
+int64_t ac_rollout_reach(const ac_layout *layout, int64_t stride, int64_t leads);
+// Refuses a stride beyond the model's outputs. `path` names it.
+bool ac_rollout_check_stride(const ac_layout *layout, int64_t stride, const char *path);
+
+#endif

@@ -1,0 +1,184 @@
+#include "core/score/evaluate.h"
+
+#include "core/base/csv.h"
+#include "core/base/file.h"
+#include "core/base/log.h"
+
+static const ac_value *check_windows(const ac_value *value, const char *path) {
+  static const ac_option pair = {"", AC_OPTION_INTEGER, .list = true, AC_AT_LEAST(1)};
+  if (value->kind == AC_LIST && value->count && value->items[0]->kind != AC_LIST) value = AC_LIST_OF(value);
+  if (!value) return NULL;
+  ac_value *list = ac_value_list();
+  for (int i = 0; list && i < (value->kind == AC_LIST ? value->count : 1); i++) {
+    const ac_value *item = value->kind == AC_LIST ? value->items[i] : value,
+                   *window = ac_option_check(&pair, item, path);
+    if (!window || window->count != 2 || window->items[0]->integer > window->items[1]->integer)
+      return ac_refuse("%s[%d]: expected { first lead, last lead }, counted from 1; got %s", path, i + 1,
+                       ac_value_describe(item));
+    list = ac_value_append(list, window);
+  }
+  return list;
+}
+
+static const ac_value *check_scores(const ac_value *list, const char *path) {
+  for (int i = 0; i < list->count; i++)
+    for (int j = 0; j < i; j++)
+      if (strcmp(ac_get_string(list->items[i], "type"), ac_get_string(list->items[j], "type")) == 0)
+        return ac_refuse("%s: %s is listed twice; remove one", path, ac_get_string(list->items[i], "type"));
+  return list->count ? list : ac_refuse("%s: the list is empty; name at least one score", path);
+}
+
+const ac_option ac_evaluate_options[] = {
+    {"scores", AC_OPTION_COMPONENT, NULL, "by default mae, rmse, vrmse and crps, and spread and ssr of an ensemble",
+     .list = true, .kind = "score", .check = check_scores},
+    {"starts", AC_OPTION_CUSTOM, "\"all\"", "all, first (once per trajectory), or a list as in forecast.starts",
+     .check = ac_starts_check_or_keyword},
+    {"every", AC_OPTION_INTEGER, "1", "with starts = all, take every n-th", AC_AT_LEAST(1)},
+    {"leads", AC_OPTION_INTEGER, "1", "frames to predict from each start", AC_RANGE(1, 1e8)},
+    AC_ENSEMBLE_OPTIONS,
+    {"windows", AC_OPTION_CUSTOM, "[]", "ranges of leads to average over: { { 7, 12 } }", .check = check_windows},
+    {0},
+};
+
+static const ac_starts *choose_starts(ac_data *data, const ac_value *options, int64_t leads) {
+  const ac_value *starts = ac_value_get(options, "starts");
+  bool all = starts->kind == AC_STRING && strcmp(starts->string, "all") == 0;
+  int64_t every = ac_get_integer(options, "every");
+  if (every > 1 && !all) return ac_refuse("evaluate.every: it thins starts = \"all\" only; remove it");
+  const ac_dataset *set = ac_dataset_new(data, AC_PART_TEST, leads, "evaluate.leads");
+  if (!set) return NULL;
+  if (starts->kind == AC_STRING) return ac_starts_of_windows(set, all ? every : set->windows);
+  return ac_starts_listed(data, starts, set->ranges, leads, "evaluate.starts");
+}
+
+static const ac_value *choose_scores(const ac_value *options) {
+  int64_t members = ac_get_integer(options, "members");
+  const ac_value *scores = ac_value_get(options, "scores");
+  if (!scores) {
+    const char *usual =
+        ac_text("[\"mae\", \"rmse\", \"vrmse\", \"crps\"%s]", members > 1 ? ", \"spread\", \"ssr\"" : "");
+    return ac_option_check(&ac_evaluate_options[0], ac_value_from_json(usual), "evaluate.scores");
+  }
+  for (int i = 0; i < scores->count; i++)
+    if (!ac_score_check_members(scores->items[i], members)) return ac_explain("evaluate.scores");
+  return scores;
+}
+
+ac_evaluation *ac_evaluation_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
+  if (!model || !data || !options) return NULL;
+  int64_t leads = ac_get_integer(options, "leads");
+  const ac_starts *starts = choose_starts(data, options, leads);
+  ac_evaluation *evaluation = starts ? ac_object_new(sizeof *evaluation, NULL) : NULL;
+  if (!evaluation || !(evaluation->scores = ac_hold(evaluation, choose_scores(options))) ||
+      !(evaluation->windows = ac_hold(evaluation, ac_value_get(options, "windows"))))
+    return NULL;
+  for (int i = 0; i < evaluation->windows->count; i++)
+    if (evaluation->windows->items[i]->items[0]->integer > leads)
+      ac_log("warning: evaluate.windows[%d] lies beyond the %lld leads, and gets no score", i + 1, (long long)leads);
+  if (ac_names_find(AC_FIELD_NAMES(model->layout->predicted), "all") >= 0)
+    return ac_refuse("evaluate: scores.csv uses \"all\" for the mean over fields; rename the field of that name");
+  evaluation->ensemble = ac_hold(evaluation, ac_ensemble_new(model, data, starts, leads, options, "evaluate", seed));
+  return evaluation->ensemble ? evaluation : NULL;
+}
+
+enum { MODEL, PERSISTENCE, CLIMATOLOGY, SOURCES };
+static const char *const source_names[SOURCES] = {"model", "persistence", "climatology"};
+
+typedef struct {
+  const ac_ensemble *ensemble;
+  ac_scorer *scorers[SOURCES];
+  ac_tensor *weights;
+  ac_tensor *climatology; // NULL on a grid other than the one it was measured on
+  ac_tensor *initial;     // the present starts' last input frames, with their diagnostics
+} tally;
+
+static ac_tensor *frames_ahead(const ac_ensemble *ensemble, ac_ensemble_frame frame, int64_t ahead) {
+  ac_tensor **frames = ac_array_new(frame.count, sizeof(ac_tensor *));
+  for (int64_t i = 0; frames && i < frame.count; i++) {
+    ac_start start = ensemble->starts->items[frame.first + i];
+    if (!(frames[i] = ac_data_frames(ensemble->data, (ac_start){start.trajectory, start.frame + ahead}, 1, false)))
+      return NULL;
+  }
+  return ac_to(ac_concat(frames, (int)frame.count, 0), ensemble->model->device);
+}
+
+static bool score_frame(void *context, ac_ensemble_frame frame) {
+  tally *t = context;
+  if (frame.lead == 0 && !ac_assign(&t->initial, ac_missing_like(frames_ahead(t->ensemble, frame, 0), frame.mask)))
+    return false;
+  ac_tensor *truth = ac_missing_like(frames_ahead(t->ensemble, frame, frame.lead + 1), t->initial);
+  ac_tensor *persistence = ac_reshape_axes(t->initial, 1, 1, AC_SHAPE(1));
+  if (!persistence) return false;
+  ac_tensor *forecasts[SOURCES] = {frame.forecast, persistence, ac_broadcast_to(t->climatology, persistence->shape)};
+  for (int source = 0; source < (t->climatology ? SOURCES : CLIMATOLOGY); source++)
+    if (!ac_scorer_add(t->scorers[source], frame.lead, (ac_scored_frame){forecasts[source], truth, t->weights}))
+      return false;
+  return true;
+}
+
+static void write_row(FILE *file, const char *source, const ac_scorer *scorer, int score, ac_fields fields, int channel,
+                      int64_t first, int64_t last) {
+  double value = 0;
+  if (!ac_scorer_mean(scorer, score, first - 1, last, channel, &value)) return;
+  fprintf(file, "%s,", source);
+  ac_csv_text(file, scorer->types[score]->component.name, ',');
+  ac_csv_text(file, channel < 0 ? "all" : fields.items[channel].name, ',');
+  fprintf(file, "%lld,%lld,", (long long)first, (long long)last);
+  ac_csv_number(file, value, '\n');
+}
+
+// A window's last lead within the range, or 0 if its row would repeat another.
+static int64_t window_end(const ac_value *windows, int index, int64_t leads) {
+  int64_t first = windows->items[index]->items[0]->integer,
+          last = AC_MIN(windows->items[index]->items[1]->integer, leads);
+  for (int i = 0; i < index; i++)
+    if (windows->items[i]->items[0]->integer == first && AC_MIN(windows->items[i]->items[1]->integer, leads) == last)
+      return 0;
+  return first >= last || (first == 1 && last == leads) ? 0 : last;
+}
+
+static bool write_scores(const ac_evaluation *evaluation, const tally *t, const char *path) {
+  ac_draft *draft = ac_draft_open(path);
+  if (!draft) return false;
+  ac_fields fields = t->ensemble->model->layout->predicted;
+  int64_t leads = t->ensemble->leads;
+  fputs("source,score,field,first_lead,last_lead,value\n", draft->stream);
+  for (int source = 0; source < SOURCES; source++) {
+    for (int score = 0; score < evaluation->scores->count; score++) {
+      for (int channel = -1; channel < fields.count; channel++) {
+#define ROW(first, last)                                                                                               \
+  write_row(draft->stream, source_names[source], t->scorers[source], score, fields, channel, first, last)
+        for (int64_t lead = 1; lead <= leads; lead++) ROW(lead, lead);
+        for (int i = 0; i < evaluation->windows->count; i++)
+          ROW(evaluation->windows->items[i]->items[0]->integer, window_end(evaluation->windows, i, leads));
+        if (leads > 1) ROW(1, leads);
+      }
+    }
+  }
+  return ac_draft_commit(draft);
+}
+
+static bool run(const ac_evaluation *evaluation, tally *t, const char *path) {
+  const ac_model *model = t->ensemble->model;
+  const ac_data *data = t->ensemble->data;
+  for (int source = 0; source < SOURCES; source++) {
+    t->scorers[source] = ac_scorer_new(evaluation->scores, t->ensemble->leads, model->layout->predicted.count,
+                                       source == MODEL ? t->ensemble->members : 1);
+    if (!t->scorers[source]) return false;
+  }
+  if (data->weights && !(t->weights = ac_to(data->weights, model->device))) return false;
+  if (!ac_shape_equal(data->grid, model->layout->grid))
+    ac_log("warning: the model was trained on another grid, so there is no climatology to compare with");
+  else if (!(t->climatology = ac_model_climatology(model)))
+    return false;
+  return ac_ensemble_run(t->ensemble, "evaluate", score_frame, t) && write_scores(evaluation, t, path);
+}
+
+bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path) {
+  if (!evaluation) return false;
+  ac_scope scope = ac_scope_enter();
+  tally t = {evaluation->ensemble};
+  bool ok = run(evaluation, &t, path);
+  ac_release(t.initial);
+  return ac_scope_finish(scope, ok);
+}

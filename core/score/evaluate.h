@@ -1,0 +1,22 @@
+// The evaluate stage: an ensemble from starts in the test part, streamed into scores, beside persistence (the last
+// input frame) and climatology (the training part's mean at each point). All three are scored on the same points.
+#ifndef AC_SCORE_EVALUATE_H
+#define AC_SCORE_EVALUATE_H
+
+#include "core/forecast/ensemble.h"
+#include "core/score/score.h"
+
+extern const ac_option ac_evaluate_options[];
+
+// An object.
+typedef struct {
+  ac_ensemble *ensemble;
+  const ac_value *scores, *windows;
+} ac_evaluation;
+
+// Refuses whatever is wrong with the checked `options`, without running the model.
+ac_evaluation *ac_evaluation_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);
+// Writes source,score,field,first_lead,last_lead,value: a row for every lead, each window and the whole range.
+bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path);
+
+#endif

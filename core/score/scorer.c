@@ -1,0 +1,104 @@
+#include "core/score/score.h"
+
+bool ac_score_check_members(const ac_value *score, int64_t members) {
+  const ac_score *type = ac_registry_find("score", ac_get_string(score, "type"));
+  return type && (members >= type->least_members ||
+                  ac_refuse("%s needs at least %lld members, but there is %lld; add members, or choose another score",
+                            type->component.name, (long long)type->least_members, (long long)members));
+}
+
+ac_scorer *ac_scorer_new(const ac_value *scores, int64_t leads, int64_t channels, int64_t members) {
+  ac_scorer *scorer = ac_object_new(sizeof *scorer, NULL);
+  if (!ac_hold(scorer, scores)) return NULL;
+  *scorer = (ac_scorer){scores,
+                        ac_hold(scorer, ac_array_new(scores->count, sizeof(ac_score *))),
+                        leads,
+                        channels,
+                        members,
+                        ac_hold(scorer, ac_array_new(scores->count * leads * channels, sizeof(double))),
+                        ac_hold(scorer, ac_array_new(leads * channels, sizeof(double)))};
+  if (!scorer->types || !scorer->sums || !scorer->counts) return NULL;
+  for (int i = 0; i < scores->count; i++)
+    if (!(scorer->types[i] = ac_registry_find("score", ac_get_string(scores->items[i], "type")))) return NULL;
+  return scorer;
+}
+
+// On the host: [batch, channel, AC_MOMENTS].
+static const double *moments_of(ac_scored_frame frame) {
+  ac_shape shape = frame.truth->shape;
+  ac_device *device = frame.forecast->device;
+  ac_moments_call call = {ac_dtype_real(ac_dtype_promote(frame.forecast->dtype, frame.truth->dtype)), shape.size[0],
+                          frame.forecast->shape.size[1], ac_shape_count(ac_shape_part(shape, 1, shape.ndim - 1)),
+                          shape.size[shape.ndim - 1]};
+  const ac_tensor *forecast = ac_contiguous(ac_cast(ac_detach(frame.forecast), call.dtype));
+  const ac_tensor *truth = ac_contiguous(ac_cast(ac_to(ac_detach(frame.truth), device), call.dtype));
+  const ac_tensor *weights = ac_contiguous(ac_cast(ac_to(ac_detach(frame.weights), device), AC_FLOAT64));
+  ac_tensor *moments = ac_empty(AC_SHAPE(call.batch, call.channels, AC_MOMENTS), AC_FLOAT64, device);
+  if (!forecast || !truth || !moments || (frame.weights && !weights)) return NULL;
+  call.forecast = forecast->data;
+  call.truth = truth->data;
+  call.weights = weights ? weights->data : NULL;
+  call.moments = moments->data;
+  return AC_RUN(device, moments, &call) ? ac_to_host(moments, AC_FLOAT64) : NULL;
+}
+
+bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
+  if (!scorer || !frame.forecast || !frame.truth) return false;
+  ac_scope scope = ac_scope_enter();
+  const double *moments = moments_of(frame);
+  for (int64_t cell = 0; moments && cell < frame.truth->shape.size[0] * scorer->channels; cell++) {
+    const double *own = moments + cell * AC_MOMENTS;
+    int64_t at = lead * scorer->channels + cell % scorer->channels;
+    if (own[AC_MOMENT_WEIGHT] == 0) continue;
+    scorer->counts[at]++;
+    for (int i = 0; i < scorer->scores->count; i++)
+      scorer->sums[i * scorer->leads * scorer->channels + at] +=
+          scorer->types[i]->from_moments(own, (double)scorer->members, scorer->scores->items[i]);
+  }
+  return ac_scope_finish(scope, moments);
+}
+
+bool ac_scorer_mean(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel, double *value) {
+  const double *sums = scorer->sums + score * scorer->leads * scorer->channels;
+  double total = 0, entries = 0;
+  for (int64_t at = first * scorer->channels + AC_MAX(channel, 0); at < AC_MIN(end, scorer->leads) * scorer->channels;
+       at += channel < 0 ? 1 : scorer->channels)
+    if (scorer->counts[at] > 0) total += sums[at] / scorer->counts[at], entries++;
+  bool defined = entries > 0 && scorer->members >= scorer->types[score]->least_members;
+  *value = defined ? total / entries : NAN;
+  return defined;
+}
+
+bool ac_check_forecast_shapes(const ac_tensor *forecast, const ac_tensor *truth, const ac_tensor *weights) {
+  int ndim = truth->shape.ndim;
+  if (ndim < 4 || ndim > 6 || !ac_tensor_count(forecast) ||
+      !ac_shape_equal(ac_shape_splice(forecast->shape, 1, 2, AC_SCALAR_SHAPE), truth->shape))
+    return ac_refuse("expected a forecast [batch, member, lead, *space, channel] and a truth [batch, lead, *space, "
+                     "channel], not empty; got %s and %s",
+                     ac_shape_text(forecast->shape), ac_shape_text(truth->shape));
+  ac_shape grid = ac_shape_part(truth->shape, 2, ndim - 1);
+  return !weights || ac_shape_equal(weights->shape, grid) ||
+         ac_refuse("expected weights of the grid's shape %s, got %s", ac_shape_text(grid),
+                   ac_shape_text(weights->shape));
+}
+
+ac_tensor *ac_score_forecast(const ac_value *score, ac_tensor *forecast, ac_tensor *truth, ac_tensor *weights,
+                             bool by_lead, bool by_channel) {
+  if (!score || !forecast || !truth) return NULL;
+  if (!ac_check_forecast_shapes(forecast, truth, weights)) return ac_explain("score");
+  int64_t members = forecast->shape.size[1], leads = truth->shape.size[1],
+          channels = truth->shape.size[truth->shape.ndim - 1];
+  ac_scorer *scorer =
+      ac_score_check_members(score, members) ? ac_scorer_new(AC_LIST_OF(score), leads, channels, members) : NULL;
+  for (int64_t lead = 0; lead < leads; lead++)
+    if (!scorer || !ac_scorer_add(scorer, lead,
+                                  (ac_scored_frame){ac_select(forecast, 2, lead), ac_select(truth, 1, lead), weights}))
+      return NULL;
+  int64_t rows = by_lead ? leads : 1, columns = by_channel ? channels : 1;
+  ac_shape shape = ac_shape_part(AC_SHAPE(leads, channels), !by_lead, 1 + by_channel);
+  ac_tensor *out = ac_empty(shape, AC_FLOAT64, ac_cpu());
+  for (int64_t i = 0; out && i < rows * columns; i++)
+    ac_scorer_mean(scorer, 0, i / columns, by_lead ? i / columns + 1 : leads, by_channel ? i % columns : -1,
+                   (double *)out->data + i);
+  return out;
+}

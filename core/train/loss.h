@@ -1,0 +1,26 @@
+// Losses. Each built-in one equals the scalar score of its name.
+#ifndef AC_TRAIN_LOSS_H
+#define AC_TRAIN_LOSS_H
+
+#include "core/tensor/ops.h"
+
+typedef struct ac_loss {
+  ac_component component;
+  int64_t least_members;
+  // forecast [batch, member, time, *space, channel]; truth and weights [batch, time, *space, channel]. Missing truth is
+  // 0 and has weight 0. The weights' mean is 1, so the mean of weights times a pointwise loss is the loss.
+  ac_tensor *(*compute)(const struct ac_loss *loss, const ac_value *options, ac_tensor *forecast, ac_tensor *truth,
+                        ac_tensor *weights);
+  bool scripted;
+} ac_loss;
+
+// The check of an option that takes a loss: a component of kind "loss", or a function of (forecast, truth, weights).
+const ac_value *ac_loss_check(const ac_value *value, const char *path);
+bool ac_loss_check_members(const ac_value *loss, int64_t members);
+
+// `truth` is NaN where it is missing; `area` is [*space], or NULL.
+ac_tensor *ac_loss_of(const ac_value *loss, ac_tensor *forecast, ac_tensor *truth, ac_tensor *area);
+// Calls a scripted loss, and checks what it returns.
+ac_tensor *ac_loss_call_function(const ac_function *function, const ac_value *arguments);
+
+#endif

@@ -1,0 +1,54 @@
+// The options of a config's `train` table.
+#include <stdlib.h>
+
+#include "core/train/loss.h"
+#include "core/train/trainer.h"
+
+// Text is read as Slurm reads it: m:s, h:m:s, d-h, d-h:m or d-h:m:s. Returns 0 if it cannot be.
+double ac_duration_seconds(const ac_value *duration) {
+  if (duration->kind != AC_STRING) return duration->number;
+  double parts[4] = {0};
+  int count = 0;
+  const char *at = duration->string;
+  bool has_days = at[strspn(at, "0123456789")] == '-';
+  for (;; at++) {
+    size_t digits = strspn(at, "0123456789");
+    if (!digits || count == 3 + has_days) return 0;
+    parts[count++] = (double)strtoll(at, NULL, 10);
+    at += digits;
+    if (!*at) break;
+    if (*at != (has_days && count == 1 ? '-' : ':')) return 0;
+  }
+  if (has_days) return ((parts[0] * 24 + parts[1]) * 60 + parts[2]) * 60 + parts[3];
+  return count == 3 ? (parts[0] * 60 + parts[1]) * 60 + parts[2] : parts[0] * 60 + parts[1];
+}
+
+static const ac_value *check_duration(const ac_value *value, const char *path) {
+  bool has_unit = value->kind != AC_STRING || strpbrk(value->string, ":-");
+  if (ac_duration_seconds(value) > 0 && has_unit) return value;
+  return ac_refuse("%s: expected a number of seconds, or a time such as \"11:50:00\" or \"2-00:00:00\"; got %s", path,
+                   ac_value_describe(value));
+}
+
+const ac_option ac_train_options[] = {
+    {"steps", AC_OPTION_INTEGER, NULL, "optimizer steps; give this or epochs", AC_RANGE(1, 1e12)},
+    {"epochs", AC_OPTION_INTEGER, NULL, "passes over the training windows", AC_RANGE(1, 1e6)},
+    {"batch_size", AC_OPTION_INTEGER, "8", "windows in each step", AC_RANGE(1, 1e6)},
+    {"members", AC_OPTION_INTEGER, "1", "ensemble members for each window", AC_RANGE(1, 4096)},
+    {"unroll", AC_OPTION_INTEGER, "1", "model calls for each window, with gradients through all", AC_RANGE(1, 1e6)},
+    {"loss", AC_OPTION_CUSTOM, "\"mse\"", "a loss, or a function(forecast, truth, weights)", .kind = "loss",
+     .check = ac_loss_check},
+    {"optimizer", AC_OPTION_COMPONENT, "\"adamw\"", "updates the weights", .kind = "optimizer"},
+    {"schedule", AC_OPTION_COMPONENT, "\"cosine\"", "how the learning rate changes", .kind = "schedule"},
+    {"warmup", AC_OPTION_INTEGER, "0", "steps over which the rate rises", AC_AT_LEAST(0)},
+    {"clip", AC_OPTION_NUMBER, NULL, "the largest norm of the gradient", AC_POSITIVE},
+    {"ema_decay", AC_OPTION_NUMBER, NULL, "keeps a moving average of the weights, which later stages use",
+     .range = {0, 1, true, true}},
+    {"validate_every", AC_OPTION_INTEGER, NULL, "steps between validations; by default a tenth of all, at most 1000",
+     AC_AT_LEAST(1)},
+    {"valid_samples", AC_OPTION_INTEGER, "256", "the most windows to validate on, evenly spread", AC_AT_LEAST(1)},
+    {"checkpoint_every", AC_OPTION_INTEGER, "200", "steps between saves of last.h5", AC_AT_LEAST(1)},
+    {"time_limit", AC_OPTION_CUSTOM, NULL, "save and exit with status 75 after this long: seconds, or \"11:50:00\"",
+     .check = check_duration},
+    {0},
+};

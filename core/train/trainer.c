@@ -1,0 +1,115 @@
+// Training steps and validation.
+#include "core/train/trainer.h"
+
+#include "core/base/log.h"
+#include "core/train/loss.h"
+
+static bool make_loaders(ac_trainer *trainer, ac_data *data) {
+  const ac_value *options = trainer->options;
+  int64_t leads = ac_get_integer(options, "unroll") * data->layout->outputs;
+  const char *remedy = "data.outputs or train.unroll";
+  ac_loader_options loading = {
+      .batch_size = ac_get_integer(options, "batch_size"), .shuffle = true, .seed = trainer->stream};
+  trainer->training =
+      ac_hold(trainer, ac_loader_new((ac_sequence *)ac_dataset_new(data, AC_PART_TRAIN, leads, remedy), loading));
+  if (!trainer->training) return false;
+  if (!ac_data_has_part(data, AC_PART_VALID)) {
+    ac_log("warning: the data have no valid part, so best.h5 will hold the last weights");
+    return true;
+  }
+  ac_dataset *valid = ac_dataset_new(data, AC_PART_VALID, leads, remedy);
+  if (valid) ac_dataset_thin(valid, ac_get_integer(options, "valid_samples"));
+  loading.shuffle = false;
+  return (trainer->validation = ac_hold(trainer, ac_loader_new((ac_sequence *)valid, loading)));
+}
+
+static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
+  int64_t steps = ac_get_integer(options, "steps"), epochs = ac_get_integer(options, "epochs");
+  if (!steps == !epochs)
+    return ac_refuse(steps ? "train: both steps and epochs are given; remove one, as with train.steps=false"
+                           : "train.steps: missing; say how long to train, in steps or in epochs");
+  if (!ac_loss_check_members(ac_value_get(options, "loss"), ac_get_integer(options, "members")))
+    return ac_explain("train.members");
+  if (ac_get_integer(options, "members") > 1 && !model->processor->noise)
+    ac_log("warning: train.members is above 1, but the processor has noise = 0, so the members will be identical");
+  ac_trainer *trainer = ac_object_new(sizeof *trainer, NULL);
+  if (!ac_hold(trainer, model) || !ac_hold(trainer, options)) return NULL;
+  *trainer = (ac_trainer){model, options, ac_stream_named((ac_stream)seed, "train"), .best_loss = INFINITY};
+  if (!make_loaders(trainer, data)) return NULL;
+  if (data->weights && !(trainer->area = ac_hold(trainer, ac_to(data->weights, model->device)))) return NULL;
+  trainer->steps = steps ? steps : epochs * trainer->training->batches;
+  trainer->validate_every = ac_get_integer(options, "validate_every");
+  if (!trainer->validate_every) trainer->validate_every = AC_MIN(1000, (trainer->steps + 9) / 10);
+  trainer->history = ac_hold(trainer, ac_history_new(trainer->steps));
+  trainer->optimizer = ac_hold(trainer, ac_optimizer_new(model->parameters, ac_value_get(options, "optimizer"),
+                                                         ac_get_number(options, "ema_decay")));
+  return trainer->history && trainer->optimizer ? trainer : NULL;
+}
+
+ac_trainer *ac_trainer_new(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, model && data && options ? make(model, data, options, seed) : NULL);
+}
+
+static ac_tensor *batch_loss(const ac_trainer *trainer, const ac_value *loaded, ac_stream stream) {
+  ac_model *model = trainer->model;
+  const ac_batch *batch = loaded ? ac_batch_to(loaded->object, model->device) : NULL;
+  ac_rollout_options options = {.members = ac_get_integer(trainer->options, "members"), .stream = stream};
+  ac_rollout *rollout = ac_rollout_new(model, batch, options);
+  int unroll = (int)ac_get_integer(trainer->options, "unroll");
+  ac_tensor **calls = rollout ? ac_array_new(unroll, sizeof(ac_tensor *)) : NULL;
+  if (!calls) return NULL;
+  for (int i = 0; i < unroll; i++)
+    if (!(calls[i] = ac_rollout_advance(rollout))) return NULL;
+  ac_scaling scaling = model->normalization->predicted;
+  ac_tensor *truth = ac_divide(ac_subtract(batch->output_fields, scaling.mean), scaling.std);
+  truth = ac_missing_like(truth, ac_reshape_axes(ac_rollout_mask(rollout), 1, 1, AC_SHAPE(1)));
+  return ac_loss_of(ac_value_get(trainer->options, "loss"), ac_concat(calls, unroll, 2), truth, trainer->area);
+}
+
+static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
+  const ac_value *options = trainer->options;
+  int64_t batches = trainer->training->batches, step = trainer->step;
+  *rate =
+      ac_get_number(ac_value_get(options, "optimizer"), "lr") *
+      ac_schedule_factor(ac_value_get(options, "schedule"), ac_get_integer(options, "warmup"), step, trainer->steps);
+  ac_scope scope = ac_scope_enter();
+  const ac_value *batch = ac_loader_batch(trainer->training, step / batches, step % batches);
+  ac_tensor *result = ac_scope_return(scope, batch_loss(trainer, batch, ac_stream_split(trainer->stream, step)));
+  double norm = 0;
+  if (!result || !ac_optimizer_zero_grad(trainer->optimizer) || !ac_backward(result, NULL) ||
+      !ac_optimizer_step(trainer->optimizer, *rate, ac_get_number(options, "clip")) || !ac_item(result, loss) ||
+      !ac_item(trainer->optimizer->norm, &norm))
+    return false;
+  if (step == 0) trainer->first_loss = *loss;
+  // Adam's steps are bounded, so a hopeless run can stay finite for a long time.
+  trainer->diverged = !isfinite(*loss) || !isfinite(norm) || fabs(*loss) > 1e8 * fmax(fabs(trainer->first_loss), 1);
+  if (trainer->diverged)
+    return ac_fail("training diverged at step %lld: the loss is %g and the gradient's norm %g", (long long)step + 1,
+                   isnan(*loss) ? NAN : *loss, fabs(norm));
+  trainer->step++;
+  return true;
+}
+
+bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
+  ac_scope scope = ac_scope_enter();
+  bool enabled = ac_tape_enable(true), ok = trainer && take_step(trainer, loss, rate);
+  ac_tape_enable(enabled);
+  return ac_scope_finish(scope, ok);
+}
+
+bool ac_trainer_validate(ac_trainer *trainer, double *loss) {
+  if (!ac_optimizer_swap_average(trainer->optimizer)) return false;
+  bool enabled = ac_tape_enable(false), ok = true;
+  *loss = 0;
+  for (int64_t i = 0; ok && i < trainer->validation->batches; i++) {
+    ac_scope scope = ac_scope_enter();
+    const ac_value *batch = ac_loader_batch(trainer->validation, 0, i);
+    double value = 0;
+    ok = batch && ac_item(batch_loss(trainer, batch, ac_stream_named(trainer->stream, "valid")), &value);
+    if (ok) *loss += value * (double)ac_batch_size(batch->object) / (double)trainer->validation->sequence->length;
+    ac_scope_leave(scope);
+  }
+  ac_tape_enable(enabled);
+  return ac_optimizer_swap_average(trainer->optimizer) && ok;
+}

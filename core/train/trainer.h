@@ -1,0 +1,44 @@
+// The trainer. A step depends only on the seed, its number and the state in last.h5, so a resumed run matches an
+// unbroken one bit for bit.
+#ifndef AC_TRAIN_TRAINER_H
+#define AC_TRAIN_TRAINER_H
+
+#include "core/data/dataset.h"
+#include "core/forecast/rollout.h"
+#include "core/train/history.h"
+#include "core/train/optimizer.h"
+
+extern const ac_option ac_train_options[];
+
+// An object.
+typedef struct {
+  ac_model *model;
+  const ac_value *options;
+  ac_stream stream;
+  ac_loader *training, *validation; // the latter is NULL if the data have no valid part
+  ac_tensor *area;                  // on the model's device, or NULL
+  ac_optimizer *optimizer;
+  int64_t steps, validate_every; // settled from the options
+  ac_history *history;
+  int64_t step, best_step;
+  double first_loss, best_loss;
+  bool diverged;
+} ac_trainer;
+
+// Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.
+ac_trainer *ac_trainer_new(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);
+// Takes the next step. A diverging loss fails, naming the step.
+bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate);
+// The loss on the valid part, with the same noise each time, and with the averaged weights if those are kept.
+bool ac_trainer_validate(ac_trainer *trainer, double *loss);
+
+// Restores the model, its statistics and the trainer from FOLDER/checkpoints/last.h5.
+bool ac_trainer_resume(ac_trainer *trainer, const char *folder);
+// Trains to the last step, writing history.csv and checkpoints/{last,best}.h5 in `folder`. Asked to stop, or at
+// train.time_limit after `started` (ac_seconds), it saves and fails with AC_STOPPED.
+bool ac_trainer_run(ac_trainer *trainer, const char *folder, double started);
+
+// The seconds in a checked train.time_limit.
+double ac_duration_seconds(const ac_value *duration);
+
+#endif

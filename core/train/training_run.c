@@ -1,0 +1,148 @@
+// A whole training run: its loop, its checkpoints, and resuming from them.
+#include "core/base/file.h"
+#include "core/base/log.h"
+#include "core/data/tensor_file.h"
+#include "core/forecast/checkpoint.h"
+#include "core/train/trainer.h"
+
+// Groups under /resume. The slab that /weights holds is not stored twice.
+static const char *const slab_names[] = {[AC_SLAB_PARAMETERS] = "parameters",
+                                         [AC_SLAB_FIRST] = "first_moment",
+                                         [AC_SLAB_SECOND] = "second_moment",
+                                         [AC_SLAB_AVERAGE] = "average"};
+
+static ac_slab forecasting_slab(const ac_trainer *trainer) {
+  return trainer->optimizer->slabs[AC_SLAB_AVERAGE] ? AC_SLAB_AVERAGE : AC_SLAB_PARAMETERS;
+}
+
+static const char *checkpoint_path(const char *folder, const char *name) {
+  return ac_text("%s/checkpoints/%s.h5", folder, name);
+}
+
+static bool save(const ac_trainer *trainer, const char *folder, const char *name, const ac_value *resume) {
+  const ac_value *weights = ac_optimizer_views(trainer->optimizer, forecasting_slab(trainer));
+  return ac_checkpoint_save(checkpoint_path(folder, name), trainer->model, weights, trainer->step, resume);
+}
+
+static bool write_history(const ac_trainer *trainer, const char *folder) {
+  return ac_history_write(trainer->history, ac_text("%s/history.csv", folder));
+}
+
+static bool save_last(const ac_trainer *trainer, const char *folder) {
+  ac_scope scope = ac_scope_enter();
+  double progress[] = {(double)trainer->step, (double)trainer->best_step, trainer->best_loss, trainer->first_loss};
+  ac_value *resume = ac_table_put(ac_value_table(), "history", ac_history_tensor(trainer->history));
+  resume = ac_table_put(resume, "progress", ac_from_host(progress, AC_SHAPE(AC_COUNT(progress)), AC_FLOAT64, ac_cpu()));
+  for (ac_slab slab = 0; slab <= AC_SLAB_AVERAGE; slab++)
+    if (trainer->optimizer->slabs[slab] && slab != forecasting_slab(trainer))
+      resume = ac_value_merge(resume, ac_phrase("%s/", slab_names[slab]), ac_optimizer_views(trainer->optimizer, slab));
+  return ac_scope_finish(scope, resume && save(trainer, folder, "last", resume) && write_history(trainer, folder));
+}
+
+static bool restore(ac_trainer *trainer, const char *path) {
+  if (!ac_checkpoint_describe(path) || !ac_model_set_statistics(trainer->model, ac_tensors_read(path, "statistics")))
+    return false;
+  for (ac_slab slab = 0; slab <= AC_SLAB_AVERAGE; slab++) {
+    if (!trainer->optimizer->slabs[slab]) continue;
+    ac_scope scope = ac_scope_enter();
+    const char *group = slab == forecasting_slab(trainer) ? "weights" : ac_phrase("resume/%s", slab_names[slab]);
+    if (!ac_scope_finish(
+            scope, ac_parameters_assign(ac_optimizer_views(trainer->optimizer, slab), ac_tensors_read(path, group))))
+      return false;
+  }
+  const ac_value *rows = ac_tensors_read(path, "resume/history"), *stored = ac_tensors_read(path, "resume/progress");
+  if (!rows || !stored || !ac_history_restore(trainer->history, rows->object)) return false;
+  const double *progress = ac_to_host(ac_reshape(stored->object, AC_SHAPE(4)), AC_FLOAT64);
+  if (!progress || !(progress[0] >= 0 && progress[0] <= (double)trainer->steps))
+    return ac_refuse("it is not from a run of %lld steps", (long long)trainer->steps);
+  trainer->optimizer->call.step = trainer->step = (int64_t)progress[0];
+  trainer->best_step = (int64_t)progress[1];
+  trainer->best_loss = progress[2];
+  trainer->first_loss = progress[3];
+  return true;
+}
+
+bool ac_trainer_resume(ac_trainer *trainer, const char *folder) {
+  ac_scope scope = ac_scope_enter();
+  const char *path = checkpoint_path(folder, "last");
+  bool ok =
+      trainer && path && (restore(trainer, path) || ac_explain("cannot resume from %s (--fresh starts over)", path));
+  return ac_scope_finish(scope, ok);
+}
+
+// Takes a step, and validates if it is time. best.h5 is saved before last.h5 can say that it was.
+static bool advance(ac_trainer *trainer, const char *folder, ac_history_row *row) {
+  if (!ac_trainer_step(trainer, &row->train_loss, &row->rate)) return false;
+  row->step = (double)trainer->step;
+  row->epoch = ceil(row->step / (double)trainer->training->batches);
+  row->valid_loss = NAN;
+  bool last = trainer->step == trainer->steps;
+  if (!trainer->validation) return !last || save(trainer, folder, "best", NULL);
+  if (!last && trainer->step % trainer->validate_every != 0) return true;
+  if (!ac_trainer_validate(trainer, &row->valid_loss)) return false;
+  trainer->diverged = !isfinite(row->valid_loss);
+  if (trainer->diverged)
+    return ac_fail("training diverged at step %lld: the validation loss is not finite", (long long)trainer->step);
+  if (row->valid_loss >= trainer->best_loss) return true;
+  trainer->best_loss = row->valid_loss;
+  trainer->best_step = trainer->step;
+  return save(trainer, folder, "best", NULL);
+}
+
+static void report(const ac_trainer *trainer, double smoothed, double valid) {
+  const char *detail = ac_phrase(isnan(valid) ? "loss %.4g" : "loss %.4g  valid %.4g", smoothed, valid);
+  ac_progress("train", trainer->step, trainer->steps, detail);
+}
+
+static bool stop(const ac_trainer *trainer) {
+  ac_error_set(AC_STOPPED, "training %s at step %lld of %lld, and is saved",
+               ac_stop_requested() ? "was stopped" : "reached its time limit", (long long)trainer->step,
+               (long long)trainer->steps);
+  return false;
+}
+
+static bool train(ac_trainer *trainer, const char *folder, double deadline) {
+  const char *checkpoints = ac_text("%s/checkpoints", folder);
+  if (!checkpoints || !ac_folder_make(checkpoints)) return false;
+  if (!(trainer->step ? write_history(trainer, folder) : save_last(trainer, folder))) return false;
+  const ac_history *history = trainer->history;
+  double origin = ac_seconds() - (history->count ? history->rows[history->count - 1].seconds : 0);
+  double smoothed = NAN, valid = NAN;
+  int64_t saved = trainer->step, every = ac_get_integer(trainer->options, "checkpoint_every");
+  ac_progress("train", trainer->step, trainer->steps, NULL);
+  while (trainer->step < trainer->steps) {
+    ac_scope scope = ac_scope_enter();
+    ac_history_row row = {0};
+    if (!advance(trainer, folder, &row)) {
+      if (trainer->diverged)
+        ac_error_set(AC_FAILED,
+                     "%s. %s/last.h5 holds step %lld. Lower train.optimizer.lr, or set train.clip or train.warmup, "
+                     "and run with --fresh",
+                     ac_error_message(), checkpoints, (long long)saved);
+      return false;
+    }
+    row.seconds = ac_seconds() - origin;
+    if (!ac_history_add(trainer->history, row)) return false;
+    smoothed = isnan(smoothed) ? row.train_loss : 0.9 * smoothed + 0.1 * row.train_loss;
+    if (!isnan(row.valid_loss)) valid = row.valid_loss;
+    report(trainer, smoothed, valid);
+    bool finished = trainer->step == trainer->steps,
+         stopping = !finished && (ac_stop_requested() || ac_seconds() > deadline);
+    if (finished || stopping || trainer->step % every == 0) {
+      if (!save_last(trainer, folder)) return false;
+      saved = trainer->step;
+    }
+    if (stopping) return stop(trainer);
+    ac_scope_leave(scope);
+  }
+  if (trainer->validation)
+    ac_log("train: the best validation loss was %.4g, at step %lld", trainer->best_loss, (long long)trainer->best_step);
+  return true;
+}
+
+bool ac_trainer_run(ac_trainer *trainer, const char *folder, double started) {
+  if (!trainer) return false;
+  const ac_value *limit = ac_value_get(trainer->options, "time_limit");
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_finish(scope, train(trainer, folder, limit ? started + ac_duration_seconds(limit) : INFINITY));
+}
