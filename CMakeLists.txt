@@ -41,12 +41,14 @@ pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
 # oneDNN's own CMake package asks for OpenCL headers on Debian, which the CPU interface does not need.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
-include_directories(SYSTEM ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+include_directories(SYSTEM ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c encoders/*.c processors/*.c)
 list(FILTER sources EXCLUDE REGEX "/core/backend/cpu/vector/")
@@ -72,6 +74,25 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(avx2 8 -mavx2 -mfma -mtune=haswell)
   add_instruction_set(avx512 16 -mavx512f -mfma -mprefer-vector-width=512)
 endif()
+
+# The Lua module and package are laid out as they would be installed. The module takes Lua from its host program.
+file(GLOB binding_sources CONFIGURE_DEPENDS scripts/bindings/*.c)
+add_library(autocast_lua MODULE ${binding_sources})
+target_compile_options(autocast_lua PRIVATE ${AUTOCAST_WARNINGS} -fvisibility=hidden -fno-strict-aliasing)
+target_include_directories(autocast_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
+target_link_libraries(autocast_lua PRIVATE autocast)
+set_target_properties(autocast_lua PROPERTIES PREFIX "" OUTPUT_NAME core
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/5.4/autocast)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/lua/5.4)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/autocast ${PROJECT_BINARY_DIR}/share/lua/5.4/autocast SYMBOLIC)
+
+# The program loads the module only when a command needs it.
+file(GLOB host_sources CONFIGURE_DEPENDS scripts/bindings/host/*.c)
+add_executable(autocast_program apps/autocast.c ${host_sources})
+target_compile_options(autocast_program PRIVATE ${AUTOCAST_WARNINGS})
+target_link_libraries(autocast_program PRIVATE PkgConfig::LUA PkgConfig::EDIT)
+set_target_properties(autocast_program PROPERTIES OUTPUT_NAME autocast ENABLE_EXPORTS ON)
+add_dependencies(autocast_program autocast_lua)
 
 if(AUTOCAST_TESTS)
   enable_testing()

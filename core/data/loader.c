@@ -2,11 +2,13 @@
 
 ac_loader *ac_loader_new(const ac_sequence *sequence, ac_loader_options options) {
   ac_loader *loader = sequence ? ac_object_new(sizeof *loader, NULL) : NULL;
-  if (!ac_hold(loader, sequence) || (options.collate && !ac_hold(loader, options.collate))) return NULL;
+  if (!ac_hold(loader, sequence)) return NULL;
+  int64_t *order = ac_hold(loader, ac_array_new(sequence->length, sizeof *order));
+  if (!order) return NULL;
+  for (int64_t i = 0; i < sequence->length; i++) order[i] = i;
   int64_t spare = options.drop_last ? 0 : options.batch_size - 1;
-  *loader = (ac_loader){sequence, options, (sequence->length + spare) / options.batch_size, .ordered_epoch = -1};
-  if (options.shuffle) loader->order = ac_hold(loader, ac_array_new(sequence->length, sizeof *loader->order));
-  return loader->order || !options.shuffle ? loader : NULL;
+  *loader = (ac_loader){sequence, options, (sequence->length + spare) / options.batch_size, order, -1};
+  return loader;
 }
 
 static void shuffle(ac_loader *loader, int64_t epoch) {
@@ -19,18 +21,22 @@ static void shuffle(ac_loader *loader, int64_t epoch) {
   loader->ordered_epoch = epoch;
 }
 
+const int64_t *ac_loader_items(ac_loader *loader, int64_t epoch, int64_t index, int64_t *count) {
+  if (loader->options.shuffle && loader->ordered_epoch != epoch) shuffle(loader, epoch);
+  int64_t first = index * loader->options.batch_size;
+  *count = AC_MIN(loader->options.batch_size, loader->sequence->length - first);
+  return loader->order + first;
+}
+
 const ac_value *ac_loader_batch(ac_loader *loader, int64_t epoch, int64_t index) {
   if (!loader) return NULL;
-  if (loader->order && loader->ordered_epoch != epoch) shuffle(loader, epoch);
-  const ac_sequence *sequence = loader->sequence;
+  int64_t count = 0;
+  const int64_t *positions = ac_loader_items(loader, epoch, index, &count);
   ac_scope scope = ac_scope_enter();
   ac_value *items = ac_value_list();
-  int64_t first = index * loader->options.batch_size;
-  for (int64_t i = first; items && i < AC_MIN(first + loader->options.batch_size, sequence->length); i++)
-    items = ac_value_append(items, sequence->item(sequence, loader->order ? loader->order[i] : i));
-  const ac_function *custom = loader->options.collate;
-  if (!items) return ac_scope_return(scope, NULL);
-  return ac_scope_return(scope, custom ? custom->call(custom, AC_LIST_OF(items)) : ac_collate(items));
+  for (int64_t i = 0; items && i < count; i++)
+    items = ac_value_append(items, loader->sequence->item(loader->sequence, positions[i]));
+  return ac_scope_return(scope, ac_collate(items));
 }
 
 static bool is_number(const ac_value *value) { return value->kind == AC_INTEGER || value->kind == AC_NUMBER; }

@@ -14,7 +14,6 @@ typedef struct {
   int64_t batch_size;
   bool shuffle, drop_last;
   ac_stream seed;
-  const ac_function *collate; // takes the list of items; NULL for ac_collate
 } ac_loader_options;
 
 // An object. A batch depends only on the options, the epoch and its index, so a resumed run needs no loader state.
@@ -26,6 +25,9 @@ typedef struct {
 } ac_loader;
 
 ac_loader *ac_loader_new(const ac_sequence *sequence, ac_loader_options options);
+// The positions of one batch's items, valid until the loader is next used.
+const int64_t *ac_loader_items(ac_loader *loader, int64_t epoch, int64_t index, int64_t *count);
+// Those items, collated.
 const ac_value *ac_loader_batch(ac_loader *loader, int64_t epoch, int64_t index);
 
 // Stacks a list of items along a new first axis: tensors, records, numbers, and lists or tables of those, each into its

@@ -79,3 +79,18 @@ bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
   }
   return ok;
 }
+
+bool ac_ensemble_estimate(const ac_ensemble *ensemble, double *seconds) {
+  int64_t count = AC_MIN(ensemble->batch_size, ensemble->starts->count);
+  int64_t stride = ensemble->stride ? ensemble->stride : ensemble->model->layout->outputs;
+  bool ok = true;
+  for (int trial = 0; ok && trial < 2; trial++) { // the first warms up
+    ac_scope scope = ac_scope_enter();
+    ac_rollout *rollout = start_rollout(ensemble, ensemble->starts->items, count);
+    double started = ac_seconds();
+    ok = ac_scope_finish(scope, ac_to_host(ac_rollout_next(rollout), AC_FLOAT32));
+    *seconds = (ac_seconds() - started) * ceil((double)ensemble->leads / (double)stride) *
+               (double)ensemble->starts->count / (double)count;
+  }
+  return ok;
+}

@@ -39,6 +39,9 @@ typedef struct {
 bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
                      bool (*sink)(void *context, ac_ensemble_frame frame), void *context);
 
+// How long that would take, from timing a few model calls.
+bool ac_ensemble_estimate(const ac_ensemble *ensemble, double *seconds);
+
 // The forecast stage.
 extern const ac_option ac_forecast_options[];
 ac_ensemble *ac_forecast_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);

@@ -40,6 +40,13 @@ static ac_tensor *stated(const ac_value *table, const char *key, ac_fields field
   return out;
 }
 
+bool ac_normalization_check_fields(const ac_value *options, const ac_layout *layout) {
+  const ac_value *choice = ac_value_get(options, "normalization");
+  for (int i = 0; i < choice->count; i++)
+    if (!stated(choice, choice->keys[i], layout->predicted)) return false;
+  return true;
+}
+
 static ac_value *make_neutral(ac_value *table, const char *prefix) {
   const char *mean = ac_text("%smean", prefix);
   const ac_tensor *like = mean ? ac_table_tensor(table, mean) : NULL;

@@ -9,6 +9,9 @@
 // a number, a list by channel or a table by field.
 const ac_value *ac_normalization_check(const ac_value *value, const char *path);
 
+// Refuses stated figures that do not fit the layout, before any data are read.
+bool ac_normalization_check_fields(const ac_value *options, const ac_layout *layout);
+
 // Turns measured statistics (core/data/statistics.h) into a model's, following the checked options `normalization`,
 // `normalize_scalars` and `residual`. In place of `change` they have output_mean and output_std: the network's output y
 // stands for output_mean + output_std * y, which a residual model adds to the last state.

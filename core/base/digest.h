@@ -1,0 +1,17 @@
+// Digests, for noticing that an input has changed. They are stored in run folders, so their values must never change.
+#ifndef AC_BASE_DIGEST_H
+#define AC_BASE_DIGEST_H
+
+#include "core/base/object.h"
+
+uint64_t ac_digest(uint64_t seed, const void *bytes, size_t count);
+
+typedef struct {
+  uint64_t value;
+  bool sampled;     // the file is over 256 MiB, so only its size and 256 evenly spread pieces were read
+  int64_t modified; // seconds since 1970
+} ac_file_digest;
+
+bool ac_digest_file(const char *path, ac_file_digest *digest);
+
+#endif

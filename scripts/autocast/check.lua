@@ -1,0 +1,60 @@
+-- `autocast check`: validates a config and its data, and measures what the run would cost. It writes nothing.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local jobs = require "autocast.job"
+local log = require "autocast.log"
+
+---@param trainer any
+---@return number seconds
+local function time_step(trainer)
+  trainer:step() -- warms up
+  local times, started = {}, core.clock()
+  repeat
+    local before = core.clock()
+    trainer:step()
+    times[#times + 1] = core.clock() - before
+  until #times == 5 or core.clock() - started > 2
+  table.sort(times)
+  return times[math.ceil(#times / 2)]
+end
+
+---@param path string
+---@param overrides string[]
+return function(path, overrides)
+  local job = jobs.plan((config.load(path, overrides)))
+  local settings, processor = job.config, job.model.architecture.processor
+  if not settings.checkpoint then core.measure(settings, job.data, job.model) end
+  print(table.concat(jobs.describe(job), "\n"))
+  local grid, layout = table.concat(job.data.grid, ", "), job.model.layout
+  print(
+    ("shapes: inputs [batch, %d, %s, %d], outputs [batch, %d, %s, %d]"):format(
+      layout.inputs,
+      grid,
+      #layout.fields,
+      layout.outputs,
+      grid,
+      #job.data.fields
+    )
+  )
+  print(
+    ("  processor: %d channels in, %d out, cond %d, noise %d"):format(
+      processor.in_channels,
+      processor.out_channels,
+      processor.cond,
+      processor.noise
+    )
+  )
+  for _, stage in ipairs { "evaluate", "forecast" } do
+    if job[stage] then print(("time to %s: about %s"):format(stage, log.duration(job[stage]:estimate()))) end
+  end
+  if job.train then
+    local seconds = time_step(job.train)
+    print(
+      ("time to train: %s per step, about %s in all"):format(
+        log.duration(seconds),
+        log.duration(seconds * job.train:sizes().steps)
+      )
+    )
+  end
+  print(("memory: %s of tensors at the peak"):format(core.format_bytes(core.memory().peak)))
+end

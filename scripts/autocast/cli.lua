@@ -1,0 +1,90 @@
+-- The command line. Results go to standard output, and everything else to standard error.
+local usage = require "autocast.usage"
+
+---@type table<string, fun(arguments: string[]): integer?>
+local commands = {}
+
+---@param format string
+local function refuse(format, ...) require("autocast.errors").refuse(format, ...) end
+
+---@param command string
+---@param arguments string[]
+---@param known table<string, boolean> the flags that the command takes
+---@return string config, string[] overrides, table<string, boolean> flags
+local function parse_job(command, arguments, known)
+  local words, flags = {}, {}
+  for _, argument in ipairs(arguments) do
+    if argument:match "^%-." and not known[argument] then
+      refuse(
+        "%s: unknown flag %s; config keys are set as key=value, and `autocast --help` lists the flags",
+        command,
+        argument
+      )
+    end
+    if known[argument] then
+      flags[argument] = true
+    else
+      words[#words + 1] = argument
+    end
+  end
+  if #words == 0 then refuse("%s: which config? Try `autocast %s configs/quickstart.lua`", command, command) end
+  return table.remove(words, 1), words, flags
+end
+
+function commands.run(arguments)
+  local path, overrides, flags = parse_job("run", arguments, { ["--fresh"] = true })
+  local result = require("autocast").run(path, { fresh = flags["--fresh"], overrides = overrides })
+  if not result.scores then return end
+  local fields = {}
+  for _, role in ipairs { "fields", "diagnostics" } do
+    for _, field in ipairs(result.model.layout[role]) do
+      fields[#fields + 1] = field.name .. (field.units ~= "" and " (" .. field.units .. ")" or "")
+    end
+  end
+  print(("Test scores, %s %s:"):format(#fields > 1 and "averaged over" or "for", table.concat(fields, ", ")))
+  print(result.scores)
+end
+
+function commands.check(arguments)
+  local path, overrides = parse_job("check", arguments, {})
+  require("autocast.core").with_stop_signals(require "autocast.check", path, overrides)
+end
+
+function commands.help(arguments)
+  if #arguments > 1 then refuse "help: give one name at most" end
+  print(require "autocast.help"(arguments[1]))
+end
+
+---@param arguments string[]
+local function dispatch(arguments)
+  local name = table.remove(arguments, 1)
+  if commands[name] then return commands[name](arguments) end
+  local suggestion = require("autocast.core").suggest({ "run", "check", "lua", "help" }, name)
+  refuse("unknown command %q; %s", name, suggestion)
+end
+
+-- The words of the command line, with the program at 0. Returns the exit status.
+---@param arguments table<integer, string>
+---@param version string
+---@return integer
+return function(arguments, version)
+  if #arguments == 0 or arguments[1] == "lua" then return require "autocast.interpreter"(arguments) end
+  for _, argument in ipairs(arguments) do
+    if argument == "--help" or argument == "-h" or argument == "--version" then
+      print(argument == "--version" and "autocast " .. version or usage)
+      return 0
+    end
+  end
+  require "autocast"
+  local ok, result = pcall(dispatch, arguments)
+  if ok then return result or 0 end
+  local errors = require "autocast.errors"
+  local status = require("autocast.core").status_of(result) or errors.FAILED
+  local stopped = status == errors.STOPPED
+  io.stderr:write(
+    stopped and "stopped: " or "error: ",
+    tostring(result),
+    stopped and "; run the same command again to go on\n" or "\n"
+  )
+  return status
+end

@@ -1,0 +1,188 @@
+-- Reads a config, applies overrides to it and checks it.
+local core = require "autocast.core"
+local errors = require "autocast.errors"
+local literal = require "autocast.literal"
+local schema = require "autocast.schema"
+local tables = require "autocast.tables"
+
+local config = {}
+
+---@class ac.Origin
+---@field path? string
+---@field text? string the file as written
+
+-- A misspelt or unquoted name would otherwise be nil, and its key would silently take the default.
+local strict = {
+  __index = function(_, name)
+    if _G[name] ~= nil then return _G[name] end
+    error(("%s is not defined; text needs quotes, and Lua spells true and false in lower case"):format(name), 2)
+  end,
+}
+
+---@param path string
+---@return table, string
+local function read(path)
+  local text = core.read_text(path)
+  local code = text:gsub("^\239\187\191", ""):gsub("^#", "--")
+  local chunk, problem = load(code, "@" .. path, "t", setmetatable({}, strict))
+  if not chunk and load("return " .. code) then errors.refuse("%s: put `return` before the config's table", path) end
+  if not chunk then errors.refuse("%s is not valid Lua: %s", path, problem) end
+  local ok, result = pcall(chunk --[[@as function]])
+  if not ok then core.raise(core.status_of(result) or errors.REFUSED, tostring(result)) end
+  if type(result) ~= "table" then
+    errors.refuse(
+      "%s returns %s; a config must end with `return { ... }`",
+      path,
+      result == nil and "nothing" or tostring(result)
+    )
+  end
+  return result, text
+end
+
+local WORDS = { ["true"] = true, ["false"] = false }
+local names_as_text = setmetatable({}, { __index = function(_, name) return name end })
+
+---@param key string
+---@param text string
+---@param option ac.Option?
+---@return any
+local function parse_value(key, text, option)
+  local is_table = text:match "^%s*{.*}%s*$"
+  if option and option.textual and not (option.list and (is_table or text == "false")) then return text end
+  if WORDS[text] ~= nil then return WORDS[text] end
+  if text == "nil" then return nil end
+  if not text:match "^%s*[{\"']" then return tonumber(text) or text end
+  local chunk, problem = load("return " .. text, "=" .. key, "t", names_as_text)
+  if chunk then
+    local ok, value = pcall(chunk)
+    if ok then return value end
+    problem = value
+  end
+  errors.refuse(
+    "the override %s=%s is not a Lua literal (%s); quote it for the shell, as in 'key={8,8}'",
+    key,
+    text,
+    problem
+  )
+end
+
+---@param root table
+---@param override string
+local function apply(root, override)
+  local key, text = override:match "^([%w_][%w_.]*)=(.*)$"
+  if not key or (key .. "."):find "%.%." then
+    errors.refuse("%q is not an override; write key=value, as in train.steps=100", override)
+  end
+  local holder, option, path = root, schema.root(), "" ---@type table, ac.Option?, string
+  for name, dot in key:gmatch "([^.]+)(%.?)" do
+    option = schema.find(schema.members(option, holder), name)
+    path = path .. name
+    if dot == "" then
+      holder[name] = parse_value(key, text, option)
+      return
+    end
+    local inner = holder[name]
+    if option and option.kind and type(inner or option.default) == "string" then
+      inner = { type = inner or option.default }
+    end
+    if inner and type(inner) ~= "table" then
+      errors.refuse(
+        "%s: %s is %s, which has no keys; set it whole",
+        key,
+        path,
+        type(inner) == "function" and "a function" or literal.line(inner)
+      )
+    end
+    holder[name] = inner or {}
+    holder, path = holder[name], path .. "."
+  end
+end
+
+local FROM_CHECKPOINT = { "encoder", "processor", "train", "residual", "normalization", "normalize_scalars" }
+
+---@param layout table
+---@return table<string, any> the keys of `data` that a model's layout settles
+function config.data_keys(layout)
+  local forcings = tables.names(layout.forcings)
+  table.move(tables.names(layout.clocks), 1, #layout.clocks, #forcings + 1, forcings)
+  return {
+    fields = tables.names(layout.fields),
+    diagnostics = tables.names(layout.diagnostics),
+    forcings = forcings,
+    inputs = layout.inputs,
+    outputs = layout.outputs,
+  }
+end
+
+---@param value any
+---@return string the same for lists with the same items
+local function unordered(value)
+  if type(value) == "table" then
+    value = tables.copy(value)
+    table.sort(value)
+  end
+  return literal.line(value)
+end
+
+-- What a checkpoint decides may be stated too, but not otherwise.
+---@param given table
+---@param checked table
+local function follow_checkpoint(given, checked)
+  for _, key in ipairs(FROM_CHECKPOINT) do
+    if given[key] then
+      errors.refuse("%s: the checkpoint decides this; remove it, as with %s=nil, or remove the checkpoint", key, key)
+    end
+    checked[key] = nil
+  end
+  local decided = config.data_keys(core.describe_checkpoint(checked.checkpoint).layout)
+  for _, key in ipairs(tables.keys(decided)) do
+    if given.data[key] and unordered(checked.data[key]) ~= unordered(decided[key]) then
+      errors.refuse(
+        "data.%s: %s has %s, not %s; remove this key",
+        key,
+        checked.checkpoint,
+        literal.line(decided[key]),
+        literal.line(checked.data[key])
+      )
+    end
+    checked.data[key] = decided[key]
+  end
+end
+
+-- The config with its defaults filled in. The one that was given is left as it is.
+---@param source string|table a path, or the config itself
+---@param overrides? string[] each "key=value"
+---@return table, ac.Origin
+function config.load(source, overrides)
+  local given, origin = source, {}
+  if type(source) == "string" then
+    origin.path = source
+    given, origin.text = read(source)
+  elseif type(source) ~= "table" then
+    errors.refuse("run: expected a config's table or its path, got %s", tostring(source))
+  end
+  given = tables.copy(given) --[[@as table]]
+  for _, override in ipairs(overrides or {}) do
+    apply(given, override)
+  end
+  local checked = core.check_config(given)
+  if checked.checkpoint then follow_checkpoint(given, checked) end
+  if not checked.checkpoint and not checked.processor then
+    errors.refuse 'processor: missing; give one, such as { type = "fno", modes = { 16, 16 } }, or a checkpoint'
+  end
+  if origin.path and not checked.output then
+    local name = origin.path:match "[^/]*$":gsub("%.lua$", "")
+    checked.output = "runs/" .. name
+  end
+  return checked, origin
+end
+
+---@param checked table
+---@return string Lua source
+function config.text(checked)
+  return "-- The config of this run, with every default filled in.\nreturn "
+    .. literal.block(checked, tables.names(core.config_schema()))
+    .. "\n"
+end
+
+return config

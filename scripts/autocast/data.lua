@@ -1,0 +1,89 @@
+-- Sources, data sets and loaders.
+local core = require "autocast.core"
+local errors = require "autocast.errors"
+local records = require "autocast.records"
+local tables = require "autocast.tables"
+
+local data = {}
+
+---@param options table|string a config's `data` table, or a path
+---@return ac.Source
+function data.open(options) return core.open(type(options) == "string" and { path = options } or options) end
+
+-- A config's `data` table, with `part` and `leads`. Without `part`: the training part if there is a split, else all.
+---@param options table
+---@return ac.Dataset
+function data.dataset(options)
+  if type(options) ~= "table" then
+    errors.refuse("dataset: expected a table such as { path = ... }, got %s", tostring(options))
+  end
+  local own, rest = tables.split(options, { "part", "leads" })
+  local source = core.open(rest)
+  if own.part == nil and (rest.split or source.parts.by == "folder") then own.part = "train" end
+  return core.dataset(source, own)
+end
+
+data.Example = records.define("Example", { feature = "any[*]", target = "any[*]" }, { batch_rank = 0 })
+
+-- Pairs the items of two tensors. It is itself an Example with one batch axis, so its items are views.
+---@param features ac.Tensor
+---@param targets ac.Tensor
+---@return ac.Record
+function data.tensor_dataset(features, targets)
+  return data.Example({ feature = features, target = targets }, { batch_rank = 1 })
+end
+
+---@class ac.Loader
+---@field private items any
+---@field private order any
+---@field private collate fun(items: any[]): any
+local Loader = {}
+Loader.__index = Loader
+
+---@return integer batches in an epoch
+function Loader:__len() return #self.order end
+
+---@return string
+function Loader:__tostring() return ("loader: %d batches of %d items in all"):format(#self, #self.items) end
+
+-- Iterates over one epoch's batches. The order depends only on the seed and the epoch's number.
+---@param epoch? integer from 1
+---@return fun(): any
+function Loader:epoch(epoch)
+  epoch = epoch or 1
+  if type(epoch) ~= "number" or not math.tointeger(epoch) or epoch < 1 then
+    errors.refuse("epoch: expected an integer of at least 1, got %s", tostring(epoch))
+  end
+  local index = 0
+  return function()
+    if index == #self then return nil end
+    index = index + 1
+    local items = self.order:items(epoch, index)
+    for i, position in ipairs(items) do
+      items[i] = self.items[position]
+      if items[i] == nil then errors.refuse("loader: item %d of %d is nil", position, #self.items) end
+    end
+    local batch = self.collate(items)
+    if batch == nil then errors.refuse "loader.collate returned nothing; it must return the batch" end
+    return batch
+  end
+end
+
+---@param items any anything with a length and items
+---@param options? { batch_size?: integer, shuffle?: boolean, seed?: integer, drop_last?: boolean, collate?: function }
+---@return ac.Loader
+function data.loader(items, options)
+  local metatable = getmetatable(items)
+  if
+    type(items) ~= "table" and not (type(items) == "userdata" and metatable.__len and core.class_of(items) ~= "source")
+  then
+    errors.refuse(
+      "loader: expected a data set, a tensor, a record or a list, got a %s",
+      core.class_of(items) or type(items)
+    )
+  end
+  local order = core.loader(#items, options)
+  return setmetatable({ items = items, order = order, collate = options and options.collate or core.collate }, Loader)
+end
+
+return data

@@ -1,0 +1,80 @@
+-- `autocast help`: everything here comes from the option schemas.
+local core = require "autocast.core"
+local errors = require "autocast.errors"
+local literal = require "autocast.literal"
+local schema = require "autocast.schema"
+local tables = require "autocast.tables"
+local usage = require "autocast.usage"
+
+---@param title string
+---@param options ac.Option[]
+---@return string
+local function describe(title, options)
+  local lines = { title }
+  for _, option in ipairs(options) do
+    local default = option.default ~= nil and " = " .. literal.line(option.default)
+      or option.required and " (required)"
+      or ""
+    local expects = option.members and "see `autocast help " .. option.name .. "`" or option.expects
+    lines[#lines + 1] = ("  %s%s"):format(option.name, default)
+    lines[#lines + 1] = ("      %s%s"):format(
+      option.help or "",
+      expects and (option.help and "; " or "") .. expects or ""
+    )
+  end
+  if #options == 0 then lines[2] = "  no options" end
+  return table.concat(lines, "\n")
+end
+
+---@param kind string
+---@return string
+local function list_kind(kind)
+  local lines = { kind .. ":" }
+  for _, component in ipairs(core.components(kind)) do
+    lines[#lines + 1] = ("  %-16s %s"):format(component.name, component.help or "")
+  end
+  return table.concat(lines, "\n")
+end
+
+---@return table<string, string[]> pages by topic; a name may be of several kinds
+local function topics()
+  local pages = {}
+  ---@param name string
+  ---@param page string
+  local function add(name, page)
+    pages[name] = pages[name] or {}
+    table.insert(pages[name], page)
+  end
+  add("config", describe("config: the keys of the table that a config returns", core.config_schema()))
+  for _, option in ipairs(core.config_schema()) do
+    if option.members then add(option.name, describe(option.name .. ": " .. option.help, option.members)) end
+  end
+  for _, kind in ipairs(schema.KINDS) do
+    add(kind, list_kind(kind))
+    for _, component in ipairs(core.components(kind)) do
+      add(
+        component.name,
+        describe(("%s (%s): %s"):format(component.name, kind, component.help or ""), component.options)
+      )
+    end
+  end
+  for _, command in ipairs { "run", "check", "lua", "help" } do
+    add(command, usage)
+  end
+  return pages
+end
+
+---@param name? string
+---@return string
+return function(name)
+  local pages = topics()
+  if name and not pages[name] then
+    errors.refuse("help: nothing is called %q; %s", name, core.suggest(tables.keys(pages), name))
+  end
+  if name then return table.concat(pages[name], "\n\n") end
+  local parts = { usage, "Config tables: config, data, train, evaluate, forecast. Components:" }
+  for _, kind in ipairs(schema.KINDS) do
+    parts[#parts + 1] = list_kind(kind)
+  end
+  return table.concat(parts, "\n\n")
+end

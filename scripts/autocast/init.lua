@@ -1,0 +1,58 @@
+-- autocast: autoregressive forecasting of physical fields. docs/lua.md is the manual of this package.
+local core = require "autocast.core"
+
+-- Errors point at the first line outside this folder.
+core.set_home(debug.getinfo(1, "S").source:match "^(.*/)" or "@autocast")
+
+local data = require "autocast.data"
+local models = require "autocast.models"
+local records = require "autocast.records"
+require "autocast.log"
+require "autocast.show"
+
+---@class ac
+local ac = {
+  ---@type string
+  version = core.version,
+
+  tensor = core.tensor,
+  zeros = core.zeros,
+  ones = core.ones,
+  full = core.full,
+  randn = core.randn,
+  arange = core.arange,
+  complex = core.complex,
+  concat = core.concat,
+  stack = core.stack,
+  rfft = core.rfft,
+  irfft = core.irfft,
+  read = core.read,
+  write = core.write,
+  scope = core.scope,
+  no_grad = core.no_grad,
+  memory = core.memory,
+  clock = core.clock,
+
+  record = records.define,
+  Origin = records.types.Origin,
+  Sample = records.types.Sample,
+  Batch = records.types.Batch,
+  EncodedSample = records.types.EncodedSample,
+  EncodedBatch = records.types.EncodedBatch,
+  collate = core.collate,
+
+  open = data.open,
+  dataset = data.dataset,
+  Example = data.Example,
+  tensor_dataset = data.tensor_dataset,
+  loader = data.loader,
+
+  processor = models.processor,
+  optimizer = models.optimizer,
+  loss = core.loss,
+  load = core.load,
+  score = core.score,
+  run = require "autocast.run",
+}
+
+return setmetatable(ac, { __tostring = function() return "autocast " .. ac.version end })

@@ -1,0 +1,152 @@
+-- A job: a config's data, model and stages, all checked before any work is done or any file written.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local log = require "autocast.log"
+local tables = require "autocast.tables"
+
+---@class ac.Job
+---@field config table with what the data decided filled in
+---@field data ac.Source
+---@field model ac.Model
+---@field train? any
+---@field evaluate? any
+---@field forecast? any
+
+local job = {}
+
+---@param fields { name: string, units: string }[]
+---@return string
+local function describe_fields(fields)
+  local parts = {}
+  for i, field in ipairs(fields) do
+    parts[i] = field.units == "" and field.name or ("%s (%s)"):format(field.name, field.units)
+  end
+  return table.concat(parts, ", ")
+end
+
+---@param count integer
+---@param singular string
+---@param plural? string
+---@return string
+local function counted(count, singular, plural)
+  return ("%d %s"):format(count, count == 1 and singular or plural or singular .. "s")
+end
+
+local ROLES = { "fields", "diagnostics", "forcings", "clocks", "constant_fields", "constant_scalars" }
+
+---@param self ac.Job
+---@return string[] lines
+function job.describe(self)
+  local data, layout, parts = self.data, self.model.layout, self.data.parts
+  local shortest, longest = math.maxinteger, 0
+  for i = 1, #data do
+    shortest, longest = math.min(shortest, data:length(i)), math.max(longest, data:length(i))
+  end
+  local lines = {}
+  ---@param format string
+  local function add(format, ...) lines[#lines + 1] = format:format(...) end
+  add(
+    "data: %s; %s of %s%s, grid %s, time step %s",
+    data.name,
+    counted(#data, "trajectory", "trajectories"),
+    shortest < longest and shortest .. " to " or "",
+    counted(longest, "frame"),
+    table.concat(data.grid, " x "),
+    data.step
+  )
+  for _, role in ipairs(ROLES) do
+    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), describe_fields(layout[role])) end
+  end
+  if self.train or self.evaluate then
+    add(
+      "  split: %d train, %d valid and %d test %s",
+      parts.train,
+      parts.valid,
+      parts.test,
+      parts.by == "time" and "frames" or "trajectories"
+    )
+  end
+  local architecture = self.model.architecture
+  add(
+    "model: %s with %s, %s in and %d out, %s%s",
+    architecture.processor.type,
+    architecture.encoder.type,
+    counted(layout.inputs, "frame"),
+    layout.outputs,
+    counted(self.model.parameter_count, "parameter"),
+    architecture.residual and ", residual" or ""
+  )
+  local unused = core.unused_constants(self.model)
+  if unused ~= "" then add("  unused constants: %s", unused) end
+  if self.train then
+    local sizes = self.train:sizes()
+    add(
+      "train: %s of batch %d from %s; %d to validate on",
+      counted(sizes.steps, "step"),
+      self.config.train.batch_size,
+      counted(sizes.windows, "window"),
+      sizes.valid_windows
+    )
+  end
+  for _, stage in ipairs { "evaluate", "forecast" } do
+    local sizes = self[stage] and self[stage]:sizes()
+    if sizes then
+      add(
+        "%s: %s, %s, %s",
+        stage,
+        counted(sizes.starts, "start"),
+        counted(sizes.leads, "lead"),
+        counted(sizes.members, "member")
+      )
+    end
+  end
+  return lines
+end
+
+-- Writes into the config the defaults that depend on the data.
+---@param self ac.Job
+local function fill_in(self)
+  local settings = self.config
+  settings.data.fields = config.data_keys(self.model.layout).fields
+  local split = settings.data.split
+  if self.data.parts.by ~= "folder" then
+    if not split or not (split.train or split.valid or split.test) then
+      split = { train = 0.8, valid = 0.1, test = 0.1 }
+    end
+    split.by = self.data.parts.by
+    settings.data.split = split
+  end
+  if settings.processor then settings.processor.cond = self.model.architecture.processor.cond end
+  if self.train then settings.train.validate_every = self.train:sizes().validate_every end
+  if self.evaluate then settings.evaluate.scores = self.evaluate:scores() end
+end
+
+---@param checked table a config from config.load
+---@return ac.Job
+function job.plan(checked)
+  local self = { config = tables.copy(checked) }
+  log.say("autocast %s, 1 rank", core.version)
+  local device = core.choose_device(checked.device)
+  if checked.checkpoint then
+    self.model = core.load(checked.checkpoint, { device = device })
+    self.data = core.open(checked.data, self.model)
+  else
+    self.data = core.open(checked.data)
+    self.model = core.model(checked, self.data, device)
+  end
+  for _, stage in ipairs { "train", "evaluate", "forecast" } do
+    self[stage] = checked[stage] and core["plan_" .. stage](checked, self.data, self.model)
+  end
+  fill_in(self)
+  return self
+end
+
+-- Frees the data and the stages' state without waiting for the collector.
+---@param self ac.Job
+function job.close(self)
+  for _, key in ipairs { "train", "evaluate", "forecast", "data" } do
+    core.release(self[key])
+  end
+end
+
+return job

@@ -1,0 +1,114 @@
+-- The log and progress, on standard error and in the run's log.txt. A terminal gets a bar; anything else plain lines.
+local core = require "autocast.core"
+
+local log = {}
+
+local file ---@type file*?
+local waiting ---@type string[]? lines for a file that is not open yet
+local bar_shown = false
+
+---@param text string
+local function record(text)
+  local line = os.date "!%Y-%m-%dT%H:%M:%SZ " .. text .. "\n"
+  if file then
+    file:write(line)
+    file:flush()
+  elseif waiting then
+    waiting[#waiting + 1] = line
+  end
+end
+
+local function clear_bar()
+  if bar_shown then io.stderr:write "\r\27[K" end
+  bar_shown = false
+end
+
+---@param text string
+function log.line(text)
+  clear_bar()
+  io.stderr:write(text, "\n")
+  record(text)
+end
+
+---@param format string
+---@param ... any
+function log.say(format, ...) log.line(format:format(...)) end
+
+-- Keeps lines from now on, for the file that `open` will name.
+function log.begin() waiting = {} end
+
+---@param path string
+function log.open(path)
+  file = io.open(path, "a")
+  if file then file:write(table.concat(waiting or {})) end
+  waiting = nil
+end
+
+---@param last_words? string for the file alone
+function log.finish(last_words)
+  clear_bar()
+  if last_words then record(last_words) end
+  if file then file:close() end
+  file, waiting = nil, nil
+end
+
+---@param seconds number
+---@return string
+function log.duration(seconds)
+  if seconds < 0.9995 then return ("%.3g ms"):format(seconds * 1000) end
+  if seconds < 59.95 then return ("%.1f s"):format(seconds) end
+  local whole = math.floor(seconds + 0.5)
+  if whole < 3600 then return ("%d min %02d s"):format(math.floor(whole / 60), whole % 60) end
+  return ("%d h %02d min"):format(math.floor(whole / 3600), math.floor(whole % 3600 / 60))
+end
+
+---@type { name: string, total: integer, first: integer, done: integer, started: number, drawn: number, logged: number }?
+local task
+
+---@param width integer
+---@param name string
+---@param share number
+---@param text string
+local function draw_bar(width, name, share, text)
+  local room = math.min(30, width - #name - #text - 6)
+  local filled = math.floor(share * room + 0.5)
+  local bar = room >= 5 and (" [%s%s]"):format(("#"):rep(filled), ("."):rep(room - filled)) or ""
+  io.stderr:write("\r", (name .. bar .. " " .. text):sub(1, width - 1), "\27[K")
+  bar_shown = true
+end
+
+---@param name string
+---@param done integer
+---@param total integer
+---@param detail? string
+function log.progress(name, done, total, detail)
+  local now = core.clock()
+  if not task or task.name ~= name or task.total ~= total or done < task.done then
+    task = { name = name, total = total, first = done, done = done, started = now, drawn = now, logged = now }
+  end
+  task.done = done
+  local elapsed, finished = now - task.started, done >= total
+  if done == task.first or (not finished and now - task.drawn < 0.1) then return end
+  local rate = (done - task.first) / math.max(elapsed, 1e-9)
+  local timing = finished and "in " .. log.duration(elapsed)
+    or log.duration(math.max((total - done) / rate, 1)) .. " left"
+  local speed = rate >= 100 and ("%.0f/s"):format(rate) or ("%.3g/s"):format(rate)
+  local text = ("%d/%d  %s%s  %s"):format(done, total, detail and detail .. "  " or "", speed, timing)
+  local width = os.getenv "TERM" ~= "dumb" and core.terminal_width(2)
+  task.drawn = now
+  if finished then
+    task = nil
+    if detail or elapsed >= 1 or bar_shown then log.say("%s: %s", name, text) end
+    return
+  end
+  if now - task.logged >= math.min(5 + elapsed / 10, 60) then
+    task.logged = now
+    local emit = width and record or log.line
+    emit(name .. ": " .. text)
+  end
+  if width then draw_bar(width, name, done / total, text) end
+end
+
+core.observe { line = log.line, progress = log.progress }
+
+return log

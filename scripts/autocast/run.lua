@@ -1,0 +1,154 @@
+-- ac.run: takes a config through its stages. The same call starts afresh, resumes, or finds its work done.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local dependencies = require "autocast.dependencies"
+local errors = require "autocast.errors"
+local folders = require "autocast.folder"
+local jobs = require "autocast.job"
+local log = require "autocast.log"
+local read_scores = require "autocast.scores"
+
+---@class ac.Result
+---@field output string the run folder
+---@field model ac.Model
+---@field scores? ac.Scores
+
+local LAST = "checkpoints/last.h5"
+
+-- Refuses a change to what the folder's model was trained with. Returns the record of that training, if there is one.
+---@param job ac.Job
+---@param folder ac.Folder
+---@param needs table
+---@return ac.StageRecord?
+local function check_training(job, folder, needs)
+  local record = folder.stages.train
+  if not record or job.config.checkpoint then return nil end
+  if not folder:has(LAST) and not folder:has "checkpoints/best.h5" then return nil end
+  local changes = dependencies.changes(record.model or {}, needs.model)
+  local own = job.train and dependencies.changes(record.depends_on, needs.train) or {}
+  table.move(own, 1, #own, #changes + 1, changes)
+  if #changes == 0 then return record end
+  errors.refuse(
+    "%s holds a model that was trained with other settings:\n  %s\nUndo that, choose another output, or use --fresh to move the folder aside",
+    folder.path,
+    table.concat(changes, "\n  ")
+  )
+end
+
+---@param job ac.Job
+---@param folder ac.Folder
+---@param needs table
+---@param record ac.StageRecord?
+---@param started number
+local function train(job, folder, needs, record, started)
+  if record and record.finished then return log.say "train: finished earlier" end
+  if record and folder:has(LAST) then
+    job.train:resume(folder.path)
+    log.say("train: resuming after step %d", job.train:sizes().step)
+  else
+    folder:record("train", { model = needs.model, depends_on = needs.train, finished = false })
+    core.measure(job.config, job.data, job.model)
+  end
+  job.train:run(folder.path, started)
+  folder:record("train", { model = needs.model, depends_on = needs.train, finished = true })
+end
+
+-- Gives the model the weights that later stages use, and returns their file, if they have one.
+---@param job ac.Job
+---@param folder ac.Folder
+---@param trained boolean
+---@return string?
+local function choose_weights(job, folder, trained)
+  if job.config.checkpoint then return job.config.checkpoint end
+  if not trained then
+    log.say "warning: the config has no train table and no checkpoint, so the model is untrained"
+    core.measure(job.config, job.data, job.model)
+    return nil
+  end
+  local path = folder:file(("checkpoints/%s.h5"):format(job.config.use))
+  core.restore(job.model, path)
+  log.say("using %s, from step %d", path, core.describe_checkpoint(path).step)
+  return path
+end
+
+---@param job ac.Job
+---@param folder ac.Folder
+---@param stage string
+---@param file string
+---@param depends_on ac.Dependencies
+local function run_stage(job, folder, stage, file, depends_on)
+  local record = folder.stages[stage]
+  local changes = record
+    and record.finished
+    and folder:has(file)
+    and dependencies.changes(record.depends_on, depends_on)
+  if changes and #changes == 0 then return log.say("%s: finished earlier", stage) end
+  if changes then log.say("%s: running again, because %s", stage, table.concat(changes, "; ")) end
+  folder:record(stage, { depends_on = depends_on, finished = false })
+  job[stage]:run(folder:file(file))
+  folder:record(stage, { depends_on = depends_on, finished = true })
+  log.say("%s: wrote %s", stage, folder:file(file))
+end
+
+---@param job ac.Job
+---@param folder ac.Folder
+---@param origin ac.Origin
+---@param started number
+---@return ac.Result
+local function run_stages(job, folder, origin, started)
+  local needs = dependencies.of(job)
+  local record = check_training(job, folder, needs)
+  job.config.output = folder.path
+  log.open(folder:file "log.txt")
+  os.remove(folder:file "stopped")
+  local is_saved_config = folder:has "config.lua" and core.read_text(folder:file "config.lua") == origin.text
+  if origin.text and not is_saved_config then core.write_text(folder:file "config.source.lua", origin.text) end
+  core.write_text(folder:file "config.lua", config.text(job.config))
+  log.line(table.concat(jobs.describe(job), "\n"))
+
+  if job.train then train(job, folder, needs, record, started) end
+  core.release(job.train)
+  local weights = choose_weights(job, folder, job.train ~= nil or record ~= nil)
+  local result = { output = folder.path, model = job.model }
+  if job.evaluate then
+    run_stage(job, folder, "evaluate", "scores.csv", needs.after_training("evaluate", weights))
+    result.scores = read_scores(folder:file "scores.csv", job.evaluate:sizes().leads)
+  end
+  if job.forecast then run_stage(job, folder, "forecast", "forecast.nc", needs.after_training("forecast", weights)) end
+  log.say("finished in %s: %s", log.duration(core.clock() - started), folder.path)
+  return result
+end
+
+local Result = {
+  __tostring = function(self)
+    return ("run in %s%s"):format(self.output, self.scores and "\n" .. tostring(self.scores) or "")
+  end,
+}
+
+---@param source string|table a config, or its path
+---@param options? { fresh?: boolean, overrides?: string[] }
+---@return ac.Result
+return function(source, options)
+  options = errors.check_keys(options, { "fresh", "overrides" }, "run")
+  if type(options.fresh or false) ~= "boolean" then errors.refuse "run.fresh: expected true or false" end
+  local started = core.clock()
+  local job, folder ---@type ac.Job?, ac.Folder?
+  log.begin()
+  local ok, result = pcall(core.with_stop_signals, function()
+    local checked, origin = config.load(source, options.overrides)
+    job = jobs.plan(checked)
+    folder = folders.open(checked.output, options.fresh)
+    return run_stages(job, folder, origin, started)
+  end)
+  local stopped = not ok and core.status_of(result) == errors.STOPPED
+  local mark = stopped and folder and io.open(folder:file "stopped", "w")
+  if mark then
+    mark:write(result, "\n")
+    mark:close()
+  end
+  log.finish(not ok and (stopped and "stopped: " or "error: ") .. tostring(result) or nil)
+  if folder then folder:close() end
+  if job then jobs.close(job) end
+  if not ok then error(result, 0) end
+  return setmetatable(result, Result)
+end

@@ -1,0 +1,140 @@
+-- Reads scores.csv back, for `result.scores` and for the table at the end of a run.
+local errors = require "autocast.errors"
+
+---@class ac.ScoreRow
+---@field source string
+---@field score string
+---@field field string
+---@field first_lead integer
+---@field last_lead integer
+---@field value number
+
+local SPECIAL = { nan = 0 / 0, inf = math.huge, ["-inf"] = -math.huge }
+
+---@param line string
+---@return string[]
+local function cells(line)
+  local list, at = {}, 1
+  while at <= #line + 1 do
+    local cell = line:match("^[^,]*", at)
+    while select(2, cell:gsub('"', "")) % 2 == 1 and at + #cell <= #line do -- a comma within quotes
+      cell = cell .. line:match("^,[^,]*", at + #cell)
+    end
+    at = at + #cell + 1
+    list[#list + 1] = cell:gsub('^"(.*)"$', "%1"):gsub('""', '"'):gsub("^'", "")
+  end
+  return list
+end
+
+-- `scores.model.mae` and the like are the means over all fields and leads.
+---@class ac.Scores
+---@field path string
+---@field leads integer
+---@field [string] table<string, number>
+local Scores = {}
+Scores.__index = Scores
+
+-- Iterates over the file's rows.
+---@return fun(): ac.ScoreRow?
+function Scores:rows()
+  local lines = io.lines(self.path)
+  lines()
+  return function()
+    local line = lines()
+    if not line then return nil end
+    while select(2, line:gsub('"', "")) % 2 == 1 do -- a line break within quotes
+      line = line .. "\n" .. (lines() or '"')
+    end
+    local c = cells(line)
+    local first, last, value = math.tointeger(c[4]), math.tointeger(c[5]), tonumber(c[6] or "") or SPECIAL[c[6]]
+    if not (first and last and value) then errors.fail("%s is damaged; delete it and run again", self.path) end
+    return { source = c[1], score = c[2], field = c[3], first_lead = first, last_lead = last, value = value }
+  end
+end
+
+-- One value, or nil if it is undefined. `lead` is a lead or a window { first, last }; by default the whole range.
+---@param score string
+---@param options? { source?: string, field?: string, lead?: integer|integer[] }
+---@return number?
+function Scores:get(score, options)
+  options = errors.check_keys(options, { "source", "field", "lead" }, "get")
+  local lead, value = options.lead or { 1, self.leads }, nil
+  local range = type(lead) == "table" and lead or { lead, lead }
+  for row in self:rows() do
+    local same = row.score == score
+      and row.source == (options.source or "model")
+      and row.field == (options.field or "all")
+    if same and row.first_lead == range[1] and row.last_lead == range[2] then value = row.value end
+  end
+  return value
+end
+
+-- Up to four leads, spread out, and the whole range.
+---@param leads integer
+---@return string[]
+local function columns_for(leads)
+  local columns = {}
+  for _, lead in ipairs { 1, math.ceil(leads / 4), math.ceil(leads / 2), leads } do
+    if columns[#columns] ~= tostring(lead) then columns[#columns + 1] = tostring(lead) end
+  end
+  if leads > 1 then columns[#columns + 1] = "1-" .. leads end
+  return columns
+end
+
+---@return string
+function Scores:__tostring()
+  local columns, lines, by_score, order, width = columns_for(self.leads), {}, {}, {}, 5
+  local shown = {}
+  for _, column in ipairs(columns) do
+    shown[column] = true
+  end
+  for row in self:rows() do
+    local column = row.first_lead == row.last_lead and tostring(row.first_lead)
+      or row.first_lead .. "-" .. row.last_lead
+    if row.field == "all" and shown[column] then
+      if not by_score[row.score] then
+        order[#order + 1], by_score[row.score] = row.score, {}
+      end
+      local sources = by_score[row.score]
+      if #sources == 0 or sources[#sources].source ~= row.source then
+        sources[#sources + 1] = { source = row.source }
+      end
+      sources[#sources][column] = row.value ~= row.value and "nan" or ("%#.4g"):format(row.value):gsub("%.$", "")
+      width = math.max(width, #row.score)
+    end
+  end
+  ---@param score string
+  ---@param values table<string, string>
+  local function add(score, values)
+    local parts = { score .. (" "):rep(width - #score), ("%-11s"):format(values.source) }
+    for i, column in ipairs(columns) do
+      parts[i + 2] = ("%10s"):format(values[column] or "")
+    end
+    lines[#lines + 1] = table.concat(parts, "  ")
+  end
+  local header = { source = "source" }
+  for _, column in ipairs(columns) do
+    header[column] = column:find "-" and "all leads" or "lead " .. column
+  end
+  add("score", header)
+  for _, score in ipairs(order) do
+    for i, values in ipairs(by_score[score]) do
+      add(i == 1 and score or "", values)
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param path string
+---@param leads integer
+---@return ac.Scores
+return function(path, leads)
+  local self = setmetatable({ path = path, leads = leads }, Scores)
+  for row in self:rows() do
+    if row.field == "all" and row.first_lead == 1 and row.last_lead == leads then
+      self[row.source] = self[row.source] or {}
+      self[row.source][row.score] = row.value
+    end
+  end
+  return self
+end

@@ -1,0 +1,14 @@
+-- The summary of commands. It needs no C module, so --help is instant.
+return [=[
+usage: autocast COMMAND [ARGUMENT ...]
+
+  autocast run CONFIG [--fresh] [key=value ...]   train, evaluate and forecast; the same command resumes
+  autocast check CONFIG [key=value ...]           validate a config and measure its cost; writes nothing
+  autocast lua [-i] [-e CODE] [SCRIPT [ARG ...]]  run Lua, with require "autocast" available
+  autocast                                        a Lua prompt, with the package loaded as ac
+  autocast help [NAME]                            list components, or show one's options: fno, train, config
+  autocast --version
+
+An override's value is a Lua literal, as in 'processor.modes={8,8}' or forecast=false, or else a string.
+--fresh moves an earlier run in the same folder aside.
+Exit status: 0 finished, 1 failed, 2 refused, 75 stopped with its state saved.]=]

@@ -1,0 +1,68 @@
+#include "scripts/bindings/host/host.h"
+
+#include <lauxlib.h>
+#include <limits.h>
+#include <lua.h>
+#include <lualib.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/version.h"
+
+static void prepend_path(lua_State *L, const char *key, const char *prefix, const char *pattern) {
+  lua_getglobal(L, "package");
+  lua_getfield(L, -1, key);
+  lua_pushfstring(L, "%s/%s;%s", prefix, pattern, lua_tostring(L, -1));
+  lua_setfield(L, -3, key);
+  lua_pop(L, 2);
+}
+
+// The package lies beside the program's own folder, so a build or an installation can be moved.
+static void find_package(lua_State *L) {
+  char prefix[PATH_MAX] = {0};
+  if (readlink("/proc/self/exe", prefix, sizeof prefix - 1) < 0)
+    luaL_error(L, "cannot find the program's folder: /proc is not mounted");
+  for (int i = 0; i < 2; i++) {
+    char *slash = strrchr(prefix, '/');
+    if (slash) *slash = '\0';
+  }
+  prepend_path(L, "path", prefix, "share/lua/5.4/?/init.lua");
+  prepend_path(L, "path", prefix, "share/lua/5.4/?.lua");
+  prepend_path(L, "cpath", prefix, "lib/lua/5.4/?.so");
+}
+
+static int run(lua_State *L) {
+  char **arguments = lua_touserdata(L, 1);
+  luaL_openlibs(L);
+  find_package(L);
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "autocast.cli");
+  lua_call(L, 1, 1);
+  lua_newtable(L);
+  for (int i = 0; arguments[i]; i++) {
+    lua_pushstring(L, arguments[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_pushliteral(L, AC_VERSION);
+  lua_call(L, 2, 1);
+  return 1;
+}
+
+int ac_host_run(char **arguments) {
+  lua_State *L = luaL_newstate();
+  if (!L) {
+    fputs("autocast: out of memory\n", stderr);
+    return 1;
+  }
+  lua_pushcfunction(L, run);
+  lua_pushlightuserdata(L, arguments);
+  bool ran = lua_pcall(L, 1, 1, 0) == LUA_OK;
+  if (!ran) fprintf(stderr, "autocast: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "error");
+  int status = ran ? (int)lua_tointeger(L, -1) : 1;
+  lua_close(L);
+  if (fflush(stdout) == 0 || status != 0) return status;
+  perror("autocast: cannot write to standard output");
+  return 1;
+}

@@ -1,0 +1,146 @@
+// Models, their rollouts, and scores.
+#include "core/base/log.h"
+#include "core/forecast/checkpoint.h"
+#include "core/forecast/rollout.h"
+#include "core/score/score.h"
+#include "scripts/bindings/bind.h"
+
+static ac_model *check_model(lua_State *L) { return ac_lua_check(L, 1, &ac_model_class); }
+
+static const ac_batch *check_batch(lua_State *L, int index) {
+  const ac_record *record = ac_lua_test(L, index, &ac_record_class);
+  if (!record) ac_lua_mismatch(L, index, "batch", "a Batch");
+  if (record->type != &ac_batch_type)
+    ac_lua_refuse(L, "batch: expected a Batch, got a %s%s", record->type->name,
+                  record->type == &ac_sample_type ? "; ac.collate { sample } makes one" : "");
+  return (const ac_batch *)record;
+}
+
+static int load(lua_State *L) {
+  static const ac_option schema[] = {{"device", AC_OPTION_STRING}, {0}};
+  ac_device *device = ac_lua_device(L, ac_lua_options(L, 2, schema, "load"));
+  return ac_lua_push(L, &ac_model_class, ac_checkpoint_load(ac_lua_string(L, 1, "path"), device));
+}
+
+static int save(lua_State *L) {
+  const ac_model *model = check_model(L);
+  if (!model->statistics) ac_lua_refuse(L, "save: the model has no statistics yet");
+  return ac_lua_require(L, ac_checkpoint_save(ac_lua_string(L, 2, "path"), model, model->parameters, 0, NULL)), 0;
+}
+
+static int encode(lua_State *L) { return ac_lua_push_record(L, ac_model_encode(check_model(L), check_batch(L, 2))); }
+static int decode(lua_State *L) { return ac_lua_push_tensor(L, ac_model_decode(check_model(L), ac_lua_tensor(L, 2))); }
+static int parameters(lua_State *L) { return ac_lua_push_value(L, check_model(L)->parameters); }
+static int get_processor(lua_State *L) { return ac_lua_push_processor(L, check_model(L)->processor); }
+static int get_architecture(lua_State *L) { return ac_lua_push_value(L, check_model(L)->architecture); }
+static int get_layout(lua_State *L) { return ac_lua_push_value(L, check_model(L)->layout->description); }
+static int get_device(lua_State *L) { return lua_pushstring(L, check_model(L)->device->name), 1; }
+static int get_count(lua_State *L) { return lua_pushinteger(L, ac_parameters_count(check_model(L)->parameters)), 1; }
+
+static int get_statistics(lua_State *L) {
+  const ac_value *statistics = check_model(L)->statistics;
+  return statistics ? ac_lua_push_value(L, statistics) : 0;
+}
+
+static const ac_value *check_function(const ac_value *value, const char *path) {
+  return value->kind == AC_FUNCTION
+             ? value
+             : ac_refuse("%s: expected a function of the lead, got %s", path, ac_value_describe(value));
+}
+
+static const ac_option rollout_options[] = {
+    {"leads", AC_OPTION_INTEGER, AC_RANGE(1, 1e12)},
+    {"members", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1e6)},
+    {"seed", AC_OPTION_INTEGER, "0"},
+    {"stride", AC_OPTION_INTEGER, AC_AT_LEAST(1)},
+    {"teacher_forcing", AC_OPTION_NUMBER, "0", AC_RANGE(0, 1)},
+    {"forcings", AC_OPTION_CUSTOM, .check = check_function},
+    {0},
+};
+
+// Without `leads`, it goes as far as the batch's truth, or one call.
+static ac_rollout *begin(lua_State *L, const char *name, int64_t *leads) {
+  ac_model *model = check_model(L);
+  const ac_batch *batch = check_batch(L, 2);
+  const ac_value *options = ac_lua_options(L, 3, rollout_options, name);
+  ac_rollout_options settings = {.members = ac_get_integer(options, "members"),
+                                 .stride = ac_get_integer(options, "stride"),
+                                 .teacher_forcing = ac_get_number(options, "teacher_forcing"),
+                                 .stream = ac_stream_named(ac_lua_stream(options), "rollout")};
+  if (ac_value_get(options, "forcings")) {
+    lua_getfield(L, 3, "forcings");
+    settings.forcings = ac_lua_function(L, -1, false);
+  }
+  bool enabled = ac_tape_enable(false);
+  ac_rollout *rollout = ac_rollout_new(model, batch, settings);
+  ac_tape_enable(enabled);
+  ac_lua_need(L, rollout);
+  *leads = ac_get_integer(options, "leads");
+  if (!*leads) *leads = batch->output_fields->shape.size[1];
+  if (!*leads) *leads = model->layout->outputs;
+  return rollout;
+}
+
+static int roll_out(lua_State *L) {
+  int64_t leads = 0;
+  ac_rollout *rollout = begin(L, "rollout", &leads);
+  ac_tensor *first = ac_lua_need(L, ac_rollout_next(rollout));
+  ac_tensor *all =
+      ac_lua_need(L, ac_empty(ac_shape_splice(first->shape, 2, 2, AC_SHAPE(leads)), first->dtype, first->device));
+  for (int64_t lead = 0; lead < leads; lead++) {
+    ac_scope scope = ac_scope_enter();
+    ac_lua_require(L, ac_copy_into(ac_select(all, 2, lead), lead ? ac_rollout_next(rollout) : first) &&
+                          ac_may_continue("the rollout"));
+    ac_scope_leave(scope);
+  }
+  return ac_lua_push_tensor(L, all);
+}
+
+static const ac_class rollout_class = {"rollout"};
+
+static int begin_stream(lua_State *L) {
+  int64_t leads = 0;
+  ac_lua_push(L, &rollout_class, begin(L, "stream", &leads));
+  return lua_pushinteger(L, leads), 2;
+}
+
+static int next_frame(lua_State *L) {
+  ac_lua_collect(L, true); // the frames that the loop has finished with
+  return ac_lua_push_tensor(L, ac_rollout_next(ac_lua_check(L, 1, &rollout_class)));
+}
+
+static const ac_option score_options[] = {
+    {"by", AC_OPTION_STRING, "[]", .list = true, AC_CHOICES("lead", "channel")},
+    {"weights", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+    {0},
+};
+
+static int score(lua_State *L) {
+  const ac_value *options = ac_lua_options(L, 4, score_options, "score"), *by = ac_value_get(options, "by");
+  bool by_lead = false, by_channel = false;
+  for (int i = 0; i < by->count; i++) *(strcmp(by->items[i]->string, "lead") == 0 ? &by_lead : &by_channel) = true;
+  ac_tensor *forecast = ac_lua_tensor(L, 2);
+  ac_tensor *table = ac_score_forecast(ac_lua_component(L, 1, "score"), forecast, ac_lua_tensor(L, 3),
+                                       ac_lua_area_weights(L, options, forecast->device), by_lead, by_channel);
+  if (by_lead && by_channel && strcmp(by->items[0]->string, "channel") == 0) table = ac_move_axis(table, 0, 1);
+  return by->count ? ac_lua_push_tensor(L, table) : ac_lua_push_table(L, table);
+}
+
+static const luaL_Reg methods[] = {{"encode", encode},         {"decode", decode}, {"rollout", roll_out},
+                                   {"parameters", parameters}, {"save", save},     {0}};
+static const luaL_Reg properties[] = {{"processor", get_processor},
+                                      {"architecture", get_architecture},
+                                      {"layout", get_layout},
+                                      {"statistics", get_statistics},
+                                      {"device", get_device},
+                                      {"parameter_count", get_count},
+                                      {0}};
+const ac_class ac_model_class = {"model", false, methods, properties};
+
+void ac_lua_open_models(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"load", load}, {"score", score}, {"begin_stream", begin_stream}, {"next_frame", next_frame}, {0}};
+  ac_lua_set_functions(L, functions);
+  ac_lua_add_class(L, &ac_model_class);
+  ac_lua_add_class(L, &rollout_class);
+}

@@ -1,0 +1,186 @@
+// The config's schema, and the stages that the Lua package strings together. Configs arrive here checked.
+#include "core/data/statistics.h"
+#include "core/forecast/checkpoint.h"
+#include "core/score/evaluate.h"
+#include "core/train/trainer.h"
+#include "scripts/bindings/bind.h"
+
+static const ac_value *check_path(const ac_value *value, const char *path) {
+  return *value->string ? value : ac_refuse("%s: expected a path, got an empty string", path);
+}
+
+const ac_option ac_config_options[] = {
+    {"output", AC_OPTION_STRING, NULL, "the run folder; by default runs/<config name>", .check = check_path},
+    {"seed", AC_OPTION_INTEGER, "0", "chooses the first weights, the order of the data and all noise"},
+    {"device", AC_OPTION_STRING, "\"auto\"", "auto, cpu, cuda or cuda:N"},
+    {"data", AC_OPTION_TABLE, NULL, "what to learn from or to forecast", .required = true, .members = ac_data_options},
+    AC_MODEL_OPTIONS,
+    {"checkpoint", AC_OPTION_STRING, NULL, "a saved model, in place of encoder, processor and train",
+     .check = check_path},
+    {"train", AC_OPTION_TABLE, NULL, "the training stage", .members = ac_train_options},
+    {"use", AC_OPTION_STRING, "\"best\"", "the weights that later stages use", AC_CHOICES("best", "last")},
+    {"evaluate", AC_OPTION_TABLE, NULL, "scores an ensemble on the test part", .members = ac_evaluate_options},
+    {"forecast", AC_OPTION_TABLE, NULL, "writes an ensemble to forecast.nc", .members = ac_forecast_options},
+    {0},
+};
+
+static int check_config(lua_State *L) { return ac_lua_push_value(L, ac_lua_options(L, 1, ac_config_options, "")); }
+
+static int choose_device(lua_State *L) {
+  return lua_pushstring(L, ((ac_device *)ac_lua_need(L, ac_device_choose(ac_lua_string(L, 1, "device"))))->name), 1;
+}
+
+// Most functions here take (config, data, model).
+typedef struct {
+  const ac_value *config;
+  ac_data *data;
+  ac_model *model;
+  int64_t seed;
+} job;
+
+static job check_job(lua_State *L) {
+  const ac_value *config = ac_lua_options(L, 1, ac_config_options, "");
+  return (job){config, ac_lua_check(L, 2, &ac_data_class), ac_lua_test(L, 3, &ac_model_class),
+               ac_get_integer(config, "seed")};
+}
+
+static int new_model(lua_State *L) {
+  job j = check_job(L);
+  ac_device *device = ac_device_open(ac_lua_string(L, 3, "device"));
+  ac_model *model = ac_model_new(j.config, j.data->layout, (ac_stream)j.seed, device);
+  ac_lua_require(L, model && ac_normalization_check_fields(j.config, j.data->layout));
+  return ac_lua_push(L, &ac_model_class, model);
+}
+
+static int unused_constants(lua_State *L) {
+  return lua_pushstring(L, ac_model_unused_constants(ac_lua_check(L, 1, &ac_model_class))), 1;
+}
+
+static int measure(lua_State *L) {
+  job j = check_job(L);
+  const ac_value *statistics = ac_normalization_choose(j.config, j.data->layout, ac_statistics_compute(j.data));
+  return ac_lua_require(L, ac_model_set_statistics(j.model, statistics)), 0;
+}
+
+static int restore(lua_State *L) {
+  return ac_lua_require(L, ac_checkpoint_restore(ac_lua_string(L, 2, "path"), ac_lua_check(L, 1, &ac_model_class))), 0;
+}
+
+static int describe_checkpoint(lua_State *L) {
+  return ac_lua_push_value(L, ac_checkpoint_describe(ac_lua_string(L, 1, "path")));
+}
+
+static const ac_class trainer_class, evaluation_class, forecast_class;
+
+static ac_trainer *check_trainer(lua_State *L) { return ac_lua_check(L, 1, &trainer_class); }
+
+static int plan_train(lua_State *L) {
+  job j = check_job(L);
+  return ac_lua_push(L, &trainer_class, ac_trainer_new(j.model, j.data, ac_value_get(j.config, "train"), j.seed));
+}
+
+static int trainer_resume(lua_State *L) {
+  return ac_lua_require(L, ac_trainer_resume(check_trainer(L), ac_lua_string(L, 2, "folder"))), 0;
+}
+
+static int trainer_run(lua_State *L) {
+  return ac_lua_require(
+             L, ac_trainer_run(check_trainer(L), ac_lua_string(L, 2, "folder"), ac_lua_number(L, 3, "started"))),
+         0;
+}
+
+static int trainer_step(lua_State *L) {
+  double loss = 0, rate = 0;
+  ac_lua_require(L, ac_trainer_step(check_trainer(L), &loss, &rate));
+  return lua_pushnumber(L, loss), 1;
+}
+
+static ac_value *put_integer(ac_value *table, const char *key, int64_t value) {
+  return ac_value_set(table, key, ac_value_integer(value));
+}
+
+static int trainer_sizes(lua_State *L) {
+  const ac_trainer *trainer = check_trainer(L);
+  ac_value *sizes = put_integer(put_integer(ac_value_table(), "steps", trainer->steps), "step", trainer->step);
+  sizes = put_integer(sizes, "windows", trainer->training->sequence->length);
+  sizes = put_integer(sizes, "valid_windows", trainer->validation ? trainer->validation->sequence->length : 0);
+  return ac_lua_push_value(L, put_integer(sizes, "validate_every", trainer->validate_every));
+}
+
+static ac_value *ensemble_sizes(const ac_ensemble *ensemble) {
+  ac_value *sizes =
+      put_integer(put_integer(ac_value_table(), "starts", ensemble->starts->count), "leads", ensemble->leads);
+  return put_integer(sizes, "members", ensemble->members);
+}
+
+static int time_ensemble(lua_State *L, const ac_ensemble *ensemble) {
+  double seconds = 0;
+  ac_lua_require(L, ac_ensemble_estimate(ensemble, &seconds));
+  return lua_pushnumber(L, seconds), 1;
+}
+
+static ac_evaluation *check_evaluation(lua_State *L) { return ac_lua_check(L, 1, &evaluation_class); }
+
+static int plan_evaluate(lua_State *L) {
+  job j = check_job(L);
+  return ac_lua_push(L, &evaluation_class,
+                     ac_evaluation_plan(j.model, j.data, ac_value_get(j.config, "evaluate"), j.seed));
+}
+
+static int evaluation_run(lua_State *L) {
+  return ac_lua_require(L, ac_evaluation_run(check_evaluation(L), ac_lua_string(L, 2, "path"))), 0;
+}
+static int evaluation_estimate(lua_State *L) { return time_ensemble(L, check_evaluation(L)->ensemble); }
+static int evaluation_sizes(lua_State *L) {
+  return ac_lua_push_value(L, ensemble_sizes(check_evaluation(L)->ensemble));
+}
+static int evaluation_scores(lua_State *L) { return ac_lua_push_value(L, check_evaluation(L)->scores); }
+
+static ac_ensemble *check_forecast(lua_State *L) { return ac_lua_check(L, 1, &forecast_class); }
+
+static int plan_forecast(lua_State *L) {
+  job j = check_job(L);
+  return ac_lua_push(L, &forecast_class, ac_forecast_plan(j.model, j.data, ac_value_get(j.config, "forecast"), j.seed));
+}
+
+static int forecast_run(lua_State *L) {
+  return ac_lua_require(L, ac_forecast_write(check_forecast(L), ac_lua_string(L, 2, "path"))), 0;
+}
+static int forecast_estimate(lua_State *L) { return time_ensemble(L, check_forecast(L)); }
+static int forecast_sizes(lua_State *L) { return ac_lua_push_value(L, ensemble_sizes(check_forecast(L))); }
+
+static int forecast_files(lua_State *L) {
+  const ac_source *source = check_forecast(L)->data->forcing_source;
+  return ac_lua_push_value(L, source ? source->files : ac_value_list());
+}
+
+static const luaL_Reg trainer_methods[] = {
+    {"resume", trainer_resume}, {"run", trainer_run}, {"step", trainer_step}, {"sizes", trainer_sizes}, {0}};
+static const luaL_Reg evaluation_methods[] = {{"run", evaluation_run},
+                                              {"estimate", evaluation_estimate},
+                                              {"sizes", evaluation_sizes},
+                                              {"scores", evaluation_scores},
+                                              {0}};
+static const luaL_Reg forecast_methods[] = {
+    {"run", forecast_run}, {"estimate", forecast_estimate}, {"sizes", forecast_sizes}, {"files", forecast_files}, {0}};
+static const ac_class trainer_class = {"trainer", false, trainer_methods};
+static const ac_class evaluation_class = {"evaluation", false, evaluation_methods};
+static const ac_class forecast_class = {"forecast", false, forecast_methods};
+
+void ac_lua_open_stages(lua_State *L) {
+  static const luaL_Reg functions[] = {{"check_config", check_config},
+                                       {"choose_device", choose_device},
+                                       {"model", new_model},
+                                       {"unused_constants", unused_constants},
+                                       {"measure", measure},
+                                       {"restore", restore},
+                                       {"describe_checkpoint", describe_checkpoint},
+                                       {"plan_train", plan_train},
+                                       {"plan_evaluate", plan_evaluate},
+                                       {"plan_forecast", plan_forecast},
+                                       {0}};
+  ac_lua_set_functions(L, functions);
+  ac_lua_add_class(L, &trainer_class);
+  ac_lua_add_class(L, &evaluation_class);
+  ac_lua_add_class(L, &forecast_class);
+}

@@ -1,0 +1,160 @@
+// What Lua's own library lacks: folders, locks, atomic files, digests, signals, the terminal and the core's log.
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/digest.h"
+#include "core/base/file.h"
+#include "core/base/log.h"
+#include "scripts/bindings/bind.h"
+
+#define OBSERVER_KEY "autocast.observer"
+
+static int clock_seconds(lua_State *L) { return lua_pushnumber(L, ac_seconds()), 1; }
+static int exists(lua_State *L) { return lua_pushboolean(L, ac_path_exists(ac_lua_string(L, 1, "path"))), 1; }
+static int make_folder(lua_State *L) { return ac_lua_require(L, ac_folder_make(ac_lua_string(L, 1, "path"))), 0; }
+static int format_bytes(lua_State *L) { return lua_pushstring(L, ac_phrase_bytes(ac_lua_number(L, 1, "bytes"))), 1; }
+
+static int read_text(lua_State *L) {
+  const char *path = ac_lua_string(L, 1, "path");
+  const ac_input *input = ac_lua_need(L, ac_input_open(path));
+  if (input->bytes > 64 << 20)
+    ac_lua_refuse(L, "%s has %s, too much for a text file; check the path", path,
+                  ac_phrase_bytes((double)input->bytes));
+  char *text = ac_lua_need(L, ac_array_new(input->bytes, 1));
+  size_t length = fread(text, 1, (size_t)input->bytes, input->stream);
+  if (ferror(input->stream)) ac_lua_refuse(L, "cannot read %s: %s", path, strerror(errno));
+  return lua_pushlstring(L, text, length), 1;
+}
+
+static int write_text(lua_State *L) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, 2, &length);
+  ac_draft *draft = ac_lua_need(L, ac_draft_open(ac_lua_string(L, 1, "path")));
+  fwrite(text, 1, length, draft->stream);
+  return ac_lua_require(L, ac_draft_commit(draft)), 0;
+}
+
+static int digest_text(lua_State *L) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, 1, &length);
+  return lua_pushstring(L, ac_phrase("%016llx", (unsigned long long)ac_digest(0, text, length))), 1;
+}
+
+// The digest and, if that is only of a sample, the time of the last change.
+static int digest_file(lua_State *L) {
+  ac_file_digest digest;
+  ac_lua_require(L, ac_digest_file(ac_lua_string(L, 1, "path"), &digest));
+  lua_pushstring(L, ac_phrase("%016llx", (unsigned long long)digest.value));
+  if (digest.sampled) lua_pushinteger(L, digest.modified);
+  return 1 + digest.sampled;
+}
+
+static void close_lock(void *descriptor) {
+  if (*(int *)descriptor > 0) close(*(int *)descriptor);
+}
+
+static const ac_class lock_class = {"lock"};
+
+// Nothing if another process has the lock. The system drops it when its holder dies; where the file system has no
+// locks, the caller goes on without one.
+static int lock(lua_State *L) {
+  const char *path = ac_lua_string(L, 1, "path");
+  int *descriptor = ac_lua_need(L, ac_object_new(sizeof *descriptor, close_lock));
+  *descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (*descriptor < 0) ac_lua_refuse(L, "cannot write %s: %s; choose another output folder", path, strerror(errno));
+  if (flock(*descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return 0;
+  return ac_lua_push(L, &lock_class, descriptor);
+}
+
+// The width of the terminal on that descriptor, or nothing if it is not one.
+static int terminal_width(lua_State *L) {
+  int descriptor = (int)ac_lua_integer(L, 1, "descriptor");
+  struct winsize size = {0};
+  if (!isatty(descriptor)) return 0;
+  ioctl(descriptor, TIOCGWINSZ, &size);
+  return lua_pushinteger(L, size.ws_col ? size.ws_col : 80), 1;
+}
+
+static volatile sig_atomic_t interrupts;
+
+// A second Ctrl-C ends the program. A repeated SIGTERM must not, or it would cut a save short.
+static void request_stop(int number) {
+  ac_stop_request(true);
+  if (number != SIGINT || ++interrupts < 2) return;
+  signal(SIGINT, SIG_DFL);
+  raise(SIGINT);
+}
+
+// Calls a function with SIGTERM, SIGUSR1 and SIGINT turned into a request to stop. A file that passes its size limit
+// becomes an error, as a full disk is.
+static int with_stop_signals(lua_State *L) {
+  static const int numbers[] = {SIGTERM, SIGUSR1, SIGINT, SIGXFSZ};
+  struct sigaction previous[AC_COUNT(numbers)];
+  interrupts = 0;
+  for (int i = 0; i < AC_COUNT(numbers); i++) {
+    struct sigaction action = {.sa_handler = numbers[i] == SIGXFSZ ? SIG_IGN : request_stop, .sa_flags = SA_RESTART};
+    sigaction(numbers[i], &action, &previous[i]);
+  }
+  int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  for (int i = 0; i < AC_COUNT(numbers); i++) sigaction(numbers[i], &previous[i], NULL);
+  ac_stop_request(false);
+  return outcome == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+typedef struct {
+  const char *method, *text, *detail;
+  int64_t done, total;
+} event;
+
+static int deliver(lua_State *L) {
+  const event *e = lua_touserdata(L, 1);
+  lua_getfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);
+  lua_getfield(L, -1, e->method);
+  lua_pushstring(L, e->text);
+  lua_pushinteger(L, e->done);
+  lua_pushinteger(L, e->total);
+  lua_pushstring(L, e->detail);
+  lua_call(L, 4, 0);
+  return 0;
+}
+
+static void on_log(void *context, const char *line) {
+  (void)context;
+  ac_lua_protect(deliver, &(event){"line", line});
+}
+
+static void on_progress(void *context, const char *task, int64_t done, int64_t total, const char *detail) {
+  (void)context;
+  ac_lua_protect(deliver, &(event){"progress", task, detail, done, total});
+}
+
+// observe { line = function(text), progress = function(task, done, total, detail) }
+static int observe(lua_State *L) {
+  lua_settop(L, 1);
+  lua_setfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);
+  ac_observer_set((ac_observer){on_log, on_progress});
+  return 0;
+}
+
+void ac_lua_open_system(lua_State *L) {
+  static const luaL_Reg functions[] = {{"clock", clock_seconds},
+                                       {"exists", exists},
+                                       {"make_folder", make_folder},
+                                       {"format_bytes", format_bytes},
+                                       {"read_text", read_text},
+                                       {"write_text", write_text},
+                                       {"digest", digest_text},
+                                       {"digest_file", digest_file},
+                                       {"lock", lock},
+                                       {"terminal_width", terminal_width},
+                                       {"with_stop_signals", with_stop_signals},
+                                       {"observe", observe},
+                                       {0}};
+  ac_lua_set_functions(L, functions);
+  ac_lua_add_class(L, &lock_class);
+}
