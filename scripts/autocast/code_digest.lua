@@ -1,14 +1,15 @@
--- A digest of what a Lua function does: its bytecode and the values that it closes over. Comments, layout and its place
--- in the file do not count.
+-- A digest of what a Lua function does: its bytecode, and the values of the upvalues and globals that it uses.
+-- Comments, layout and its place in the file do not count.
 local core = require "autocast.core"
 local literal = require "autocast.literal"
 local tables = require "autocast.tables"
 
--- Lua 5.4's stripped dump still says on which lines each function starts and ends; this leaves those out.
+-- Lua 5.4's stripped dump still says on which lines each function starts and ends, and in which registers of
+-- the enclosing function the outermost one found its upvalues; this leaves those out.
 ---@param dump string
----@return string
-local function without_lines(dump)
-  local parts, kept_from, at = {}, 1, 33 -- past the header and the count of upvalues
+---@return string code, string[] constants its strings, among which are the names of its globals
+local function without_positions(dump)
+  local parts, constants, kept_from, at = {}, {}, 1, 33 -- past the header and the count of upvalues
   local function size()
     local value = 0
     repeat
@@ -18,27 +19,36 @@ local function without_lines(dump)
     return value
   end
   local function skip(bytes) at = at + bytes end
-  local function walk()
+  local function drop_since(first)
+    parts[#parts + 1], kept_from = dump:sub(kept_from, first - 1), at
+  end
+  local function walk(is_outermost)
     skip(math.max(size() - 1, 0)) -- the source's name
-    parts[#parts + 1] = dump:sub(kept_from, at - 1)
+    local lines = at
     size()
     size()
-    kept_from = at
+    drop_since(lines)
     skip(3)
     skip(4 * size()) -- instructions
     for _ = 1, size() do -- constants: numbers have tag 3 and strings 4
       local tag = dump:byte(at) % 16
       skip(tag == 3 and 9 or 1)
-      if tag == 4 then skip(size() - 1) end
+      if tag == 4 then
+        local length = size() - 1
+        constants[#constants + 1] = dump:sub(at, at + length - 1)
+        skip(length)
+      end
     end
-    skip(3 * size()) -- upvalues
+    local upvalues = at
+    skip(3 * size())
+    if is_outermost then drop_since(upvalues) end
     for _ = 1, size() do
       walk()
     end
     skip(4) -- four empty tables of debugging information
   end
-  walk()
-  return table.concat(parts) .. dump:sub(kept_from)
+  walk(true)
+  return table.concat(parts) .. dump:sub(kept_from), constants
 end
 
 ---@param value any
@@ -57,10 +67,16 @@ local function describe(value, seen)
       parts[#parts + 1] = describe(key, seen) .. "=" .. describe(value[key], seen)
     end
   elseif kind == "function" and debug.getinfo(value, "S").what ~= "C" then
-    parts[2] = core.digest(without_lines(string.dump(value, true)))
+    local code, constants = without_positions(string.dump(value, true))
+    parts[2] = core.digest(code)
     for i = 1, debug.getinfo(value, "u").nups do
       local name, upvalue = debug.getupvalue(value, i)
       if name ~= "_ENV" then parts[#parts + 1] = describe(upvalue, seen) end
+      for _, global in ipairs(name == "_ENV" and type(upvalue) == "table" and constants or {}) do
+        local item = rawget(upvalue, global)
+        if item == nil then item = rawget(_G, global) end
+        parts[#parts + 1] = describe(item, seen)
+      end
     end
   elseif core.class_of(value) == "tensor" and not select(2, core.class_of(value)) then
     parts[2] = core.digest(literal.line(value:totable()))
@@ -68,15 +84,17 @@ local function describe(value, seen)
   return table.concat(parts, ",")
 end
 
+local LIBRARIES = { "autocast", "math", "string", "table", "io", "os", "utf8", "coroutine", "debug", "package" }
+
 ---@param value any a function, or a table with functions in it
 ---@return string
 return function(value)
-  local seen = {} -- libraries count by name
-  for name, library in pairs(package.loaded) do
-    local is_library = _G[name] == library or tostring(name):match "^autocast"
-    if is_library and type(library) ~= "boolean" then seen[library] = name end
-    for key, member in pairs(is_library and name ~= "_G" and type(library) == "table" and library or {}) do
-      if type(member) == "function" or type(member) == "table" then seen[member] = seen[member] or type(key) end
+  local seen = { [_G] = "_G" } -- libraries and their members count by name
+  for _, name in ipairs(LIBRARIES) do
+    local library = package.loaded[name] or {}
+    seen[library] = name
+    for _, key in ipairs(tables.keys(library)) do
+      seen[library[key]] = seen[library[key]] or name .. "." .. key
     end
   end
   return core.digest(describe(value, seen))
