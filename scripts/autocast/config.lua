@@ -42,6 +42,15 @@ end
 local WORDS = { ["true"] = true, ["false"] = false }
 local names_as_text = setmetatable({}, { __index = function(_, name) return name end })
 
+-- The first unquoted item that Lua would compute, as it would 2019-03-26 or era5.nc.
+---@param text string
+---@return string?
+local function find_expression(text)
+  for item in text:gsub("\\.", ""):gsub("([\"']).-%1", ","):gmatch "[^{}%[%],;=%s][^{}%[%],;=]*" do
+    if not tonumber(item) and not item:match "^[%a_][%w_]*%s*$" then return item end
+  end
+end
+
 ---@param key string
 ---@param text string
 ---@param option ac.Option?
@@ -52,6 +61,15 @@ local function parse_value(key, text, option)
   if WORDS[text] ~= nil then return WORDS[text] end
   if text == "nil" then return nil end
   if not text:match "^%s*[{\"']" then return tonumber(text) or text end
+  local expression = find_expression(text)
+  if expression then
+    errors.refuse(
+      "%s: %s is neither a number nor a name; put it in quotes, as in '%s={\"text\"}'",
+      key,
+      expression,
+      key
+    )
+  end
   local chunk, problem = load("return " .. text, "=" .. key, "t", names_as_text)
   if chunk then
     local ok, value = pcall(chunk)
@@ -162,8 +180,11 @@ function config.load(source, overrides)
     errors.refuse("run: expected a config's table or its path, got %s", tostring(source))
   end
   given = tables.copy(given) --[[@as table]]
+  if overrides and (type(overrides) ~= "table" or #overrides ~= #tables.keys(overrides)) then
+    errors.refuse 'run.overrides: expected a list such as { "train.steps=100" }'
+  end
   for _, override in ipairs(overrides or {}) do
-    apply(given, override)
+    apply(given, tostring(override))
   end
   local checked = core.check_config(given)
   if checked.checkpoint then follow_checkpoint(given, checked) end
