@@ -36,11 +36,12 @@ static bool check_forcing_frame(const ac_data *data, ac_start position) {
     if ((position.frame < length && data->channels[AC_FORCINGS][i] >= 0) || dated_forcing_frame(data, position) >= 0)
       continue;
     ac_calendar calendar = data->timeline.calendar;
-    return ac_refuse("there is no forcing \"%s\" for frame %lld%s (%s has %lld frames); ask for fewer leads, or give "
+    return ac_refuse("there is no forcing \"%s\" for frame %lld%s (%s has %lld frames%s); ask for fewer leads, or give "
                      "forecast.forcing_path a file that covers every lead",
                      forcings.items[i].name, (long long)position.frame + 1,
                      calendar ? ac_phrase(", %s", ac_time_format(calendar, ac_data_time(data, position))) : "",
-                     data->source->name, (long long)length);
+                     data->source->name, (long long)length,
+                     data->forcing_source ? ac_phrase(", and %s lacks that date", data->forcing_source->name) : "");
   }
   return true;
 }

@@ -78,8 +78,13 @@ end
 
 local CONTENTS = "the contents of data.path"
 
+---@class ac.Needs
+---@field model ac.Dependencies
+---@field train ac.Dependencies
+---@field after_training fun(stage: string, weights: string?): ac.Dependencies
+
 ---@param job ac.Job
----@return { model: ac.Dependencies, train: ac.Dependencies, after_training: fun(stage: string, weights: string?): ac.Dependencies }
+---@return ac.Needs
 function dependencies.of(job)
   local config = job.config
   local contents, wary = digest_files(job.data.files)

@@ -83,8 +83,9 @@ end
 -- Makes or reopens a run folder, and locks it.
 ---@param path? string a new one if absent
 ---@param fresh? boolean move an earlier run aside
+---@param inputs? string[] files that must stay where they are
 ---@return ac.Folder
-local function open(path, fresh)
+local function open(path, fresh, inputs)
   path = path and path:gsub("(.)/+$", "%1") or unused_path(os.date "runs/%Y%m%d-%H%M%S-" --[[@as string]])
   local self = take(path)
   local ok, problem = pcall(function()
@@ -94,6 +95,11 @@ local function open(path, fresh)
     local moved, reason = os.rename(path, aside)
     if not moved then
       errors.refuse("--fresh: cannot move the old run aside (%s); move it yourself, or choose another output", reason)
+    end
+    for _, input in ipairs(inputs or {}) do
+      if not core.exists(input) and os.rename(aside, path) then
+        errors.refuse("--fresh: this run reads %s, which would be moved aside; choose another output", input)
+      end
     end
     log.say("moved the old run to %s", aside)
     self:close()

@@ -141,6 +141,17 @@ function job.plan(checked)
   return self
 end
 
+---@param self ac.Job
+---@return string[] paths of all that the job reads
+function job.input_files(self)
+  local files = self.data.files
+  for _, path in ipairs(self.forecast and self.forecast:files() or {}) do
+    files[#files + 1] = path
+  end
+  files[#files + 1] = self.config.checkpoint
+  return files
+end
+
 -- Frees the data and the stages' state without waiting for the collector.
 ---@param self ac.Job
 function job.close(self)

@@ -50,7 +50,9 @@ end
 function literal.line(value)
   if type(value) == "string" then return (("%q"):format(value):gsub("\\\n", "\\n")) end
   if type(value) == "number" then return number(value) end
-  if type(value) == "function" then return 'error "a Lua function stood here: run config.source.lua instead"' end
+  if type(value) == "function" then
+    return 'error "a Lua function stood here: run config.source.lua, with the output and overrides in log.txt"'
+  end
   if type(value) ~= "table" then return tostring(value) end
   local parts = entries(value, literal.line)
   if #parts == 1 and type(value.type) == "string" then return literal.line(value.type) end

@@ -62,7 +62,7 @@ function log.duration(seconds)
   return ("%d h %02d min"):format(math.floor(whole / 3600), math.floor(whole % 3600 / 60))
 end
 
----@type { name: string, total: integer, first: integer, done: integer, started: number, drawn: number, logged: number }?
+---@type table? the one in progress: its name and counts, and when it was started, drawn and logged
 local task
 
 ---@param width integer

@@ -13,23 +13,26 @@ local read_scores = require "autocast.scores"
 ---@field model ac.Model
 ---@field scores? ac.Scores
 
-local LAST = "checkpoints/last.h5"
+local LAST, BEST = "checkpoints/last.h5", "checkpoints/best.h5"
 
 -- Refuses a change to what the folder's model was trained with. Returns the record of that training, if there is one.
 ---@param job ac.Job
 ---@param folder ac.Folder
----@param needs table
+---@param needs ac.Needs
 ---@return ac.StageRecord?
 local function check_training(job, folder, needs)
   local record = folder.stages.train
-  if not record or job.config.checkpoint then return nil end
-  if not folder:has(LAST) and not folder:has "checkpoints/best.h5" then return nil end
+  if not record or not folder:has(LAST) and not folder:has(BEST) then return nil end
+  if job.config.checkpoint then return nil end
   local changes = dependencies.changes(record.model or {}, needs.model)
   local own = job.train and dependencies.changes(record.depends_on, needs.train) or {}
   table.move(own, 1, #own, #changes + 1, changes)
   if #changes == 0 then return record end
+  local has_work = folder:has(BEST) or core.describe_checkpoint(folder:file(LAST)).step > 0
+  if not has_work then return nil end
   errors.refuse(
-    "%s holds a model that was trained with other settings:\n  %s\nUndo that, choose another output, or use --fresh to move the folder aside",
+    "%s holds a model that was trained with other settings:\n  %s\n"
+      .. "Undo that, choose another output, or use --fresh to move the folder aside",
     folder.path,
     table.concat(changes, "\n  ")
   )
@@ -37,7 +40,7 @@ end
 
 ---@param job ac.Job
 ---@param folder ac.Folder
----@param needs table
+---@param needs ac.Needs
 ---@param record ac.StageRecord?
 ---@param started number
 local function train(job, folder, needs, record, started)
@@ -65,6 +68,7 @@ local function choose_weights(job, folder, trained)
     core.measure(job.config, job.data, job.model)
     return nil
   end
+  if not folder.stages.train.finished then log.say "warning: this folder's training has not finished" end
   local path = folder:file(("checkpoints/%s.h5"):format(job.config.use))
   core.restore(job.model, path)
   log.say("using %s, from step %d", path, core.describe_checkpoint(path).step)
@@ -102,6 +106,10 @@ local function run_stages(job, folder, origin, started)
   log.open(folder:file "log.txt")
   os.remove(folder:file "stopped")
   local is_saved_config = folder:has "config.lua" and core.read_text(folder:file "config.lua") == origin.text
+  if job.config.checkpoint and folder.stages.train and not folder:has "config.train.lua" then
+    os.rename(folder:file "config.lua", folder:file "config.train.lua")
+    log.say("kept the config that this folder's model was trained with as %s", folder:file "config.train.lua")
+  end
   if origin.text and not is_saved_config then core.write_text(folder:file "config.source.lua", origin.text) end
   core.write_text(folder:file "config.lua", config.text(job.config))
   log.line(table.concat(jobs.describe(job), "\n"))
@@ -137,7 +145,10 @@ return function(source, options)
   local ok, result = pcall(core.with_stop_signals, function()
     local checked, origin = config.load(source, options.overrides)
     job = jobs.plan(checked)
-    folder = folders.open(checked.output, options.fresh)
+    if origin.path then
+      log.say("config: %s", table.concat({ origin.path, table.unpack(options.overrides or {}) }, " "))
+    end
+    folder = folders.open(checked.output, options.fresh, jobs.input_files(job))
     return run_stages(job, folder, origin, started)
   end)
   local stopped = not ok and core.status_of(result) == errors.STOPPED

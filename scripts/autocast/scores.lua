@@ -38,7 +38,8 @@ Scores.__index = Scores
 ---@return fun(): ac.ScoreRow?
 function Scores:rows()
   local lines = io.lines(self.path)
-  lines()
+  local function damaged() errors.fail("%s is damaged; delete it and run again", self.path) end
+  if not lines() then damaged() end
   return function()
     local line = lines()
     if not line then return nil end
@@ -47,7 +48,7 @@ function Scores:rows()
     end
     local c = cells(line)
     local first, last, value = math.tointeger(c[4]), math.tointeger(c[5]), tonumber(c[6] or "") or SPECIAL[c[6]]
-    if not (first and last and value) then errors.fail("%s is damaged; delete it and run again", self.path) end
+    if not (first and last and value) then damaged() end
     return { source = c[1], score = c[2], field = c[3], first_lead = first, last_lead = last, value = value }
   end
 end

@@ -62,7 +62,7 @@ int ac_host_run(char **arguments) {
   if (!ran) fprintf(stderr, "autocast: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "error");
   int status = ran ? (int)lua_tointeger(L, -1) : 1;
   lua_close(L);
-  if (fflush(stdout) == 0 || status != 0) return status;
-  perror("autocast: cannot write to standard output");
+  if ((fflush(stdout) == 0 && !ferror(stdout)) || status != 0) return status;
+  fputs("autocast: cannot write to standard output; check that its disk has room\n", stderr);
   return 1;
 }
