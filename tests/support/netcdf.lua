@@ -1,0 +1,32 @@
+-- Writes small classic NetCDF files of doubles, so that a test can show the data that it runs on.
+local function text(value) return (">s4"):pack(value) .. ("\0"):rep(-#value % 4) end
+
+local function list(tag, items) return (">I4I4"):pack(#items > 0 and tag or 0, #items) .. table.concat(items) end
+
+-- Dimensions are { name, size }, and variables { name, dimensions' names, values in row-major order, units }.
+return function(dimensions, variables)
+  local declared, ids = {}, {}
+  for i, dimension in ipairs(dimensions) do
+    declared[i], ids[dimension[1]] = text(dimension[1]) .. (">I4"):pack(dimension[2]), i - 1
+  end
+  local function header(offset)
+    local entries = {}
+    for i, variable in ipairs(variables) do
+      local name, axes, values, units = table.unpack(variable)
+      local entry = text(name) .. (">I4"):pack(#axes)
+      for _, axis in ipairs(axes) do
+        entry = entry .. (">I4"):pack(ids[axis])
+      end
+      entry = entry .. list(12, { units and text "units" .. (">I4"):pack(2) .. text(units) })
+      entries[i], offset = entry .. (">I4I4I4"):pack(6, 8 * #values, offset), offset + 8 * #values
+    end
+    return "CDF\1\0\0\0\0" .. list(10, declared) .. list(12, {}) .. list(11, entries)
+  end
+  local parts = { header(#header(0)) }
+  for _, variable in ipairs(variables) do
+    for _, value in ipairs(variable[3]) do
+      parts[#parts + 1] = (">d"):pack(value)
+    end
+  end
+  return table.concat(parts)
+end
