@@ -81,6 +81,8 @@ add_library(autocast_lua MODULE ${binding_sources})
 target_compile_options(autocast_lua PRIVATE ${AUTOCAST_WARNINGS} -fvisibility=hidden -fno-strict-aliasing)
 target_include_directories(autocast_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
 target_link_libraries(autocast_lua PRIVATE autocast)
+# Closing a Lua state must not unload the code that OpenMP's threads are waiting in.
+target_link_options(autocast_lua PRIVATE LINKER:-z,nodelete)
 set_target_properties(autocast_lua PROPERTIES PREFIX "" OUTPUT_NAME core
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/5.4/autocast)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/lua/5.4)

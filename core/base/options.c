@@ -16,6 +16,7 @@ static bool has_range(ac_range range) { return range.low != 0 || range.high != 0
 
 static const char *describe_range(ac_range range) {
   if (!has_range(range)) return "";
+  if (isinf(range.low)) return ac_phrase(" of at most %.16g", range.high);
   if (isinf(range.high)) return ac_phrase(range.low_open ? " above %.16g" : " of at least %.16g", range.low);
   return ac_phrase(" from %s%.16g to %s%.16g", range.low_open ? "above " : "", range.low,
                    range.high_open ? "below " : "", range.high);

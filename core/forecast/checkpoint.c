@@ -58,6 +58,9 @@ static ac_model *load(const char *path, ac_device *device) {
   if (!description) return NULL;
   const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
   const ac_value *options = layout ? ac_options_check(schema, ac_value_get(description, "architecture"), "") : NULL;
+  if (layout && !options)
+    return ac_refuse("%s: %s. If that component is written in Lua, register it before loading", path,
+                     ac_error_message());
   ac_model *model = ac_model_new(options, layout, 0, device);
   if (!model) return ac_explain("%s", path);
   return ac_checkpoint_restore(path, model) ? model : NULL;

@@ -18,6 +18,9 @@ typedef struct ac_score {
   int64_t least_members;
   // The score of a cell, from its moments (ac_moment).
   double (*from_moments)(const double *moments, double members, const ac_value *options);
+  // Or from the cell itself, shaped as a loss takes it, with one sample, lead and channel: forecast [1, member, 1,
+  // *space, 1]; truth and weights [1, 1, *space, 1]. The weights' mean is 1, and all three are 0 at points left out.
+  bool (*from_cell)(const struct ac_score *score, const ac_value *options, ac_scored_frame cell, double *value);
 } ac_score;
 
 // Sums of scores by lead and channel, in double. An object.

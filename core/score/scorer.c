@@ -42,6 +42,28 @@ static const double *moments_of(ac_scored_frame frame) {
   return AC_RUN(device, moments, &call) ? ac_to_host(moments, AC_FLOAT64) : NULL;
 }
 
+static ac_tensor *cut_cell(ac_tensor *x, int64_t sample, int64_t channel, int lead_axis) {
+  return ac_reshape_axes(ac_slice(ac_slice(x, 0, sample, 1), -1, channel, 1), lead_axis, lead_axis, AC_SHAPE(1));
+}
+
+static bool score_cell(const ac_scorer *scorer, int score, ac_scored_frame frame, int64_t cell, double *value) {
+  ac_scope scope = ac_scope_enter();
+  ac_device *device = frame.forecast->device;
+  int64_t sample = cell / scorer->channels, channel = cell % scorer->channels;
+  ac_tensor *truth = ac_to(cut_cell(ac_detach(frame.truth), sample, channel, 1), device);
+  ac_tensor *weights = ac_cast(ac_equal(truth, truth), ac_dtype_real(frame.forecast->dtype));
+  if (weights && frame.weights)
+    weights = ac_multiply(weights, ac_reshape(ac_cast(ac_to(frame.weights, device), weights->dtype), weights->shape));
+  // Weights over themselves are NaN just where a point is left out.
+  ac_tensor *kept = ac_divide(weights, weights), *forecast = cut_cell(ac_detach(frame.forecast), sample, channel, 2);
+  ac_scored_frame cut = {ac_fill_missing_number(ac_multiply(forecast, kept), 0),
+                         ac_fill_missing_number(ac_multiply(truth, kept), 0),
+                         ac_divide(weights, ac_mean(weights, AC_ALL_AXES, false))};
+  const ac_score *type = scorer->types[score];
+  return ac_scope_finish(scope, cut.forecast && cut.truth && cut.weights &&
+                                    type->from_cell(type, scorer->scores->items[score], cut, value));
+}
+
 bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
   if (!scorer || !frame.forecast || !frame.truth) return false;
   ac_scope scope = ac_scope_enter();
@@ -51,9 +73,16 @@ bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
     int64_t at = lead * scorer->channels + cell % scorer->channels;
     if (own[AC_MOMENT_WEIGHT] == 0) continue;
     scorer->counts[at]++;
-    for (int i = 0; i < scorer->scores->count; i++)
-      scorer->sums[i * scorer->leads * scorer->channels + at] +=
-          scorer->types[i]->from_moments(own, (double)scorer->members, scorer->scores->items[i]);
+    for (int i = 0; i < scorer->scores->count; i++) {
+      const ac_score *type = scorer->types[i];
+      double value = NAN; // which a cell with a NaN forecast keeps
+      if (scorer->members < type->least_members) continue;
+      if (type->from_moments)
+        value = type->from_moments(own, (double)scorer->members, scorer->scores->items[i]);
+      else if (!isnan(own[AC_MOMENT_MEMBER_ERROR]) && !score_cell(scorer, i, frame, cell, &value))
+        return ac_scope_finish(scope, false);
+      scorer->sums[i * scorer->leads * scorer->channels + at] += value;
+    }
   }
   return ac_scope_finish(scope, moments);
 }

@@ -1,6 +1,4 @@
 // Checked arguments of bound functions.
-#include <stdatomic.h>
-
 #include "scripts/bindings/bind.h"
 
 const char *ac_lua_string(lua_State *L, int index, const char *name) {
@@ -106,10 +104,17 @@ ac_device *ac_lua_device(lua_State *L, const ac_value *options) {
   return ac_lua_need(L, !name ? ac_cpu() : strcmp(name, "auto") == 0 ? ac_device_choose(name) : ac_device_open(name));
 }
 
+static _Thread_local ac_lua_draws unseeded;
+
+ac_lua_draws ac_lua_swap_draws(ac_lua_draws draws) {
+  ac_lua_draws previous = unseeded;
+  unseeded = draws;
+  return previous;
+}
+
 ac_stream ac_lua_stream(const ac_value *options) {
-  static atomic_llong unseeded;
   if (ac_value_get(options, "seed")) return (ac_stream)ac_get_integer(options, "seed");
-  return ac_stream_split(ac_stream_named(0, "unseeded"), atomic_fetch_add(&unseeded, 1));
+  return ac_stream_split(ac_stream_named(unseeded.stream, "unseeded"), unseeded.taken++);
 }
 
 const ac_value *ac_lua_check_tensor_option(const ac_value *value, const char *path) {

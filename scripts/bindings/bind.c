@@ -124,6 +124,8 @@ int luaopen_autocast_core(lua_State *L) {
   ac_lua_open_records(L);
   ac_lua_open_data(L);
   ac_lua_open_networks(L);
+  ac_lua_open_layers(L);
+  ac_lua_open_components(L);
   ac_lua_open_models(L);
   ac_lua_open_stages(L);
   ac_lua_open_schemas(L);

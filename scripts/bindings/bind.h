@@ -45,6 +45,8 @@ void *ac_lua_test(lua_State *L, int index, const ac_class *class);
 void *ac_lua_check(lua_State *L, int index, const ac_class *class);
 // Frees a handle now. Using it afterwards is an error that gives `reason`, a static string.
 void ac_lua_free(lua_State *L, int index, const char *reason);
+// In the registry: the innermost ac.scope, as a set, with weak keys, of the handles that it will free.
+#define AC_LUA_SCOPE_KEY "autocast.scope"
 // Calls the function under its `arguments` as ac.scope does, and returns the number of results.
 int ac_lua_call_scoped(lua_State *L, int arguments);
 // Runs Lua's collector if tensors have grown since it last ran. `eagerly` allows them less room.
@@ -84,6 +86,12 @@ const ac_value *ac_lua_component(lua_State *L, int index, const char *kind);
 ac_device *ac_lua_device(lua_State *L, const ac_value *options);
 // The `seed` of checked options. Without one, each call gives another stream, the same in every process.
 ac_stream ac_lua_stream(const ac_value *options);
+// Where those unseeded streams come from. Swapping sets it, and returns what it was.
+typedef struct {
+  ac_stream stream;
+  int64_t taken;
+} ac_lua_draws;
+ac_lua_draws ac_lua_swap_draws(ac_lua_draws draws);
 // An option check for a tensor.
 const ac_value *ac_lua_check_tensor_option(const ac_value *value, const char *path);
 
@@ -106,6 +114,8 @@ void ac_lua_open_tensor_ops(lua_State *L);
 void ac_lua_open_records(lua_State *L);
 void ac_lua_open_data(lua_State *L);
 void ac_lua_open_networks(lua_State *L);
+void ac_lua_open_layers(lua_State *L);
+void ac_lua_open_components(lua_State *L);
 void ac_lua_open_models(lua_State *L);
 void ac_lua_open_stages(lua_State *L);
 void ac_lua_open_schemas(lua_State *L);

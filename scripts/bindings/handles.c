@@ -1,8 +1,6 @@
 // Handles: userdata that retain an object of the core. They are freed by ac.scope, or failing that by the collector.
 #include "scripts/bindings/bind.h"
 
-#define SCOPE_KEY "autocast.scope" // the innermost ac.scope: a set, with weak keys, of the handles that it will free
-
 typedef struct {
   const ac_class *class;
   void *object;
@@ -60,7 +58,7 @@ int ac_lua_push(lua_State *L, const ac_class *class, const void *object) {
   lua_setmetatable(L, -2);
   h->object = ac_retain(object);
   if (!class->scoped) return 1;
-  lua_getfield(L, LUA_REGISTRYINDEX, SCOPE_KEY);
+  lua_getfield(L, LUA_REGISTRYINDEX, AC_LUA_SCOPE_KEY);
   set_member(L, -1, lua_gettop(L) - 1, true);
   lua_pop(L, 1);
   return 1;
@@ -84,16 +82,16 @@ static void hand_over(lua_State *L, int inner, int outer, int seen, int depth) {
 int ac_lua_call_scoped(lua_State *L, int arguments) {
   luaL_checkstack(L, 8, NULL);
   int outer = lua_gettop(L) - arguments, inner = outer + 1;
-  lua_getfield(L, LUA_REGISTRYINDEX, SCOPE_KEY);
+  lua_getfield(L, LUA_REGISTRYINDEX, AC_LUA_SCOPE_KEY);
   lua_newtable(L);
   luaL_setmetatable(L, "autocast.weak");
   lua_rotate(L, outer, 2);
   lua_pushvalue(L, inner);
-  lua_setfield(L, LUA_REGISTRYINDEX, SCOPE_KEY);
+  lua_setfield(L, LUA_REGISTRYINDEX, AC_LUA_SCOPE_KEY);
   int outcome = lua_pcall(L, arguments, LUA_MULTRET, 0), last = lua_gettop(L);
   luaL_checkstack(L, 8, NULL);
   lua_pushvalue(L, outer);
-  lua_setfield(L, LUA_REGISTRYINDEX, SCOPE_KEY);
+  lua_setfield(L, LUA_REGISTRYINDEX, AC_LUA_SCOPE_KEY);
 
   lua_newtable(L);
   for (int i = inner + 1; i <= last; i++) {

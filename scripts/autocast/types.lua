@@ -1,0 +1,104 @@
+---@meta
+-- The objects that the C module makes, for editors and the type checker. This file is never loaded.
+
+---@class ac.Tensor
+---@field shape integer[]
+---@field ndim integer
+---@field size integer
+---@field dtype string
+---@field device string
+---@field grad? ac.Tensor
+---@field needs_grad boolean
+---@field [integer] ac.Tensor
+---@field [string] fun(self: ac.Tensor, ...): any its methods
+---@operator add(ac.Tensor|number): ac.Tensor
+---@operator sub(ac.Tensor|number): ac.Tensor
+---@operator mul(ac.Tensor|number): ac.Tensor
+---@operator div(ac.Tensor|number): ac.Tensor
+---@operator pow(ac.Tensor|number): ac.Tensor
+---@operator unm: ac.Tensor
+---@operator len: integer
+
+---@class ac.RecordField
+---@field name string
+---@field kind "array"|"shared"|"record"|"table"|"static"
+---@field layout? string
+---@field type? ac.RecordType
+---@field optional boolean
+
+---@class ac.RecordType
+---@field name string
+---@field fields ac.RecordField[]
+---@field tree_unflatten fun(layout: ac.TreeLayout, leaves: ac.Tensor[]): ac.Record
+---@overload fun(fields: table, options?: { batch_rank?: integer }): ac.Record
+
+---@class ac.Record
+---@field shape integer[] the batch axes
+---@field ndim integer
+---@field size integer
+---@field device string
+---@field record_type ac.RecordType
+---@field [integer] ac.Record
+---@field [string] any its fields and methods
+---@operator len: integer
+
+---@class ac.Field
+---@field name string
+---@field units string
+---@field long_name string
+---@field standard_name string
+
+---@class ac.Layout
+---@field inputs integer
+---@field outputs integer
+---@field grid integer[]
+---@field calendar string
+---@field step number
+---@field step_months integer
+---@field [string] ac.Field[] by role: fields, diagnostics, forcings, clocks, constant_fields, constant_scalars
+
+---@class ac.Source
+---@field name string
+---@field files string[]
+---@field fields string[]
+---@field grid integer[]
+---@field step string
+---@field layout ac.Layout
+---@field weights? ac.Tensor
+---@field parts { by: "time"|"trajectory"|"folder", train: integer, valid: integer, test: integer }
+---@field length fun(self: ac.Source, trajectory?: integer): integer
+---@field read fun(self: ac.Source, trajectory?: integer, first?: integer, last?: integer): ac.Tensor
+---@operator len: integer
+
+---@class ac.Dataset
+---@field [integer] ac.Record
+---@operator len: integer
+
+---@class ac.Processor
+---@field options table
+---@field device string
+---@field parameter_count integer
+---@field map fun(self: ac.Processor, x: ac.Tensor, context?: { cond?: ac.Tensor, noise?: ac.Tensor }): ac.Tensor
+---@field parameters fun(self: ac.Processor): table<string, ac.Tensor>
+---@field load fun(self: ac.Processor, path: string): ac.Processor
+---@field save fun(self: ac.Processor, path: string)
+
+---@class ac.Optimizer
+---@field options table
+---@field steps integer
+---@field step fun(self: ac.Optimizer, options?: { lr?: number, clip?: number }): number
+---@field zero_grad fun(self: ac.Optimizer)
+
+---@class ac.Model
+---@field architecture { encoder: table, processor: table, residual: boolean }
+---@field layout ac.Layout
+---@field statistics table<string, ac.Tensor>
+---@field processor ac.Processor
+---@field device string
+---@field parameter_count integer
+---@field parameters fun(self: ac.Model): table<string, ac.Tensor>
+---@field encode fun(self: ac.Model, batch: ac.Record): ac.Record
+---@field decode fun(self: ac.Model, latent: ac.Tensor): ac.Tensor
+---@field rollout fun(self: ac.Model, batch: ac.Record, options?: table): ac.Tensor
+---@field stream fun(self: ac.Model, batch: ac.Record, options?: table): fun(): integer?, ac.Tensor?
+---@field save fun(self: ac.Model, path: string)
