@@ -23,10 +23,12 @@ static atomic_llong alive;
 static _Thread_local object_list scoped;
 static _Thread_local header *dead;
 static _Thread_local bool burying;
+static _Thread_local ac_shortage staged;
 
 static header *header_of(const void *object) { return (header *)object - 1; }
 
 static bool list_push(object_list *list, const void *object) {
+  if (ac_shortage_denies(&staged)) return ac_fail("out of memory");
   if (list->count == list->capacity) {
     size_t capacity = list->capacity ? 2 * list->capacity : 4;
     const void **items = realloc(list->items, capacity * sizeof *items);
@@ -62,7 +64,8 @@ static void *give_to_scope(const void *object) {
 }
 
 void *ac_object_new(size_t bytes, void (*destroy)(void *object)) {
-  header *head = bytes < PTRDIFF_MAX - sizeof *head ? calloc(1, sizeof *head + bytes) : NULL;
+  bool possible = bytes < PTRDIFF_MAX - sizeof(header) && !ac_shortage_denies(&staged);
+  header *head = possible ? calloc(1, sizeof *head + bytes) : NULL;
   if (!head) return ac_fail("out of memory: %zu bytes were needed", bytes);
   atomic_init(&head->references, 1);
   atomic_fetch_add_explicit(&alive, 1, memory_order_relaxed);
@@ -136,3 +139,9 @@ void *ac_scope_return(ac_scope scope, const void *result) {
 }
 
 int64_t ac_object_count(void) { return atomic_load(&alive); }
+
+ac_shortage ac_object_stage_shortage(ac_shortage shortage) {
+  ac_shortage previous = staged;
+  staged = shortage;
+  return previous;
+}

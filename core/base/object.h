@@ -48,4 +48,21 @@ static inline bool ac_scope_finish(ac_scope scope, bool ok) {
 // The number of objects alive in the process, for finding leaks.
 int64_t ac_object_count(void);
 
+// A staged shortage of memory, for tests: `successes` requests are granted, the next `failures` are denied, and all
+// later ones are granted. Both count down. With no failures left, nothing is counted.
+typedef struct {
+  int64_t successes, failures;
+} ac_shortage;
+
+// Counts one request, and says whether to deny it.
+static inline bool ac_shortage_denies(ac_shortage *shortage) {
+  if (shortage->failures <= 0) return false;
+  if (shortage->successes > 0) return shortage->successes--, false;
+  return shortage->failures--, true;
+}
+
+// Stages a shortage for the calling thread's objects, and returns what was left of the previous one. Each new object
+// is a request. So is each entry in a scope's or an owner's list, since any of those may be the one to make it grow.
+ac_shortage ac_object_stage_shortage(ac_shortage shortage);
+
 #endif
