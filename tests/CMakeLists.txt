@@ -8,6 +8,13 @@ target_compile_definitions(test_support PUBLIC TEST_SOURCE_DIR="${CMAKE_CURRENT_
 target_compile_options(test_support PUBLIC -O1)
 target_link_libraries(test_support PUBLIC autocast PkgConfig::CHECK PkgConfig::NETCDF HDF5::HDF5 OpenMP::OpenMP_C)
 
+# The checking device lies beside the library, where plug-ins are looked for. It is never installed.
+file(GLOB checking_sources CONFIGURE_DEPENDS support/checking/*.c)
+add_library(autocast-check MODULE ${checking_sources})
+target_compile_options(autocast-check PRIVATE ${AUTOCAST_WARNINGS} -fvisibility=hidden)
+target_link_libraries(autocast-check PRIVATE autocast Threads::Threads)
+add_dependencies(test_support autocast-check)
+
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.lua)
 foreach(file ${tests})
   string(REGEX REPLACE "test_([a-z0-9_]+)\\.[a-z]+$" "\\1" name ${file})

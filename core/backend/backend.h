@@ -6,7 +6,7 @@
 #include "core/backend/calls.h"
 
 // Raised whenever the table, a call's structure or the list of formulas changes.
-enum { AC_BACKEND_VERSION = 1 };
+enum { AC_BACKEND_VERSION = 2 };
 
 typedef struct ac_device ac_device;
 
@@ -28,13 +28,15 @@ typedef struct ac_device ac_device;
 
 #define AC_KERNEL_MEMBER(name, call_type) bool (*name)(ac_device * device, const call_type *call);
 
-// A function that fails records an error, except `allocate`, whose caller does.
+// A function that fails records an error, except `allocate` and `claim`, whose caller does.
 typedef struct {
   int version;
   // Prepares the device of number `device->index`, and sets its description and context.
   bool (*open)(ac_device *device);
   void *(*allocate)(ac_device *device, size_t bytes);
   void (*release)(ac_device *device, void *memory, size_t bytes);
+  // Optional. Called whenever the pool hands out a block, new or reused, with the bytes that were asked for.
+  bool (*claim)(ac_device *device, void *memory, size_t bytes);
   // The host's memory may be reused, or read, as soon as these return.
   bool (*upload)(ac_device *device, void *to, const void *from_host, size_t bytes);
   bool (*download)(ac_device *device, void *to_host, const void *from, size_t bytes);

@@ -66,6 +66,19 @@ static block *take_block(ac_device *device, size_t bytes) {
   return NULL;
 }
 
+static void cache_block(ac_pool *pool, block *given) {
+  given->next = pool->free[given->size_class];
+  pool->free[given->size_class] = given;
+  pool->usage.cached += given->bytes;
+}
+
+static block *claim_block(ac_device *device, size_t bytes) {
+  block *taken = take_block(device, bytes);
+  if (!taken || !device->backend->claim || device->backend->claim(device, taken->data, bytes)) return taken;
+  cache_block(&device->pool, taken);
+  return NULL;
+}
+
 static void destroy_storage(void *object) {
   ac_storage *storage = object;
   block *given = storage->block;
@@ -73,9 +86,7 @@ static void destroy_storage(void *object) {
   ac_pool *pool = &storage->device->pool;
   if (storage->device == ac_cpu()) ASAN_POISON_MEMORY_REGION(given->data, given->bytes);
   pthread_mutex_lock(&pool->lock);
-  given->next = pool->free[given->size_class];
-  pool->free[given->size_class] = given;
-  pool->usage.cached += given->bytes;
+  cache_block(pool, given);
   pool->usage.live -= storage->bytes;
   pthread_mutex_unlock(&pool->lock);
 }
@@ -85,7 +96,7 @@ ac_storage *ac_storage_new(ac_device *device, size_t bytes) {
   if (!storage) return NULL;
   ac_pool *pool = &device->pool;
   pthread_mutex_lock(&pool->lock);
-  block *taken = bytes < (size_t)1 << 56 ? take_block(device, bytes) : NULL;
+  block *taken = bytes < (size_t)1 << 56 ? claim_block(device, bytes) : NULL;
   if (taken) pool->usage.live += bytes;
   pool->usage.peak = AC_MAX(pool->usage.peak, pool->usage.live);
   size_t live = pool->usage.live;
