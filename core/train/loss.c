@@ -59,6 +59,14 @@ ac_tensor *ac_loss_call_function(const ac_function *function, const ac_value *ar
                    result->kind == AC_TENSOR ? ac_tensor_text(result->object) : ac_value_describe(result));
 }
 
+// `x` where `valid` is true and 0 elsewhere. A product would let NaN and infinity through.
+static ac_tensor *only_where(ac_tensor *x, ac_tensor *valid) {
+  ac_tensor *ones = ac_cast(valid, AC_FLOAT32);
+  ac_tensor *nan_if_valid =
+      ac_number_pointwise(AC_FORMULA_divide, 0, ac_number_pointwise(AC_FORMULA_subtract, 1, ones));
+  return ac_fill_missing(ac_missing_like(x, ac_divide(ones, ones)), nan_if_valid);
+}
+
 static ac_tensor *loss_of(const ac_value *loss, ac_tensor *forecast, ac_tensor *truth, ac_tensor *area) {
   if (!ac_check_forecast_shapes(forecast, truth, area)) return ac_explain("loss");
   if (!ac_loss_check_members(loss, forecast->shape.size[1])) return NULL;
@@ -67,9 +75,10 @@ static ac_tensor *loss_of(const ac_value *loss, ac_tensor *forecast, ac_tensor *
   if (!weights || !(truth = ac_fill_missing_number(truth, 0))) return NULL;
   const ac_loss *type = loss->kind == AC_FUNCTION ? NULL : ac_registry_find("loss", ac_get_string(loss, "type"));
   if (type && !type->scripted) return type->compute(type, loss, forecast, truth, weights);
-  // A script may ignore the weights, so it is shown 0 for the forecast too wherever they are 0.
-  ac_tensor *valid = ac_reshape_axes(ac_greater_number(weights, 0), 1, 1, AC_SHAPE(1));
-  if (!(forecast = ac_multiply(forecast, valid))) return NULL;
+  // A script may ignore the weights, so it is shown 0 for the forecast and the truth wherever they are 0.
+  ac_tensor *valid = ac_greater_number(weights, 0);
+  forecast = only_where(forecast, ac_reshape_axes(valid, 1, 1, AC_SHAPE(1)));
+  if (!forecast || !(truth = only_where(truth, valid))) return NULL;
   if (type) return type->compute(type, loss, forecast, truth, weights);
   return ac_loss_call_function(loss->object,
                                AC_LIST_OF(ac_value_tensor(forecast), ac_value_tensor(truth), ac_value_tensor(weights)));
