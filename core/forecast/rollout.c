@@ -99,7 +99,7 @@ static ac_tensor *feedback(const ac_rollout *rollout) {
   ac_tensor *predicted = ac_multiply(ac_slice(rollout->latest, -1, 0, state), rollout->present);
   if (first + stride > rollout->truth->shape.size[1]) return predicted;
   ac_tensor *truth = ac_slice(ac_slice(rollout->truth, 1, first, stride), -1, 0, state);
-  truth = ac_repeat_interleave(truth, 0, members);
+  truth = ac_multiply(ac_repeat_interleave(truth, 0, members), rollout->present);
   ac_tensor **chosen = ac_array_new(rollout->samples, sizeof(ac_tensor *));
   for (int64_t i = 0; chosen && i < rollout->samples; i++) {
     double draw = ac_random_uniform(ac_stream_named(rollout->streams[i], "teacher"), rollout->calls);
