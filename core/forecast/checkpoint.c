@@ -47,9 +47,11 @@ bool ac_checkpoint_restore(const char *path, ac_model *model) {
   const ac_value *weights = !statistics                ? NULL
                             : model->parameters->count ? ac_tensors_read(path, "weights")
                                                        : model->parameters;
-  return ac_scope_finish(scope, weights && ((ac_model_set_statistics(model, statistics) &&
-                                             ac_parameters_assign(model->parameters, weights)) ||
-                                            ac_explain("%s", path)));
+  if (!weights) return ac_scope_finish(scope, false);
+  // The statistics are tried first and set last, so that a refusal changes nothing.
+  bool ok = ac_normalization_new(statistics, model->layout, model->residual, model->device) &&
+            ac_parameters_assign(model->parameters, weights) && ac_model_set_statistics(model, statistics);
+  return ac_scope_finish(scope, ok || ac_explain("%s", path));
 }
 
 static ac_model *load(const char *path, ac_device *device) {

@@ -53,9 +53,12 @@ ac_model *ac_model_new(const ac_value *options, const ac_layout *layout, ac_stre
 
 bool ac_model_set_statistics(ac_model *model, const ac_value *statistics) {
   if (!model) return false;
-  model->normalization =
-      ac_hold(model, ac_normalization_new(statistics, model->layout, model->residual, model->device));
-  return model->normalization && (model->statistics = ac_hold(model, statistics));
+  const ac_normalization *normalization =
+      ac_normalization_new(statistics, model->layout, model->residual, model->device);
+  if (!ac_hold(model, normalization) || !ac_hold(model, statistics)) return false;
+  model->normalization = normalization;
+  model->statistics = statistics;
+  return true;
 }
 
 ac_tensor *ac_model_climatology(const ac_model *model) {
