@@ -62,10 +62,11 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
   ac_batch start = *batch;
   start.forcing_fields = NULL;
   if (options.teacher_forcing == 0) start.output_fields = ac_slice(start.output_fields, batch->record.shape.ndim, 0, 0);
+  if (!start.output_fields) return NULL;
   const ac_batch *given = ac_batch_to(
       (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&start.record), batch->record.shape.ndim),
       model->device);
-  const ac_batch *normalized = start.output_fields ? ac_model_normalize(model, given) : NULL;
+  const ac_batch *normalized = ac_model_normalize(model, given);
   const ac_batch *rows = ac_batch_repeat(normalized, options.members);
   ac_rollout *rollout = rows ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
   if (!ac_hold(rollout, model)) return NULL;

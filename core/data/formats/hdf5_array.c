@@ -97,7 +97,8 @@ static bool describe_array(hid_t file, const char *name, double allowance, array
 }
 
 static hid_t open_dataset(hid_t file, const array *self) {
-  hid_t access = ac_hdf5_own(H5Pcreate(H5P_DATASET_ACCESS));
+  hid_t access = file < 0 ? -1 : ac_hdf5_own(H5Pcreate(H5P_DATASET_ACCESS));
+  if (access < 0) return -1;
   if (self->cache_bytes) H5Pset_chunk_cache(access, self->cache_slots, self->cache_bytes, 0);
   hid_t dataset = H5Dopen2(file, self->name, access);
   if (dataset < 0) unreadable(self);
@@ -105,10 +106,11 @@ static hid_t open_dataset(hid_t file, const array *self) {
 }
 
 static hid_t reopen_dataset(const array_file *self, const array *own) {
-  hid_t file = ac_hdf5_open(self->absolute), dataset = file < 0 ? -1 : ac_hdf5_own(open_dataset(file, own));
-  if (dataset < 0) return -1;
+  hid_t dataset = ac_hdf5_own(open_dataset(ac_hdf5_open(self->absolute), own));
+  hid_t space = dataset < 0 ? -1 : ac_hdf5_own(H5Dget_space(dataset));
+  if (space < 0) return -1;
   hsize_t shape[H5S_MAX_RANK];
-  bool same = H5Sget_simple_extent_dims(ac_hdf5_own(H5Dget_space(dataset)), shape, NULL) == own->rank;
+  bool same = H5Sget_simple_extent_dims(space, shape, NULL) == own->rank;
   for (int i = 0; same && i < own->rank; i++) same = shape[i] == own->shape[i];
   if (!same) ac_error_set(AC_FAILED, "the file was changed while it was in use; run the command again");
   return same ? dataset : -1;
@@ -123,6 +125,7 @@ static bool read_block(hid_t dataset, const array *self, int64_t trajectory, int
   if (!stored || dataset < 0) return false;
   // With the same rank on both sides, HDF5 maps whole chunks instead of single elements.
   hid_t memory = ac_hdf5_own(H5Screate_simple(self->rank, extent, NULL)), space = ac_hdf5_own(H5Dget_space(dataset));
+  if (memory < 0 || space < 0) return ac_fail("out of memory while reading %s", self->name);
   if (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
       H5Dread(dataset, memory_type(self->packing.type), memory, space, H5P_DEFAULT, stored) < 0)
     return unreadable(self);
