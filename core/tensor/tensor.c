@@ -102,10 +102,12 @@ bool ac_item(const ac_tensor *x, double *value) {
   if (!x) return false;
   if (ac_tensor_count(x) != 1)
     return ac_refuse("item: expected a tensor of one element, got %s; index or reduce it first", ac_tensor_text(x));
-  ac_scope scope = ac_scope_enter();
-  const double *host = ac_to_host(x, AC_FLOAT64);
-  if (host) *value = *host;
-  return ac_scope_finish(scope, host);
+  if (ac_dtype_is_complex(x->dtype))
+    return ac_refuse("cannot turn %s into float64; take its real(), imag() or abs()", ac_tensor_text(x));
+  double element = 0; // room for any real type
+  if (!x->device->backend->download(x->device, &element, x->data, ac_dtype_bytes(x->dtype))) return false;
+  ac_convert(value, AC_FLOAT64, 1, &element, x->dtype, 1, 1);
+  return true;
 }
 
 static bool run_copy(ac_tensor *to, ac_argument from) {

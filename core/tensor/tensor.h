@@ -51,7 +51,7 @@ const char *ac_tensor_text(const ac_tensor *x);
 // A dense row-major host array of the elements in `dtype`, valid until the scope ends. Waits for the device. Do not
 // write to it: it may be the tensor's own memory.
 const void *ac_to_host(const ac_tensor *x, ac_dtype dtype);
-// The one element of a real tensor.
+// The one element of a real tensor. Waits for the device, and allocates nothing.
 bool ac_item(const ac_tensor *x, double *value);
 
 // Writes in place, unseen by the tape. `from` is broadcast, converted and moved as needed, and must not overlap `to`.

@@ -77,6 +77,7 @@ static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
   const ac_value *batch = ac_loader_batch(trainer->training, step / batches, step % batches);
   ac_tensor *result = ac_scope_return(scope, batch_loss(trainer, batch, ac_stream_split(trainer->stream, step)));
   double norm = 0;
+  // Nothing after the update allocates, so no shortage can leave the weights ahead of the step's number.
   if (!result || !ac_optimizer_zero_grad(trainer->optimizer) || !ac_backward(result, NULL) ||
       !ac_optimizer_step(trainer->optimizer, *rate, ac_get_number(options, "clip")) || !ac_item(result, loss) ||
       !ac_item(trainer->optimizer->norm, &norm))

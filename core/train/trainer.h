@@ -27,7 +27,8 @@ typedef struct {
 
 // Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.
 ac_trainer *ac_trainer_new(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);
-// Takes the next step. A diverging loss fails, naming the step.
+// Takes the next step. A diverging loss fails, naming the step. One that runs out of memory changes nothing, and can
+// be tried again.
 bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate);
 // The loss on the valid part, with the same noise each time, and with the averaged weights if those are kept.
 bool ac_trainer_validate(ac_trainer *trainer, double *loss);
