@@ -154,7 +154,7 @@ bool ac_optimizer_zero_grad(ac_optimizer *optimizer) {
 bool ac_optimizer_swap_average(ac_optimizer *optimizer) {
   ac_tensor *parameters = optimizer->slabs[AC_SLAB_PARAMETERS], *average = optimizer->slabs[AC_SLAB_AVERAGE];
   if (!average) return true;
-  ac_scope scope = ac_scope_enter();
-  ac_tensor *spare = ac_clone(parameters);
-  return ac_scope_finish(scope, spare && ac_copy_into(parameters, average) && ac_copy_into(average, spare));
+  ac_tensor *spare = optimizer->slabs[AC_SLAB_GRADIENTS];
+  return ac_copy_into(spare, parameters) && ac_copy_into(parameters, average) && ac_copy_into(average, spare) &&
+         ac_fill(spare, 0);
 }

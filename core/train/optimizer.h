@@ -32,7 +32,8 @@ bool ac_optimizer_zero_grad(ac_optimizer *optimizer);
 
 // One slab as a table of views, under the parameters' names.
 ac_value *ac_optimizer_views(const ac_optimizer *optimizer, ac_slab slab);
-// Exchanges the parameters with their average, if one is kept.
+// Exchanges the parameters with their average, if one is kept, and then leaves the gradients at 0. It allocates
+// nothing, so a shortage of memory cannot prevent the exchange back.
 bool ac_optimizer_swap_average(ac_optimizer *optimizer);
 
 // What the rate is multiplied by at step `step` (from 0) of `steps`. `schedule` is a checked component of that kind.
