@@ -48,6 +48,8 @@ static void destroy(void *object) {
 
 static void make_mlp(ac_builder *builder, const char *name, ac_stage stages[2], int64_t in, int64_t hidden,
                      int64_t out) {
+  if (!name) builder->table = NULL;
+  if (!builder->table) return;
   stages[0] = ac_linear(builder, ac_text("%s.fcs.0", name), AC_SHAPE(hidden, in, 1), true, 1);
   stages[0].activation = AC_FORMULA_gelu;
   stages[1] = ac_linear(builder, ac_text("%s.fcs.1", name), AC_SHAPE(out, hidden, 1), true, 1);
@@ -63,7 +65,7 @@ static void make_layer(fno *net, ac_builder *builder, int index, int64_t width) 
   stages[0].bias = ac_parameter_normal(builder, ac_text("fno_blocks.convs.%d.bias", index),
                                        ac_shape_join(AC_SHAPE(width), ones), 1 / sqrt((double)width));
   int64_t half = (int64_t)nearbyint((double)width / 2); // ties to even, as Python rounds
-  make_mlp(builder, ac_phrase("fno_blocks.channel_mlp.%d", index), stages + 1, width, half, width);
+  make_mlp(builder, ac_text("fno_blocks.channel_mlp.%d", index), stages + 1, width, half, width);
   stages[2].gate = ac_parameter(builder, ac_text("fno_blocks.channel_mlp_skips.%d.weight", index),
                                 ac_full(ac_shape_join(AC_SHAPE(1, width), ones), 1, AC_FLOAT32, ac_cpu()));
   if (index < net->layer_count - 1) stages[0].activation = stages[2].activation = AC_FORMULA_gelu;

@@ -108,6 +108,7 @@ const ac_value *ac_value_get(const ac_value *table, const char *key) {
 }
 
 ac_value *ac_value_merge(ac_value *table, const char *prefix, const ac_value *other) {
+  if (!prefix) return NULL;
   for (int i = 0; other && i < other->count; i++)
     table = ac_value_set(table, ac_text("%s%s", prefix, other->keys[i]), other->items[i]);
   return other ? table : NULL;

@@ -93,7 +93,7 @@ ac_value *ac_record_tensors(const ac_record *record) {
     if (field->kind == AC_FIELD_ARRAY || field->kind == AC_FIELD_SHARED)
       table = ac_table_put(table, field->name, content);
     else
-      table = ac_value_merge(table, ac_phrase("%s/", field->name),
+      table = ac_value_merge(table, ac_text("%s/", field->name),
                              field->kind == AC_FIELD_TABLE ? content : ac_record_tensors(content));
   }
   return table;

@@ -114,7 +114,7 @@ ac_tensor *ac_spectral_weight(ac_builder *builder, const char *name, int64_t wid
   ac_tensor *draws = ac_normal(ac_stream_named(builder->stream, name), ac_shape_join(modes, AC_SHAPE(width, width, 2)),
                                builder->device);
   ac_tensor *stored = ac_as_complex(ac_multiply_number(draws, sqrt(0.5 / (double)width)));
-  return ac_scope_return(scope, ac_parameter(builder, name, ac_move_axis(ac_move_axis(stored, -1, 0), -1, 0)));
+  return ac_parameter(builder, name, ac_scope_return(scope, ac_move_axis(ac_move_axis(stored, -1, 0), -1, 0)));
 }
 
 // The matrices of the kept modes: [modes, inputs, outputs]. A view, unless the grid is too small for some modes.

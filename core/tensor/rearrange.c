@@ -14,6 +14,7 @@ typedef struct {
 } side;
 
 static bool add_name(side *s, const char *name) {
+  if (!name) return false;
   if (ac_names_find(AC_NAMES(s->names, s->name_count), name) >= 0) return ac_refuse("\"%s\" is used twice", name);
   if (s->name_count == AC_MAX_AXES) return ac_refuse("it names more than %d axes", AC_MAX_AXES);
   s->names[s->name_count++] = name;
@@ -37,12 +38,12 @@ static bool parse(const char *at, const char *end, int ellipsis_axes, side *s) {
       ok = open || end_group(s);
     } else if (strncmp(start, "...", 3) == 0) {
       at += 2;
-      for (int i = 0; ok && i < ellipsis_axes; i++) ok = add_name(s, ac_phrase(".%d", i)) && (open || end_group(s));
+      for (int i = 0; ok && i < ellipsis_axes; i++) ok = add_name(s, ac_text(".%d", i)) && (open || end_group(s));
     } else {
       for (at = start; at < end && (isalnum((unsigned char)*at) || *at == '_');) at++;
       bool unit = at - start == 1 && *start == '1';
       if (at == start || (isdigit((unsigned char)*start) && !unit)) return ac_refuse("unexpected \"%c\"", *start);
-      ok = (unit || add_name(s, ac_phrase("%.*s", (int)(at - start), start))) && (open || end_group(s));
+      ok = (unit || add_name(s, ac_text("%.*s", (int)(at - start), start))) && (open || end_group(s));
     }
   }
   return ok && (!open || ac_refuse("a bracket is not closed"));

@@ -35,7 +35,7 @@ static bool save_last(const ac_trainer *trainer, const char *folder) {
   resume = ac_table_put(resume, "progress", ac_from_host(progress, AC_SHAPE(AC_COUNT(progress)), AC_FLOAT64, ac_cpu()));
   for (ac_slab slab = 0; slab <= AC_SLAB_AVERAGE; slab++)
     if (trainer->optimizer->slabs[slab] && slab != forecasting_slab(trainer))
-      resume = ac_value_merge(resume, ac_phrase("%s/", slab_names[slab]), ac_optimizer_views(trainer->optimizer, slab));
+      resume = ac_value_merge(resume, ac_text("%s/", slab_names[slab]), ac_optimizer_views(trainer->optimizer, slab));
   return ac_scope_finish(scope, resume && save(trainer, folder, "last", resume) && write_history(trainer, folder));
 }
 
