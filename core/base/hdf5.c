@@ -8,14 +8,18 @@
 
 // Guarded by the lock.
 static int depth;
-static bool silenced;
+static bool silenced, used;
 static H5E_auto2_t printer;
 static void *printer_context;
+
+// After meeting a damaged file, HDF5 1.10 complains of an "infinite loop closing library" unless its printer is off.
+static void silence_at_exit(void) { H5Eset_auto2(H5E_DEFAULT, NULL, NULL); }
 
 void ac_hdf5_begin(void) {
   ac_library_lock(AC_LOCK_FILES);
   if (depth++) return;
   silenced = H5Eget_auto2(H5E_DEFAULT, &printer, &printer_context) >= 0 && H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
+  if (!used) used = atexit(silence_at_exit) == 0; // after HDF5's own handler, so it runs before
 }
 
 void ac_hdf5_end(void) {
