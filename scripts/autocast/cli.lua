@@ -38,10 +38,11 @@ function commands.run(arguments)
   local fields = {}
   for _, role in ipairs { "fields", "diagnostics" } do
     for _, field in ipairs(result.model.layout[role]) do
-      fields[#fields + 1] = field.name .. (field.units ~= "" and " (" .. field.units .. ")" or "")
+      fields[#fields + 1] = field
     end
   end
-  print(("Test scores, %s %s:"):format(#fields > 1 and "averaged over" or "for", table.concat(fields, ", ")))
+  local names = require("autocast.job").describe_fields(fields)
+  print(("Test scores, %s %s:"):format(#fields > 1 and "averaged over" or "for", names))
   print(result.scores)
 end
 

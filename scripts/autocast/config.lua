@@ -26,7 +26,13 @@ local function read(path)
   local code = text:gsub("^\239\187\191", ""):gsub("^#", "--")
   local chunk, problem = load(code, "@" .. path, "t", setmetatable({}, strict))
   if not chunk and load("return " .. code) then errors.refuse("%s: put `return` before the config's table", path) end
-  if not chunk then errors.refuse("%s is not valid Lua: %s", path, problem) end
+  if not chunk and text:find "\0" then
+    errors.refuse("%s is not plain text; a config is a Lua file, saved as UTF-8", path)
+  end
+  if not chunk then
+    local advice = "; retype that character, which may be a curly quote or a no-break space, or put it in quotes"
+    errors.refuse("%s is not valid Lua: %s%s", path, problem, tostring(problem):find "'<\\%d+>'$" and advice or "")
+  end
   local ok, result = pcall(chunk --[[@as function]])
   if not ok then core.raise(core.status_of(result) or errors.REFUSED, tostring(result)) end
   if type(result) ~= "table" then
@@ -60,6 +66,9 @@ local function parse_value(key, text, option)
   if option and option.textual and not (option.list and (is_table or text == "false")) then return text end
   if WORDS[text] ~= nil then return WORDS[text] end
   if text == "nil" then return nil end
+  if option and option.list and text:match "^[^{]*,[^}]*$" then
+    errors.refuse("%s: a list goes in braces, as in '%s={%s}'", key, key, text:match "^[%[(]?(.-)[%])]?$")
+  end
   if not text:match "^%s*[{\"']" then return tonumber(text) or text end
   local expression = find_expression(text)
   if expression then
@@ -146,13 +155,13 @@ end
 ---@param given table
 ---@param checked table
 local function follow_checkpoint(given, checked)
+  local decided = config.data_keys(core.describe_checkpoint(checked.checkpoint).layout)
   for _, key in ipairs(FROM_CHECKPOINT) do
     if given[key] then
       errors.refuse("%s: the checkpoint decides this; remove it, as with %s=nil, or remove the checkpoint", key, key)
     end
     checked[key] = nil
   end
-  local decided = config.data_keys(core.describe_checkpoint(checked.checkpoint).layout)
   for _, key in ipairs(tables.keys(decided)) do
     if given.data[key] and unordered(checked.data[key]) ~= unordered(decided[key]) then
       errors.refuse(
@@ -187,6 +196,10 @@ function config.load(source, overrides)
     apply(given, tostring(override))
   end
   local checked = core.check_config(given)
+  for _, key in ipairs { "output", "checkpoint" } do
+    local rest, home = (checked[key] or ""):match "^~(/.*)", os.getenv "HOME"
+    if rest and home then checked[key] = home .. rest end
+  end
   if checked.checkpoint then follow_checkpoint(given, checked) end
   if not checked.checkpoint and not checked.processor then
     errors.refuse 'processor: missing; give one, such as { type = "fno", modes = { 16, 16 } }, or a checkpoint'

@@ -16,10 +16,10 @@ local job = {}
 
 ---@param fields { name: string, units: string }[]
 ---@return string
-local function describe_fields(fields)
+function job.describe_fields(fields)
   local parts = {}
   for i, field in ipairs(fields) do
-    parts[i] = field.units == "" and field.name or ("%s (%s)"):format(field.name, field.units)
+    parts[i] = (field.units == "" or field.units == "1") and field.name or ("%s (%s)"):format(field.name, field.units)
   end
   return table.concat(parts, ", ")
 end
@@ -55,7 +55,7 @@ function job.describe(self)
     data.step
   )
   for _, role in ipairs(ROLES) do
-    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), describe_fields(layout[role])) end
+    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), job.describe_fields(layout[role])) end
   end
   if self.train or self.evaluate then
     add(

@@ -70,6 +70,9 @@ local function choose_weights(job, folder, trained)
   end
   if not folder.stages.train.finished then log.say "warning: this folder's training has not finished" end
   local path = folder:file(("checkpoints/%s.h5"):format(job.config.use))
+  if not core.exists(path) then
+    errors.refuse("use: %s is missing; use the other checkpoint, put it back, or train again with --fresh", path)
+  end
   core.restore(job.model, path)
   log.say("using %s, from step %d", path, core.describe_checkpoint(path).step)
   return path

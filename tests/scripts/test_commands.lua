@@ -148,6 +148,14 @@ t.test("overrides take numbers, booleans, tables, text and nil", function()
   t.equal({ #history, history[10].epoch, history[11].epoch }, { 20, 1, 2 }) -- 38 windows in batches of 4
 end)
 
+t.test("~ in output and checkpoint is the home folder", function()
+  jobs.prepare 'config.output = "~/trained"'
+  local run = ("HOME=$PWD/home %s run job.lua"):format(t.quote(t.program))
+  jobs.exits(0, t.shell(run))
+  jobs.exits(0, t.shell(run .. " 'output=~/used' 'checkpoint=~/trained/checkpoints/best.h5' processor=nil train=nil"))
+  t.equal({ jobs.list "home", jobs.exists "~" }, { "trained used", false })
+end)
+
 t.test("a config may have a byte order mark and Windows line ends", function()
   jobs.weather "weather.nc"
   t.write("job.lua", "\239\187\191-- mine\r\nreturn " .. jobs.CONFIG:gsub("\n", "\r\n"))

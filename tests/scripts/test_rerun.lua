@@ -150,6 +150,8 @@ t.test("damaged records are reported with a remedy", function()
     t.write("runs/job/scores.csv", text)
     t.contains(jobs.exits(1, t.autocast("run", "job.lua")), "scores.csv is damaged; delete it")
   end
+  os.remove(t.path "runs/job/checkpoints/best.h5")
+  t.contains(jobs.refused(), "best.h5 is missing", "--fresh")
   t.write("runs/job/state.json", '{"format_version": 2}')
   t.contains(jobs.refused(), "newer autocast")
   t.write("runs/job/state.json", '{"format_ver')

@@ -79,7 +79,11 @@ function jobs.run(...) return jobs.exits(0, t.autocast("run", "job.lua", ...)) e
 function jobs.refused(...) return (jobs.exits(2, t.autocast("run", "job.lua", ...))) end
 
 function jobs.exists(name) return t.shell("test -e " .. t.quote(name)) == 0 end
-function jobs.list(folder) return (select(2, t.shell("LC_ALL=C ls " .. t.quote(folder))):gsub("\n", " "):gsub(" $", "")) end
+
+function jobs.list(folder)
+  local _, names = t.shell("LC_ALL=C ls " .. t.quote(folder))
+  return (names:gsub("\n$", ""):gsub("\n", " "))
+end
 
 function jobs.lacks(text, part)
   if text:find(part, 1, true) then error(("did not expect %q in:\n%s"):format(part, text), 2) end

@@ -1,0 +1,32 @@
+-- A job whose loss runs the shell command $EVENT, or diverges if $DIVERGE is set, at step 12 of 24.
+local jobs = require "jobs"
+local t = require "testing"
+
+local JOB = [[
+config.processor.noise = 2
+config.residual = true
+config.train = { steps = 24, batch_size = 4, members = 2, ema_decay = 0.9, warmup = 2, clip = 1, checkpoint_every = 5 }
+config.train.validate_every = 8
+local calls = 0
+config.train.loss = function(forecast, truth, weights)
+  calls = calls + 1
+  if calls == 14 and os.getenv "EVENT" then io.popen(os.getenv "EVENT"):close() end
+  local loss = ((forecast:mean(2) - truth) ^ 2 * weights):mean()
+  return calls == 14 and os.getenv "DIVERGE" and loss / 0 or loss
+end]]
+
+local function run_with(prefix) return t.shell(("%s %s run job.lua"):format(prefix, t.quote(t.program))) end
+
+local function history(folder) return (t.read(folder .. "/history.csv"):gsub(",[^,\n]*\n", "\n")) end
+
+local function equals_unbroken_run()
+  jobs.run "output=unbroken"
+  for _, name in ipairs { "/checkpoints/last.h5", "/checkpoints/best.h5" } do
+    t.equal(jobs.weights("runs/job" .. name), jobs.weights("unbroken" .. name))
+  end
+  t.equal(history "runs/job", history "unbroken")
+  t.equal(t.read "runs/job/scores.csv", t.read "unbroken/scores.csv")
+  t.equal(jobs.list "runs/job", jobs.list "unbroken")
+end
+
+return { JOB = JOB, run_with = run_with, equals_unbroken_run = equals_unbroken_run }
