@@ -10,8 +10,10 @@
 // [trajectory, frame, 2 points, 3 channels], where a value's digits are those four positions, counted from 0.
 static inline ac_tensor *numbered_frames(int64_t trajectories, int64_t frames) {
   ac_tensor *x = zeros(AC_SHAPE(trajectories, frames, 2, 3));
-  for (int64_t i = 0; i < ac_tensor_count(x); i++)
-    *element_at(x, i) = (float)(i / 6 / frames * 10000 + i / 6 % frames * 100 + i / 3 % 2 * 10 + i % 3);
+  for (int64_t i = 0; i < ac_tensor_count(x); i++) {
+    int64_t digits = i / 6 / frames * 10000 + i / 6 % frames * 100 + i / 3 % 2 * 10 + i % 3;
+    *element_at(x, i) = (float)digits;
+  }
   return x;
 }
 
