@@ -12,7 +12,7 @@ end)
 
 t.test("the quickstart, shortened, beats persistence", function()
   local shorter =
-    { "data.simulator.trajectories=10", "train.steps=80", "train.valid_samples=4", "forecast.starts={{10,2}}" }
+    { "data.simulator.trajectories=10", "train.steps=200", "train.valid_samples=4", "forecast.starts={{10,2}}" }
   local status, out = t.autocast(
     "run",
     t.root .. "/configs/quickstart.lua",
