@@ -111,8 +111,8 @@ void ac_release(const void *object) {
   burying = false;
 }
 
-void *ac_hold(void *owner, const void *object) {
-  return owner && object && list_push(&header_of(owner)->held, object) ? ac_retain(object) : NULL;
+void *ac_hold_present(void *owner, const void *object) {
+  return list_push(&header_of(owner)->held, object) ? ac_retain(object) : NULL;
 }
 
 void *ac_assign(void *slot, const void *object) {

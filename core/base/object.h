@@ -23,8 +23,12 @@ void *ac_array_new(int64_t count, size_t item_bytes);
 // These accept NULL. They must not be given memory that is not an object, such as a string literal.
 void *ac_retain(const void *object);
 void ac_release(const void *object);
-// Keeps `object` alive for as long as `owner`, and returns it. NULL if either is NULL or memory is short.
-void *ac_hold(void *owner, const void *object);
+// Keeps `object` alive for as long as `owner`, and returns it. NULL if either is NULL or memory is short. The test is
+// inline so that the static analyzer can follow callers that rely on it.
+void *ac_hold_present(void *owner, const void *object);
+static inline void *ac_hold(void *owner, const void *object) {
+  return owner && object ? ac_hold_present(owner, object) : NULL;
+}
 // Retains `object`, releases what `*slot` pointed to, and stores it there. Returns `object`.
 void *ac_assign(void *slot, const void *object);
 // Gives the innermost scope a reference to `object`, and returns it.

@@ -63,7 +63,7 @@ static const ac_value *collate_members(const ac_value *items) {
     ac_value *column = ac_value_list();
     for (int i = 0; i < items->count; i++) {
       const ac_value *member = first->keys ? ac_value_get(items->items[i], first->keys[k]) : items->items[i]->items[k];
-      if (!member) return ac_refuse("item %d lacks \"%s\", which item 1 has", i + 1, first->keys[k]);
+      if (first->keys && !member) return ac_refuse("item %d lacks \"%s\", which item 1 has", i + 1, first->keys[k]);
       column = ac_value_append(column, member);
     }
     out =

@@ -119,9 +119,10 @@ ac_tensor *ac_score_forecast(const ac_value *score, ac_tensor *forecast, ac_tens
           channels = truth->shape.size[truth->shape.ndim - 1];
   ac_scorer *scorer =
       ac_score_check_members(score, members) ? ac_scorer_new(AC_LIST_OF(score), leads, channels, members) : NULL;
+  if (!scorer) return NULL;
   for (int64_t lead = 0; lead < leads; lead++)
-    if (!scorer || !ac_scorer_add(scorer, lead,
-                                  (ac_scored_frame){ac_select(forecast, 2, lead), ac_select(truth, 1, lead), weights}))
+    if (!ac_scorer_add(scorer, lead,
+                       (ac_scored_frame){ac_select(forecast, 2, lead), ac_select(truth, 1, lead), weights}))
       return NULL;
   int64_t rows = by_lead ? leads : 1, columns = by_channel ? channels : 1;
   ac_shape shape = ac_shape_part(AC_SHAPE(leads, channels), !by_lead, 1 + by_channel);

@@ -123,7 +123,7 @@ function adapters.encoder(who, build)
     local grid = table.move(inputs, 2, #inputs - 1, 1, {})
     if #grid < 1 or #grid > 3 or literal.line(grid) ~= literal.line(table.move(outputs, 2, #outputs - 1, 1, {})) then
       errors.refuse(
-        "%s: encoded_inputs is %s and encoded_output_fields %s; both must be [batch, *space, channel], on one grid of 1 to 3 axes",
+        "%s: encode gave %s and %s; both must be [batch, *space, channel], on one grid of 1 to 3 axes",
         who,
         describe(trial.inputs),
         describe(trial.outputs)

@@ -32,6 +32,9 @@ local ac = {
   no_grad = core.no_grad,
   memory = core.memory,
   clock = core.clock,
+  -- There is one process: rank 0 of 1.
+  rank = function() return 0 end,
+  ranks = function() return 1 end,
 
   record = records.define,
   Origin = records.types.Origin,

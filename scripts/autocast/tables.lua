@@ -35,7 +35,7 @@ end
 
 -- Parts a table into the entries of these keys and the rest.
 ---@param map table
----@param keys string[]
+---@param keys any[]
 ---@return table chosen, table rest
 function tables.split(map, keys)
   local chosen, rest = {}, {}

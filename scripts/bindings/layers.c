@@ -29,9 +29,9 @@ static int uniform(lua_State *L) {
 // adopt(x, values, device) turns x itself, which closures already hold, into a parameter with its own copy of `values`.
 static int adopt(lua_State *L) {
   ac_tensor *x = ac_lua_tensor(L, 1), *values = ac_lua_tensor(L, 2);
-  ac_tensor *own =
-      ac_require_grad(ac_empty(values->shape, values->dtype, ac_device_open(ac_lua_string(L, 3, "device"))));
-  if (own) ac_strides_like(values, own->strides);
+  ac_tensor *own = ac_lua_need(
+      L, ac_require_grad(ac_empty(values->shape, values->dtype, ac_device_open(ac_lua_string(L, 3, "device")))));
+  ac_strides_like(values, own->strides);
   ac_lua_require(L, ac_copy_into(own, values));
   ac_tensor previous = *x; // the scope releases what x referred to, along with `own`
   *x = *own;

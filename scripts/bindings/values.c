@@ -15,7 +15,8 @@ static void destroy_reference(void *object) {
 }
 
 void ac_lua_push_function(lua_State *L, const ac_function *function) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, ((const lua_reference *)function)->reference);
+  const lua_reference *kept = ac_lua_need(L, function);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, kept->reference);
 }
 
 typedef struct {

@@ -57,26 +57,21 @@ AC_INLINE void add_columns(float *sums, const float *a, const float *b, int64_t 
   }
 }
 
-#define ACTIVATE(value, slope)                                                                                         \
-  if (slopes) {                                                                                                        \
-    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                                          \
-      float a = in[i];                                                                                                 \
-      slopes[i] = (slope), out[i] = (value);                                                                           \
+// In place. `slopes` may be NULL.
+#define DEFINE_ACTIVATION(name, value, slope)                                                                          \
+  static void name(float *values, float *slopes, int64_t count) {                                                      \
+    _Pragma("omp simd") for (int64_t i = 0; i < (slopes ? count : 0); i++) {                                           \
+      float a = values[i];                                                                                             \
+      slopes[i] = (slope), values[i] = (value);                                                                        \
     }                                                                                                                  \
-  } else {                                                                                                             \
-    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                                          \
-      float a = in[i];                                                                                                 \
-      out[i] = (value);                                                                                                \
+    _Pragma("omp simd") for (int64_t i = 0; i < (slopes ? 0 : count); i++) {                                           \
+      float a = values[i];                                                                                             \
+      values[i] = (value);                                                                                             \
     }                                                                                                                  \
   }
 
-static void activate(ac_formula activation, float *out, float *slopes, const float *in, int64_t count) {
-  if (activation == AC_FORMULA_gelu) {
-    ACTIVATE(ac_gelu_float(a), ac_gelu_slope_float(a))
-  } else {
-    ACTIVATE(a * ac_sigmoid_float(a), ac_sigmoid_float(a) * (1 + a * (1 - ac_sigmoid_float(a))))
-  }
-}
+DEFINE_ACTIVATION(apply_gelu, ac_gelu_float(a), ac_gelu_slope_float(a))
+DEFINE_ACTIVATION(apply_silu, ac_sigmoid_float(a) * a, ac_sigmoid_float(a) * (1 + a * (1 - ac_sigmoid_float(a))))
 
 // `memory.slope` may be NULL, and `memory.unscaled` may be `memory.result`.
 static void forward_stage(const dense_job *job, int index, tile t, const float *in, stage_memory memory) {
@@ -94,7 +89,8 @@ static void forward_stage(const dense_job *job, int index, tile t, const float *
   if (operands[AC_DENSE_SCALE])
     scale_columns(memory.result, sum, operands[AC_DENSE_SCALE] + t.group * width, 1, NULL,
                   operands[AC_DENSE_SHIFT] + t.group * width, t.rows, width);
-  if (stage->activation) activate(stage->activation, memory.result, memory.slope, memory.result, t.rows * width);
+  if (stage->activation == AC_FORMULA_gelu) apply_gelu(memory.result, memory.slope, t.rows * width);
+  if (stage->activation == AC_FORMULA_silu) apply_silu(memory.result, memory.slope, t.rows * width);
 }
 
 static void forward_tile(const void *context, int64_t index, void *scratch) {
@@ -177,9 +173,9 @@ static void backward_tile(const dense_job *job, int64_t part, tile t, const stag
 
 static void backward_part(const void *context, int64_t part, void *scratch) {
   const dense_job *job = context;
-  stage_memory memory[AC_DENSE_STAGES] = {0};
+  stage_memory memory[AC_DENSE_STAGES];
   float *next = scratch;
-  for (int s = 0; s < job->call->stage_count; s++) {
+  for (int s = 0; s < AC_DENSE_STAGES; s++) { // unused stages have no outputs
     int64_t size = TILE * job->call->stages[s].outputs;
     memory[s] = (stage_memory){next, next + size, next + 2 * size};
     next += 3 * size;
