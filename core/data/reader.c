@@ -24,6 +24,7 @@ static bool recognise(const char *path, const ac_reader **found) {
   *found = NULL;
   if (!input || !fread(probe.head, 1, sizeof probe.head, input->stream)) return ac_scope_finish(scope, input);
   if (is_hdf5(input) && (probe.hdf5 = ac_hdf5_open(path)) < 0) return ac_scope_finish(scope, false);
+  ac_error_clear(); // a reader that runs out of memory can only say that it found no match
   ac_names names = ac_registry_names("reader");
   ac_match best = AC_MATCH_NONE;
   ac_hdf5_begin();
@@ -35,7 +36,7 @@ static bool recognise(const char *path, const ac_reader **found) {
     *found = reader;
   }
   ac_hdf5_end();
-  return ac_scope_finish(scope, true);
+  return ac_scope_finish(scope, ac_error_status() != AC_FAILED);
 }
 
 static const char *known_formats(void) {
@@ -59,7 +60,7 @@ static bool is_named_as_data(const char *path) {
 static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required) {
   const ac_reader *own = NULL;
   required = required || is_named_as_data(path->string);
-  if (!recognise(path->string, &own) && required) return false;
+  if (!recognise(path->string, &own) && (required || ac_error_status() == AC_FAILED)) return false;
   if (!own && required)
     return ac_refuse("%s is not in a format that can be read; convert it to one of these: %s", path->string,
                      known_formats());

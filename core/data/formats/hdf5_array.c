@@ -33,6 +33,7 @@ static hid_t memory_type(ac_stored_type type) {
 static bool find_type(hid_t dataset, array *self) {
   hid_t type = ac_hdf5_own(H5Dget_type(dataset));
   if (H5Tget_class(type) == H5T_ENUM) type = ac_hdf5_own(H5Tget_super(type)); // as h5py writes booleans
+  if (type < 0) return false;
   H5T_class_t kind = H5Tget_class(type);
   size_t bytes = H5Tget_size(type);
   ac_stored_type stored = bytes <= 4 ? AC_STORED_FLOAT32 : AC_STORED_FLOAT64;
@@ -54,6 +55,7 @@ static bool find_type(hid_t dataset, array *self) {
 // Refuses filters that are not available, and sizes a cache so that frame by frame, no chunk is inflated twice.
 static bool study_storage(hid_t dataset, array *self, double allowance) {
   hid_t creation = ac_hdf5_own(H5Dget_create_plist(dataset));
+  if (creation < 0) return false;
   for (int i = 0; i < H5Pget_nfilters(creation); i++) {
     char name[64] = "";
     H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)i, NULL, &(size_t){0}, NULL, sizeof name, name, NULL);
@@ -89,9 +91,11 @@ static void *unreadable(const array *self) {
 static bool describe_array(hid_t file, const char *name, double allowance, array *self) {
   *self = (array){name};
   if (H5Lexists(file, name, H5P_DEFAULT) <= 0) return true;
-  hid_t dataset = ac_hdf5_own(H5Dopen2(file, name, H5P_DEFAULT));
+  hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
   if (dataset < 0) return unreadable(self);
-  self->rank = H5Sget_simple_extent_dims(ac_hdf5_own(H5Dget_space(dataset)), self->shape, NULL);
+  hid_t space = ac_hdf5_own(dataset) < 0 ? -1 : ac_hdf5_own(H5Dget_space(dataset));
+  if (space < 0) return false;
+  self->rank = H5Sget_simple_extent_dims(space, self->shape, NULL);
   if (self->rank < 1) return ac_refuse("%s is not an array; remove it or give it a trajectory axis", name);
   return find_type(dataset, self) && study_storage(dataset, self, allowance);
 }
