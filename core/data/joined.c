@@ -33,6 +33,7 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
   if (!own) return false;
   for (int c = 0; c < channel_count; c++)
     own[c] = self->field_indices[(int64_t)part * source->fields.count + channels[c]];
+  self->parts[part]->cursors = source->cursors;
   return self->parts[part]->methods->read(self->parts[part], trajectory, first, count, own, channel_count, out);
 }
 

@@ -62,6 +62,8 @@ struct ac_source {
   // Where the data come in folders named train, valid and test: how many trajectories each has, in that order.
   // All zero otherwise.
   int64_t part_sizes[AC_PARTS];
+  // Set by a caller that reads forwards from this many places, so that caches need hold no more. 0 for random access.
+  int64_t cursors;
 };
 
 // The options of a config's `data` table.

@@ -63,6 +63,9 @@ bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
                      bool (*sink)(void *context, ac_ensemble_frame frame), void *context) {
   if (!ensemble) return false;
   int64_t starts = ensemble->starts->count, done = 0, total = starts * ensemble->leads;
+  ac_data *data = ensemble->data;
+  data->source->cursors = AC_MIN(ensemble->batch_size, starts);
+  if (data->forcing_source) data->forcing_source->cursors = data->source->cursors;
   bool ok = true;
   for (int64_t first = 0; ok && first < starts; first += ensemble->batch_size) {
     ac_scope scope = ac_scope_enter();

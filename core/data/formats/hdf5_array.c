@@ -15,13 +15,16 @@ typedef struct {
   hsize_t shape[H5S_MAX_RANK];
   ac_packing packing;
   size_t cache_bytes, cache_slots;
+  double layer_bytes; // of the chunks under one frame
 } array;
 
 typedef struct {
   ac_source source;
   const char *absolute;
   array data, constants, scalars;
-  hid_t dataset; // `data`, if it stays open; with many files, each read opens its own
+  hid_t dataset;   // `data`, if it stays open; with many files, each read opens its own
+  void *keeper;    // an object that holds it open
+  int64_t cursors; // that its cache is sized for
 } array_file;
 
 static hid_t memory_type(ac_stored_type type) {
@@ -72,6 +75,7 @@ static bool study_storage(hid_t dataset, array *self, double allowance) {
     if (i >= 2) under_frame *= ceil((double)self->shape[i] / (double)chunk[i]);
   }
   double bytes = fmin(fmax(under_frame * chunk_bytes, allowance), fmax(LARGEST_CACHE, chunk_bytes));
+  self->layer_bytes = under_frame * chunk_bytes / 2;
   self->cache_bytes = (size_t)bytes;
   self->cache_slots = (size_t)fmin(16 * bytes / chunk_bytes, 1 << 18) | 1;
   return true;
@@ -120,6 +124,25 @@ static hid_t reopen_dataset(const array_file *self, const array *own) {
   return same ? dataset : -1;
 }
 
+static bool keep_open(array_file *self, hid_t dataset) {
+  bool kept = dataset >= 0 && ac_assign(&self->keeper, ac_object_new(1, NULL)) && H5Iinc_ref(dataset) >= 0 &&
+              ac_hdf5_hold(self->keeper, dataset) >= 0;
+  self->dataset = kept ? dataset : -1;
+  return kept;
+}
+
+// A cache can be resized only by closing its data set.
+static bool fit_cache(array_file *self) {
+  if (self->dataset < 0 || !self->data.cache_bytes || self->cursors == self->source.cursors) return true;
+  self->cursors = self->source.cursors;
+  array sized = self->data;
+  if (self->cursors)
+    sized.cache_bytes = (size_t)fmin((double)sized.cache_bytes, (double)(self->cursors + 1) * sized.layer_bytes);
+  hid_t file = ac_hdf5_own(H5Iget_file_id(self->dataset));
+  ac_assign(&self->keeper, NULL);
+  return keep_open(self, ac_hdf5_own(open_dataset(file, &sized)));
+}
+
 // Reads and decodes `count` items along the second axis of one trajectory, with all of the later axes.
 static bool read_block(hid_t dataset, const array *self, int64_t trajectory, int64_t first, int64_t count, float *out) {
   hsize_t start[H5S_MAX_RANK] = {(hsize_t)trajectory, (hsize_t)first}, extent[H5S_MAX_RANK] = {1, (hsize_t)count};
@@ -139,15 +162,15 @@ static bool read_block(hid_t dataset, const array *self, int64_t trajectory, int
 
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
-  const array_file *self = (array_file *)source;
+  array_file *self = (array_file *)source;
   int64_t points = ac_source_points(source), all = source->fields.count;
   int64_t block = AC_MIN(count, AC_MAX(1, BLOCK_VALUES / (points * all)));
   bool whole = channel_count == all;
   for (int c = 0; whole && c < channel_count; c++) whole = channels[c] == c;
   float *values = ac_array_new(whole ? 0 : block * points * all, sizeof *values);
   ac_hdf5_begin();
+  bool ok = values && fit_cache(self);
   hid_t dataset = self->dataset >= 0 ? self->dataset : reopen_dataset(self, &self->data);
-  bool ok = values != NULL;
   for (int64_t done = 0; ok && done < count; done += block) {
     int64_t frames = AC_MIN(block, count - done);
     float *target = out + done * points * channel_count;
@@ -228,8 +251,10 @@ static bool describe_file(array_file *self, hid_t file, int file_count, const ac
          ac_fields_number(self, "scalar", (int)channels_of(&self->scalars), &source->scalars);
 }
 
+static void close_file(void *object) { ac_release(((array_file *)object)->keeper); }
+
 static ac_source *open_file(const char *path, int file_count, const ac_value *data) {
-  array_file *self = ac_object_new(sizeof *self, NULL);
+  array_file *self = ac_object_new(sizeof *self, close_file);
   hid_t file = self ? ac_hdf5_open(path) : -1;
   if (file < 0) return NULL;
   char *absolute = realpath(path, NULL);
@@ -240,7 +265,7 @@ static ac_source *open_file(const char *path, int file_count, const ac_value *da
   // A data set that is open already keeps its first cache, so the describing ones are closed first.
   ac_scope scope = ac_scope_enter();
   if (!ac_scope_finish(scope, self->absolute && self->source.name && describe_file(self, file, file_count, data)) ||
-      (file_count <= MOST_OPEN && (self->dataset = ac_hdf5_hold(self, open_dataset(file, &self->data))) < 0))
+      (file_count <= MOST_OPEN && !keep_open(self, ac_hdf5_own(open_dataset(file, &self->data)))))
     return ac_explain("%s", path);
   return &self->source;
 }

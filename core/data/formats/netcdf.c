@@ -65,7 +65,7 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
     for (int c = 0; ok && c < channel_count; c++) {
       const ac_netcdf_channel *channel =
           &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
-      ac_netcdf_size_cache(file, channel->variable, allowance);
+      ac_netcdf_size_cache(file, channel->variable, allowance, source->cursors);
       ok = ac_netcdf_read(file, channel, trajectory, first - file->first, own, out + c, channel_count);
     }
     if (!ok) ac_error_add_context("%s", file->path);

@@ -47,7 +47,9 @@ typedef struct {
   int dates;                           // the variable that dates its frames, or -1
   size_t recent;                       // the index of expver 5; `start` has that of expver 1
   ac_packing packing;
-  bool cached; // its chunk cache has been sized since the file was opened
+  bool cached; // its chunk cache has been sized since the file was opened, for these cursors and to these bytes
+  int64_t cursors;
+  double cache_bytes;
 } ac_netcdf_variable;
 
 // netcdf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
@@ -95,7 +97,7 @@ ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data);
 bool ac_netcdf_file_open(ac_netcdf_file *file);
 void ac_netcdf_file_close(ac_netcdf_file *file);
 // Sizes a variable's chunk cache to hold the chunks under one frame, or `allowance` bytes of it if that is more.
-void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_variable *variable, double allowance);
+void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_variable *variable, double allowance, int64_t cursors);
 // Reads frames of one channel of an open file into out[count, *space], whose items lie `stride` apart.
 bool ac_netcdf_read(const ac_netcdf_file *file, const ac_netcdf_channel *channel, int64_t member, int64_t first,
                     int64_t count, float *out, int64_t stride);

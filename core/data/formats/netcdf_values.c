@@ -28,9 +28,12 @@ void ac_netcdf_file_close(ac_netcdf_file *file) {
 }
 
 // With the library's small default, every frame would inflate anew each chunk that it touches.
-void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_variable *variable, double allowance) {
-  if (variable->cached) return;
+void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_variable *variable, double allowance, int64_t cursors) {
+  if (variable->cached && variable->cursors == cursors) return;
+  if (variable->cached) file->cache_bytes -= variable->cache_bytes;
   variable->cached = true;
+  variable->cursors = cursors;
+  variable->cache_bytes = 0;
   int storage = NC_CONTIGUOUS;
   size_t chunk[AC_NETCDF_MAX_RANK];
   if (nc_inq_var_chunking(file->id, variable->id, &storage, chunk) != NC_NOERR || storage != NC_CHUNKED) return;
@@ -44,13 +47,15 @@ void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_variable *variable, do
     slots *= exp2(ceil(log2(chunks))); // HDF5 hashes a chunk by the bits of its coordinates
     if (spanned) under_frame *= chunks;
   }
+  double in_order = cursors ? (double)(cursors + 1) * under_frame * chunk_bytes : INFINITY;
   // Where a chunk holds several frames, a window may straddle two layers of them.
   if (variable->time >= 0 && chunk[variable->time] > 1) under_frame *= 2;
   double bytes =
       fmin(fmin(all * chunk_bytes, fmax(under_frame * chunk_bytes, allowance)), fmax(LARGEST_CACHE, chunk_bytes));
   slots = fmin(fmin(slots, 16 * bytes / chunk_bytes), 1 << 20) + 1;
+  bytes = fmin(bytes, in_order);
   if (nc_set_var_chunk_cache(file->id, variable->id, (size_t)bytes + 1, (size_t)slots | 1, 0) == NC_NOERR)
-    file->cache_bytes += bytes;
+    file->cache_bytes += variable->cache_bytes = bytes;
 }
 
 static bool fetch_stored(int file, const ac_netcdf_variable *variable, const size_t *start, const size_t *count,
