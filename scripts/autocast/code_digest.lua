@@ -90,10 +90,14 @@ local LIBRARIES = { "autocast", "math", "string", "table", "io", "os", "utf8", "
 ---@return string
 return function(value)
   local seen = { [_G] = "_G" } -- libraries and their members count by name
-  for _, name in ipairs(LIBRARIES) do
+  local names = tables.copy(LIBRARIES)
+  for _, name in ipairs(tables.keys(package.loaded)) do
+    if tostring(name):match "^autocast%." then names[#names + 1] = name end
+  end
+  for _, name in ipairs(names) do
     local library = package.loaded[name] or {}
-    seen[library] = name
-    for _, key in ipairs(tables.keys(library)) do
+    seen[library] = seen[library] or name
+    for _, key in ipairs(type(library) == "table" and tables.keys(library) or {}) do
       seen[library[key]] = seen[library[key]] or name .. "." .. key
     end
   end

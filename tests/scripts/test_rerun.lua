@@ -80,6 +80,25 @@ t.test("a Lua loss may be moved, commented and have its variables renamed", func
   t.equal(redone(jobs.run()), "")
 end)
 
+t.test("a processor written in Lua counts by its code", function()
+  local code = [[
+    local ac = require "autocast"
+    local linear = ac.nn.linear
+    ac.register("processor", "pointwise", {
+      build = function(_, shapes)
+        local layer = linear(shapes.in_channels, shapes.out_channels)
+        return { parameters = { layer = layer }, map = function(_, x) return layer(x:gelu()) end }
+      end,
+    })
+    config.processor = "pointwise"]]
+  jobs.prepare(code)
+  jobs.run()
+  jobs.config("local unrelated\n" .. code)
+  t.equal(redone(jobs.run()), "")
+  jobs.config((code:gsub("gelu", "tanh")))
+  t.contains(jobs.refused(), "processor, its Lua code changed")
+end)
+
 t.test("--fresh moves the old folder aside", function()
   jobs.prepare()
   jobs.run()
