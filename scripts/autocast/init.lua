@@ -5,6 +5,7 @@ local core = require "autocast.core"
 core.set_home(debug.getinfo(1, "S").source:match "^(.*/)" or "@autocast")
 
 local data = require "autocast.data"
+local files = require "autocast.files"
 local models = require "autocast.models"
 local records = require "autocast.records"
 require "autocast.log"
@@ -26,8 +27,8 @@ local ac = {
   stack = core.stack,
   rfft = core.rfft,
   irfft = core.irfft,
-  read = core.read,
-  write = core.write,
+  read = files.read,
+  write = files.write,
   scope = core.scope,
   no_grad = core.no_grad,
   memory = core.memory,
