@@ -114,7 +114,11 @@ bool ac_values_equal(const ac_value *a, const ac_value *b, bool *equal) {
   switch (a->kind) {
   case AC_BOOLEAN: *equal = a->boolean == b->boolean; break;
   case AC_INTEGER:
-  case AC_NUMBER: *equal = a->number == b->number || (isnan(a->number) && isnan(b->number)); break;
+  case AC_NUMBER:
+    *equal = a->kind == AC_INTEGER && b->kind == AC_INTEGER
+                 ? a->integer == b->integer
+                 : a->number == b->number || (isnan(a->number) && isnan(b->number));
+    break;
   case AC_STRING: *equal = strcmp(a->string, b->string) == 0; break;
   case AC_FUNCTION: *equal = ((ac_function *)a->object)->identity == ((ac_function *)b->object)->identity; break;
   case AC_TENSOR: return ac_tensors_equal(a->object, b->object, equal);

@@ -77,9 +77,11 @@ static ac_tensor *repeat_leaf(const void *context, ac_leaves leaves) {
 }
 
 ac_record *ac_record_repeat_interleave(const ac_record *record, int64_t times) {
-  int axis = 0;
+  if (!record) return NULL;
   if (times < 1) return ac_refuse("expected at least 1 member, got %lld", (long long)times);
-  return resolve_axis(record, &axis, 0) ? map_one(record, repeat_leaf, (request){.count = times}) : NULL;
+  if (!record->shape.ndim)
+    return ac_refuse("this %s has no batch axis to repeat along; collate it first", record->type->name);
+  return map_one(record, repeat_leaf, (request){.count = times});
 }
 
 static ac_tensor *move_leaf(const void *context, ac_leaves leaves) {

@@ -32,6 +32,20 @@ ac_shape ac_lua_shape(lua_State *L, int index) {
   return shape;
 }
 
+ac_shape ac_lua_sizes(lua_State *L, int first) {
+  int count = lua_gettop(L) - first + 1;
+  if (count <= 1) return ac_lua_shape(L, first);
+  if (count > AC_MAX_AXES) ac_lua_refuse(L, "a tensor has at most %d axes, not %d", AC_MAX_AXES, count);
+  ac_shape shape = {count};
+  for (int i = 0; i < count; i++) shape.size[i] = ac_lua_integer(L, first + i, "shape");
+  return shape;
+}
+
+void ac_lua_no_more(lua_State *L, int count, const char *usage) {
+  for (int i = count + 1; i <= lua_gettop(L); i++)
+    if (!lua_isnil(L, i)) ac_lua_refuse(L, "too many arguments; the call is %s", usage);
+}
+
 int ac_lua_push_shape(lua_State *L, ac_shape shape) {
   lua_createtable(L, shape.ndim, 0);
   for (int i = 0; i < shape.ndim; i++) {

@@ -9,14 +9,18 @@
 
 static _Thread_local lua_State *caller;
 
-static void push_user_line(lua_State *L) {
+bool ac_lua_is_user_frame(lua_State *L, lua_Debug *frame) {
   lua_getfield(L, LUA_REGISTRYINDEX, HOME_KEY);
   const char *home = lua_tostring(L, -1);
   lua_pop(L, 1); // the registry keeps the string
+  lua_getinfo(L, "Sl", frame);
+  return frame->currentline > 0 && !(home && strncmp(frame->source, home, strlen(home)) == 0);
+}
+
+static void push_user_line(lua_State *L) {
   lua_Debug frame;
-  for (int level = 1; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline <= 0 || (home && strncmp(frame.source, home, strlen(home)) == 0)) continue;
+  for (int level = 0; lua_getstack(L, level, &frame); level++) {
+    if (!ac_lua_is_user_frame(L, &frame)) continue;
     lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
     return;
   }
@@ -130,5 +134,6 @@ int luaopen_autocast_core(lua_State *L) {
   ac_lua_open_stages(L);
   ac_lua_open_schemas(L);
   ac_lua_open_system(L);
+  ac_lua_open_interrupts(L);
   return 1;
 }

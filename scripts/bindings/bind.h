@@ -20,6 +20,9 @@ static inline void *ac_lua_need(lua_State *L, const void *object) {
   return (void *)object;
 }
 
+// Whether the frame runs Lua code from outside the package. Fills in its source and line.
+bool ac_lua_is_user_frame(lua_State *L, lua_Debug *frame);
+
 // Sets protected versions of the functions in the table on top of the stack.
 void ac_lua_set_functions(lua_State *L, const luaL_Reg *functions);
 // Runs `function` with the light userdata `context` as its argument, protected, on the Lua thread that called into
@@ -71,6 +74,10 @@ int64_t ac_lua_integer(lua_State *L, int index, const char *name);
 double ac_lua_number(lua_State *L, int index, const char *name);
 // A table of sizes, or one size.
 ac_shape ac_lua_shape(lua_State *L, int index);
+// Those, or the last arguments as sizes one by one.
+ac_shape ac_lua_sizes(lua_State *L, int first);
+// Refuses arguments after the first `count`, where NumPy or PyTorch would give them a meaning.
+void ac_lua_no_more(lua_State *L, int count, const char *usage);
 int ac_lua_push_shape(lua_State *L, ac_shape shape);
 int ac_lua_axis(lua_State *L, int index, ac_shape shape);
 // A list of distinct axes, or one; all if the argument is absent. Returns their number.
@@ -96,7 +103,7 @@ ac_lua_draws ac_lua_swap_draws(ac_lua_draws draws);
 const ac_value *ac_lua_check_tensor_option(const ac_value *value, const char *path);
 
 // Tensors from and to nested tables (tensor_tables.c).
-ac_tensor *ac_lua_to_tensor(lua_State *L, int index, ac_dtype dtype, ac_device *device);
+ac_tensor *ac_lua_to_tensor(lua_State *L, int index, const char *name, ac_dtype dtype, ac_device *device);
 int ac_lua_push_table(lua_State *L, const ac_tensor *x);
 
 // Networks (networks.c).
@@ -109,6 +116,7 @@ extern const ac_option ac_config_options[];
 
 // Each part adds its functions and classes to the module's table, on top of the stack.
 void ac_lua_open_handles(lua_State *L);
+void ac_lua_open_interrupts(lua_State *L);
 void ac_lua_open_tensors(lua_State *L);
 void ac_lua_open_tensor_ops(lua_State *L);
 void ac_lua_open_records(lua_State *L);

@@ -74,7 +74,11 @@ static void hand_over(lua_State *L, int inner, int outer, int seen, int depth) {
     set_member(L, outer, value, true);
   } else if (lua_istable(L, value) && depth < 150 && lua_rawget(L, seen) == LUA_TNIL) {
     set_member(L, seen, value, true);
-    for (lua_pushnil(L); lua_next(L, value);) hand_over(L, inner, outer, seen, depth + 1);
+    for (lua_pushnil(L); lua_next(L, value);) {
+      hand_over(L, inner, outer, seen, depth + 1);
+      lua_pushvalue(L, -1); // the key
+      hand_over(L, inner, outer, seen, depth + 1);
+    }
   }
   lua_settop(L, value - 1);
 }

@@ -92,7 +92,7 @@ static void *read_field(lua_State *L, const ac_record_type *type, const ac_recor
       lua_isfunction(L, -1))
     ac_lua_mismatch(L, -1, name,
                     field->type ? ac_phrase("a %s", field->type->name) : ac_phrase("a tensor %s", field->layout));
-  return ac_lua_to_tensor(L, lua_gettop(L), ac_record_field_dtype(field, AC_FLOAT32), device);
+  return ac_lua_to_tensor(L, lua_gettop(L), name, ac_record_field_dtype(field, AC_FLOAT32), device);
 }
 
 static ac_device *device_among(lua_State *L, int index) {
@@ -170,6 +170,7 @@ static int equals(lua_State *L) {
 
 static int slice(lua_State *L) {
   const ac_record *record = check_record(L);
+  ac_lua_no_more(L, 4, "record:slice(axis, first, last)");
   int axis = ac_lua_axis(L, 2, record->shape);
   int64_t first = 0, count = 0;
   ac_lua_range(L, 3, record->shape.size[axis], &first, &count);
@@ -178,15 +179,18 @@ static int slice(lua_State *L) {
 
 static int reshape(lua_State *L) {
   const ac_record *record = check_record(L);
-  if (lua_type(L, 2) != LUA_TSTRING) return ac_lua_push_record(L, ac_record_reshape(record, ac_lua_shape(L, 2)));
+  if (lua_type(L, 2) != LUA_TSTRING) return ac_lua_push_record(L, ac_record_reshape(record, ac_lua_sizes(L, 2)));
   const ac_value *sizes = lua_isnoneornil(L, 3) ? NULL : ac_lua_value(L, 3, "sizes");
   return ac_lua_push_record(L, ac_record_rearrange(record, ac_lua_string(L, 2, "pattern"), sizes));
 }
 
-static int flatten(lua_State *L) { return ac_lua_push_record(L, ac_record_reshape(check_record(L), AC_SHAPE(-1))); }
+static int flatten(lua_State *L) {
+  ac_lua_no_more(L, 1, "record:flatten(), over all batch axes; reshape joins only some");
+  return ac_lua_push_record(L, ac_record_reshape(check_record(L), AC_SHAPE(-1)));
+}
 
 static int broadcast_to(lua_State *L) {
-  return ac_lua_push_record(L, ac_record_broadcast_to(check_record(L), ac_lua_shape(L, 2)));
+  return ac_lua_push_record(L, ac_record_broadcast_to(check_record(L), ac_lua_sizes(L, 2)));
 }
 
 static int repeat_members(lua_State *L) {

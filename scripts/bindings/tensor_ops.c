@@ -8,6 +8,8 @@ static ac_tensor *operand(lua_State *L, int index, const char *name) {
 }
 
 static int pointwise(lua_State *L, const char *name, ac_formula formula, int arguments) {
+  if (lua_gettop(L) > arguments && formula != AC_FORMULA_negate) // Lua passes the operand of a minus twice
+    ac_lua_no_more(L, arguments, ac_phrase("x:%s(%s)", name, arguments == 1 ? "" : "y"));
   if (arguments == 1) return ac_lua_push_tensor(L, ac_pointwise(formula, ac_lua_tensor(L, 1), NULL));
   ac_tensor *a = operand(L, 1, name), *b = operand(L, 2, name);
   if (a && b) return ac_lua_push_tensor(L, ac_pointwise(formula, a, b));
@@ -35,6 +37,15 @@ static const ac_option reduce_options[] = {{"keepdims", AC_OPTION_BOOLEAN, "fals
 static const ac_option std_options[] = {
     {"keepdims", AC_OPTION_BOOLEAN, "false"}, {"correction", AC_OPTION_INTEGER, "0", AC_AT_LEAST(0)}, {0}};
 
+// The options come last, so they may stand where the axes would: x:std { correction = 1 }.
+static const ac_value *reduction_options(lua_State *L, const ac_option *schema, const char *name) {
+  if (lua_gettop(L) == 2 && lua_istable(L, 2) && ac_lua_value(L, 2, name)->kind == AC_TABLE) {
+    lua_pushnil(L);
+    lua_insert(L, 2);
+  }
+  return ac_lua_options(L, 3, schema, name);
+}
+
 static ac_axes axes_of(lua_State *L, const ac_tensor *x) {
   int axes[AC_MAX_AXES];
   ac_axes mask = 0;
@@ -45,7 +56,7 @@ static ac_axes axes_of(lua_State *L, const ac_tensor *x) {
 #define BIND_REDUCTION(name)                                                                                           \
   static int method_##name(lua_State *L) {                                                                             \
     ac_tensor *x = ac_lua_tensor(L, 1);                                                                                \
-    bool keep = ac_get_boolean(ac_lua_options(L, 3, reduce_options, #name), "keepdims");                               \
+    bool keep = ac_get_boolean(reduction_options(L, reduce_options, #name), "keepdims");                               \
     return ac_lua_push_tensor(L, ac_##name(x, axes_of(L, x), keep));                                                   \
   }
 BIND_REDUCTION(sum)
@@ -55,26 +66,22 @@ BIND_REDUCTION(min)
 
 static int deviation(lua_State *L) {
   ac_tensor *x = ac_lua_tensor(L, 1);
-  const ac_value *options = ac_lua_options(L, 3, std_options, "std");
+  const ac_value *options = reduction_options(L, std_options, "std");
   return ac_lua_push_tensor(
       L, ac_std(x, axes_of(L, x), ac_get_boolean(options, "keepdims"), ac_get_integer(options, "correction")));
 }
 
 static int matmul(lua_State *L) { return ac_lua_push_tensor(L, ac_matmul(ac_lua_tensor(L, 1), ac_lua_tensor(L, 2))); }
 
-// Sizes in a table, or one by one.
-static ac_shape sizes_from(lua_State *L, int first) {
-  if (lua_gettop(L) <= first) return ac_lua_shape(L, first);
-  ac_shape shape = {0};
-  for (int i = first; i <= lua_gettop(L); i++) shape = ac_shape_join(shape, AC_SHAPE(ac_lua_integer(L, i, "shape")));
-  return shape;
+static int reshape(lua_State *L) { return ac_lua_push_tensor(L, ac_reshape(ac_lua_tensor(L, 1), ac_lua_sizes(L, 2))); }
+
+static int flatten(lua_State *L) {
+  ac_lua_no_more(L, 1, "x:flatten(), over all axes; reshape or rearrange joins only some");
+  return ac_lua_push_tensor(L, ac_reshape(ac_lua_tensor(L, 1), AC_SHAPE(-1)));
 }
 
-static int reshape(lua_State *L) { return ac_lua_push_tensor(L, ac_reshape(ac_lua_tensor(L, 1), sizes_from(L, 2))); }
-static int flatten(lua_State *L) { return ac_lua_push_tensor(L, ac_reshape(ac_lua_tensor(L, 1), AC_SHAPE(-1))); }
-
 static int broadcast_to(lua_State *L) {
-  return ac_lua_push_tensor(L, ac_broadcast_to(ac_lua_tensor(L, 1), sizes_from(L, 2)));
+  return ac_lua_push_tensor(L, ac_broadcast_to(ac_lua_tensor(L, 1), ac_lua_sizes(L, 2)));
 }
 
 static int permute(lua_State *L) {
@@ -88,6 +95,7 @@ static int permute(lua_State *L) {
 
 static int slice(lua_State *L) {
   ac_tensor *x = ac_lua_tensor(L, 1);
+  ac_lua_no_more(L, 4, "x:slice(axis, first, last)");
   int axis = ac_lua_axis(L, 2, x->shape);
   int64_t first = 0, count = 0;
   ac_lua_range(L, 3, x->shape.size[axis], &first, &count);
@@ -112,6 +120,7 @@ static int cast(lua_State *L) {
 }
 
 static int move(lua_State *L) {
+  ac_lua_no_more(L, 2, "x:to(device); cast changes the type");
   return ac_lua_push_tensor(L, ac_to(ac_lua_tensor(L, 1), ac_device_open(ac_lua_string(L, 2, "device"))));
 }
 
@@ -150,12 +159,14 @@ static int transform_axes(lua_State *L, const ac_tensor *x, int axes[AC_MAX_AXES
 }
 
 static int rfft(lua_State *L) {
+  ac_lua_no_more(L, 2, "ac.rfft(x, axes)");
   ac_tensor *x = ac_lua_tensor(L, 1);
   int axes[AC_MAX_AXES], count = transform_axes(L, x, axes);
   return ac_lua_push_tensor(L, ac_rfft(x, axes, count));
 }
 
 static int irfft(lua_State *L) {
+  ac_lua_no_more(L, 3, "ac.irfft(z, axes, sizes)");
   ac_tensor *z = ac_lua_tensor(L, 1);
   int axes[AC_MAX_AXES], count = transform_axes(L, z, axes);
   ac_shape sizes = {count};

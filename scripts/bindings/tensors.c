@@ -16,7 +16,8 @@ static int new_tensor(lua_State *L) {
   const ac_value *options = ac_lua_options(L, 2, placement, "tensor");
   ac_tensor *x = ac_lua_test(L, 1, &ac_tensor_class);
   if (!x)
-    return ac_lua_push_tensor(L, ac_lua_to_tensor(L, 1, dtype_of(L, options, AC_FLOAT32), ac_lua_device(L, options)));
+    return ac_lua_push_tensor(
+        L, ac_lua_to_tensor(L, 1, "tensor", dtype_of(L, options, AC_FLOAT32), ac_lua_device(L, options)));
   ac_device *device = ac_value_get(options, "device") ? ac_lua_device(L, options) : x->device;
   return ac_lua_push_tensor(L, ac_to(ac_cast(ac_clone(ac_detach(x)), dtype_of(L, options, x->dtype)), device));
 }
@@ -34,7 +35,7 @@ static int ones(lua_State *L) { return push_filled(L, new_empty(L, "ones", 2), 1
 
 static int full(lua_State *L) {
   ac_tensor *x = new_empty(L, "full", 3);
-  return ac_lua_push_tensor(L, ac_copy_into(x, ac_lua_to_tensor(L, 2, x->dtype, ac_cpu())) ? x : NULL);
+  return ac_lua_push_tensor(L, ac_copy_into(x, ac_lua_to_tensor(L, 2, "full", x->dtype, ac_cpu())) ? x : NULL);
 }
 
 static int randn(lua_State *L) {
@@ -108,6 +109,7 @@ static int item(lua_State *L) {
 }
 
 static int requires_grad(lua_State *L) {
+  if (!lua_isboolean(L, 2) || !lua_toboolean(L, 2)) ac_lua_no_more(L, 1, "x:requires_grad(); detach() undoes it");
   ac_lua_need(L, ac_require_grad(ac_lua_tensor(L, 1)));
   lua_settop(L, 1);
   return 1;
@@ -128,9 +130,8 @@ static int read_file(lua_State *L) {
 static void flatten(lua_State *L, ac_value *flat, const char *name, const ac_value *value) {
   const char *prefix = *name ? ac_phrase("%s/", name) : "";
   if (value->kind == AC_TENSOR) {
+    if (ac_value_get(flat, name)) ac_lua_refuse(L, "write: two tensors would be named \"%s\"; rename one", name);
     ac_lua_need(L, ac_value_set(flat, *name ? name : "data", value));
-  } else if (value->kind == AC_RECORD) {
-    ac_lua_need(L, ac_value_merge(flat, prefix, ac_record_tensors(value->object)));
   } else if (value->kind == AC_TABLE) {
     for (int i = 0; i < value->count; i++) flatten(L, flat, ac_phrase("%s%s", prefix, value->keys[i]), value->items[i]);
   } else {
