@@ -36,15 +36,25 @@ end
 ---@class ac.Loader
 ---@field private items any
 ---@field private order any
----@field private collate fun(items: any[]): any
-local Loader = {}
+---@field private options table
+local Loader = { __name = "loader" }
 Loader.__index = Loader
+data.Loader = Loader
 
 ---@return integer batches in an epoch
 function Loader:__len() return #self.order end
 
 ---@return string
-function Loader:__tostring() return ("loader: %d batches of %d items in all"):format(#self, #self.items) end
+function Loader:__tostring()
+  local size, shuffled = self.options.batch_size or 1, self.options.shuffle and ", shuffled" or ""
+  return ("loader: %d items in %d batch%s of %d%s"):format(
+    #self.items,
+    #self,
+    #self == 1 and "" or "es",
+    size,
+    shuffled
+  )
+end
 
 -- Iterates over one epoch's batches. The order depends only on the seed and the epoch's number.
 ---@param epoch? integer from 1
@@ -63,7 +73,7 @@ function Loader:epoch(epoch)
       items[i] = self.items[position]
       if items[i] == nil then errors.refuse("loader: item %d of %d is nil", position, #self.items) end
     end
-    local batch = self.collate(items)
+    local batch = (self.options.collate or core.collate)(items)
     if batch == nil then errors.refuse "loader.collate returned nothing; it must return the batch" end
     return batch
   end
@@ -75,15 +85,19 @@ end
 function data.loader(items, options)
   local metatable = getmetatable(items)
   if
-    type(items) ~= "table" and not (type(items) == "userdata" and metatable.__len and core.class_of(items) ~= "source")
+    type(items) ~= "table"
+    and not (type(items) == "userdata" and metatable and metatable.__len and core.class_of(items) ~= "source")
   then
     errors.refuse(
       "loader: expected a data set, a tensor, a record or a list, got a %s",
       core.class_of(items) or type(items)
     )
   end
+  if type(items) == "table" and not metatable and #tables.keys(items) ~= #items then
+    errors.refuse "loader: expected a list, but this table has named keys or gaps; a record can hold named tensors"
+  end
   local order = core.loader(#items, options)
-  return setmetatable({ items = items, order = order, collate = options and options.collate or core.collate }, Loader)
+  return setmetatable({ items = items, order = order, options = tables.copy(options or {}) }, Loader)
 end
 
 return data

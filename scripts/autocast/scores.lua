@@ -31,7 +31,7 @@ end
 ---@field path string
 ---@field leads integer
 ---@field [string] table<string, number>
-local Scores = {}
+local Scores = { __name = "scores" }
 Scores.__index = Scores
 
 -- Iterates over the file's rows.

@@ -1,6 +1,7 @@
 -- How objects print.
 local core = require "autocast.core"
 local literal = require "autocast.literal"
+local pretty = require "autocast.pretty"
 local tables = require "autocast.tables"
 
 local EDGE, MOST = 3, 200 -- a tensor of over MOST elements shows EDGE items at each end of a long axis
@@ -25,7 +26,9 @@ local function element_text(value)
     return (element_text(value[1]) .. "+" .. element_text(value[2]) .. "i"):gsub("%+%-", "-") .. ""
   end
   if math.type(value) ~= "float" then return tostring(value) end
-  return value ~= value and "nan" or ("%.5g"):format(value)
+  if value ~= value then return "nan" end
+  local size = math.abs(value)
+  return (size >= 99999.5 and size < 1e7 and "%.0f" or "%.5g"):format(value) -- pascals, without an exponent
 end
 
 -- Nested lists of text, with "..." for what is left out.
@@ -58,7 +61,7 @@ local function render(items, depth, ndim, width)
   if type(items) == "string" then
     return (depth == ndim and items ~= "..." and (" "):rep(width - #items) or "") .. items
   end
-  local parts, per_line = {}, depth + 1 == ndim and math.max(math.floor(100 / (width + 2)), 1) or 1
+  local parts, per_line = {}, depth + 1 == ndim and math.max(math.floor((79 - ndim) / (width + 2)), 1) or 1
   for i, item in ipairs(items) do
     local gap = i == 1 and "" or (i - 1) % per_line == 0 and ",\n" .. (" "):rep(depth + 1) or ", "
     parts[i] = gap .. render(item, depth + 1, ndim, width)
@@ -71,9 +74,10 @@ end
 local function show_tensor(x)
   local head = "tensor " .. summary(x)
   if x.size == 0 then return head end
-  if x.size > MOST and x.ndim > 3 then -- too many rows to be of use: give the range instead
+  if x.size > MOST and x.ndim > 2 then -- too many rows to be of use: give the range instead
     return core.scope(function()
-      local values = x.dtype:match "^complex" and x:detach():abs() or x:detach():cast "float64"
+      local values = x.dtype:match "^complex" and x:detach():abs() or x:detach()
+      if values.dtype ~= "float64" then values = values:cast "float32" end
       local missing = values:isnan():sum():item()
       if missing == x.size then return head .. ": all missing" end
       local low, high = values:fill_missing(math.huge):min():item(), values:fill_missing(-math.huge):max():item()
@@ -93,6 +97,16 @@ local function show_tensor(x)
   return head .. (body:find "\n" and "\n" or ": ") .. body
 end
 
+---@param x ac.Tensor
+---@return string
+local function brief_tensor(x)
+  if x.size > 8 or x.ndim > 2 then return summary(x) end
+  local text = show_tensor(x):gsub("^tensor ", ""):gsub("\n", ": ", 1):gsub("%s+", " "):gsub("%[ ", "[")
+  return #text <= 50 and text or summary(x)
+end
+
+pretty.briefs.tensor = brief_tensor
+
 ---@param record ac.Record
 ---@param indent? string
 ---@return string
@@ -102,8 +116,7 @@ local function show_record(record, indent)
   for _, field in ipairs(record.record_type.fields) do
     local content, text = record[field.name], nil
     if field.kind == "static" and content ~= nil then
-      local plain = type(content) ~= "function" and not getmetatable(content) and pcall(core.to_json, content)
-      text = (plain or type(content) == "string") and literal.line(content) or tostring(content)
+      text = pretty.inner(content, indent)
     elseif field.kind == "table" then
       local parts = {}
       for i, key in ipairs(tables.keys(content)) do
@@ -113,14 +126,24 @@ local function show_record(record, indent)
     elseif content and field.kind == "record" then
       text = show_record(content, indent)
     elseif content then
-      text = content.size <= 8
-          and content.ndim <= 2
-          and show_tensor(content):sub(8):gsub("\n", ": ", 1):gsub("\n%s*", " ")
-        or summary(content)
+      text = brief_tensor(content)
     end
     if text then lines[#lines + 1] = ("%s%s: %s"):format(indent, field.name, text) end
   end
   return table.concat(lines, "\n")
+end
+
+-- A component's type, then its options on as many lines as they need.
+---@param label string
+---@param component table
+---@return string
+local function show_component(label, component)
+  local parts = {}
+  for _, key in ipairs(tables.keys(component)) do
+    if key ~= "type" then parts[#parts + 1] = key .. " = " .. literal.line(component[key]) end
+  end
+  local options = #parts > 0 and "\n    " .. table.concat(pretty.fill(parts, "    "), ",\n    ") or ""
+  return ("  %s: %s%s"):format(label, component.type, options)
 end
 
 ---@type table<string, fun(object: any): string>
@@ -139,7 +162,7 @@ shows["record type"] = function(record_type)
 end
 
 function shows.source(source)
-  return ("source %s: %d trajector%s, the first of %d frames; grid %s; fields %s"):format(
+  return ("source: %s\n  %d trajector%s, the first of %d frames\n  grid: %s\n  fields: %s"):format(
     source.name,
     #source,
     #source == 1 and "y" or "ies",
@@ -149,29 +172,30 @@ function shows.source(source)
   )
 end
 
+pretty.briefs["data set"] = function(set) return ("data set of %d windows"):format(#set) end
+
 shows["data set"] = function(set)
-  return ("data set of %d windows, each a %s"):format(#set, core.scope(function() return tostring(set[1]) end))
+  local first = #set > 0 and "; the first is a " .. core.scope(function() return tostring(set[1]) end) or ""
+  return pretty.briefs["data set"](set) .. first
 end
 
 function shows.processor(processor)
-  return ("processor %s: %d parameters on %s"):format(
-    literal.line(processor.options),
-    processor.parameter_count,
-    processor.device
-  )
+  local head = ("processor: %d parameters on %s\n"):format(processor.parameter_count, processor.device)
+  return head .. show_component("type", processor.options)
 end
 
 function shows.optimizer(optimizer)
-  return ("optimizer %s: %d steps taken"):format(literal.line(optimizer.options), optimizer.steps)
+  return ("optimizer: at step %d\n"):format(optimizer.steps) .. show_component("type", optimizer.options)
 end
 
 function shows.model(model)
   local layout, architecture = model.layout, model.architecture
   local lines = {
-    ("model: %d parameters on %s; %d frames in, %d out%s"):format(
+    ("model: %d parameters on %s; %d frame%s in, %d out%s"):format(
       model.parameter_count,
       model.device,
       layout.inputs,
+      layout.inputs == 1 and "" or "s",
       layout.outputs,
       architecture.residual and "; residual" or ""
     ),
@@ -181,8 +205,8 @@ function shows.model(model)
       lines[#lines + 1] = ("  %s: %s"):format(role, table.concat(tables.names(layout[role]), ", "))
     end
   end
-  lines[#lines + 1] = "  encoder: " .. literal.line(architecture.encoder)
-  lines[#lines + 1] = "  processor: " .. literal.line(architecture.processor)
+  lines[#lines + 1] = show_component("encoder", architecture.encoder)
+  lines[#lines + 1] = show_component("processor", architecture.processor)
   return table.concat(lines, "\n")
 end
 

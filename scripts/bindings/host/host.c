@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/version.h"
+#include "scripts/bindings/host/editor.h"
 
 static void prepend_path(lua_State *L, const char *key, const char *prefix, const char *pattern) {
   lua_getglobal(L, "package");
@@ -37,6 +38,9 @@ static int run(lua_State *L) {
   char **arguments = lua_touserdata(L, 1);
   luaL_openlibs(L);
   find_package(L);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_pushcfunction(L, ac_open_editor);
+  lua_setfield(L, -2, "autocast.editor");
   lua_getglobal(L, "require");
   lua_pushliteral(L, "autocast.cli");
   lua_call(L, 1, 1);
