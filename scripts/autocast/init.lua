@@ -45,6 +45,11 @@ local ac = {
   EncodedBatch = records.types.EncodedBatch,
   collate = core.collate,
 
+  packed = core.packed,
+  batch_sizes = core.batch_sizes,
+  pack = core.pack,
+  unpack = core.unpack,
+
   open = data.open,
   dataset = data.dataset,
   Example = data.Example,

@@ -161,6 +161,31 @@ shows["record type"] = function(record_type)
   return table.concat(lines, "\n")
 end
 
+shows["packed sample"] = function(packed)
+  return ("packed %s%s%s: %d bits, scale %.9g, offset %.9g%s"):format(
+    packed.kind,
+    shape_text(packed.shape),
+    packed.device ~= "cpu" and " on " .. packed.device or "",
+    packed.bits,
+    packed.scale,
+    packed.offset,
+    packed.fill and ", fill " .. packed.fill or ""
+  )
+end
+
+shows["list of batch sizes"] = function(sizes)
+  return core.scope(function()
+    local list = sizes:tensor()
+    local items = gather(list, #list > 20 and EDGE or math.huge, { width = 0 }) --[[@as string[] ]]
+    return ("batch sizes [%s]: sequences %d, steps %d, elements %d"):format(
+      table.concat(items, ", "),
+      sizes:is_empty() and 0 or list[1]:item(),
+      #list,
+      sizes:len()
+    )
+  end)
+end
+
 function shows.source(source)
   return ("source: %s\n  %d trajector%s, the first of %d frames\n  grid: %s\n  fields: %s"):format(
     source.name,

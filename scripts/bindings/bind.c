@@ -126,6 +126,8 @@ int luaopen_autocast_core(lua_State *L) {
   ac_lua_open_tensors(L);
   ac_lua_open_tensor_ops(L);
   ac_lua_open_records(L);
+  ac_lua_open_packed(L);
+  ac_lua_open_ragged(L);
   ac_lua_open_data(L);
   ac_lua_open_networks(L);
   ac_lua_open_layers(L);

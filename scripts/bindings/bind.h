@@ -120,6 +120,8 @@ void ac_lua_open_interrupts(lua_State *L);
 void ac_lua_open_tensors(lua_State *L);
 void ac_lua_open_tensor_ops(lua_State *L);
 void ac_lua_open_records(lua_State *L);
+void ac_lua_open_packed(lua_State *L);
+void ac_lua_open_ragged(lua_State *L);
 void ac_lua_open_data(lua_State *L);
 void ac_lua_open_networks(lua_State *L);
 void ac_lua_open_layers(lua_State *L);
