@@ -2,8 +2,12 @@
 
 #include "core/base/log.h"
 
-ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
-                             const ac_value *options, const char *stage, int64_t seed) {
+static int64_t leads_of(const ac_ensemble *ensemble, int64_t start) {
+  return ensemble->sizes ? ac_batch_sizes_length(ensemble->sizes, start) : ensemble->leads;
+}
+
+static ac_ensemble *make(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
+                         const ac_batch_sizes *sizes, const ac_value *options, const char *stage, int64_t seed) {
   ac_ensemble *ensemble = ac_object_new(sizeof *ensemble, NULL);
   if (!ac_hold(ensemble, starts) || !ac_hold(ensemble, model) || !ac_hold(ensemble, data)) return NULL;
   *ensemble = (ac_ensemble){model,
@@ -13,14 +17,16 @@ ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *st
                             ac_get_integer(options, "members"),
                             ac_get_integer(options, "stride"),
                             ac_get_integer(options, "batch_size"),
-                            ac_stream_named((ac_stream)seed, "rollout")};
+                            ac_stream_named((ac_stream)seed, "rollout"),
+                            ac_hold(ensemble, sizes)};
+  if (sizes && !ensemble->sizes) return NULL;
   const ac_layout *layout = model->layout;
   if (!ac_rollout_check_stride(layout, ensemble->stride, ac_phrase("%s.stride", stage))) return NULL;
   int64_t points = model->device == ac_cpu() ? 1 << 16 : 1 << 22;
   if (!ensemble->batch_size)
     ensemble->batch_size = AC_MAX(1, points / (ac_shape_count(data->grid) * ensemble->members));
-  int64_t frames = layout->inputs + ac_rollout_reach(layout, ensemble->stride, leads);
   for (int64_t i = 0; i < starts->count; i++) {
+    int64_t frames = layout->inputs + ac_rollout_reach(layout, ensemble->stride, leads_of(ensemble, i));
     ac_start first = {starts->items[i].trajectory, starts->items[i].frame - layout->inputs + 1};
     if (!ac_data_check_forcings(data, first, frames)) return ac_explain("%s", stage);
   }
@@ -30,52 +36,97 @@ ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *st
   return ensemble;
 }
 
+ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
+                             const ac_value *options, const char *stage, int64_t seed) {
+  return make(model, data, starts, leads, NULL, options, stage, seed);
+}
+
+// The most leads from a start that the data's own forcings allow; a call needs them for all of its outputs.
+static int64_t forced_leads(const ac_data *data, ac_start start, int64_t stride) {
+  int64_t spare = data->source->lengths[start.trajectory] - 1 - start.frame - data->layout->outputs;
+  if (!data->layout->roles[AC_FORCINGS].count || spare < 0) return INT64_MAX; // the latter is refused later
+  return (spare / stride + 1) * stride;
+}
+
+ac_ensemble *ac_ensemble_to_ends(ac_model *model, ac_data *data, const ac_starts *starts, const ac_frame_range *ranges,
+                                 const ac_value *options, const char *stage, int64_t seed) {
+  if (!model || !data || !starts) return NULL;
+  int64_t count = starts->count, stride = ac_get_integer(options, "stride"), shortened = 0;
+  int64_t *lengths = ac_array_new(count, sizeof *lengths), *order = ac_array_new(count, sizeof *order);
+  ac_starts *sorted = ac_object_new(sizeof *sorted + (size_t)count * sizeof(ac_start), NULL);
+  if (!lengths || !order || !sorted) return NULL;
+  for (int64_t i = 0; i < count; i++) {
+    ac_start start = starts->items[i];
+    int64_t to_end = ranges[start.trajectory].end - 1 - start.frame;
+    lengths[i] = AC_MIN(to_end, forced_leads(data, start, stride ? stride : model->layout->outputs));
+    shortened += lengths[i] < to_end;
+  }
+  const ac_batch_sizes *sizes = ac_batch_sizes_sort(lengths, count, order);
+  if (!sizes) return ac_explain("%s.leads", stage);
+  for (; sorted->count < count; sorted->count++) sorted->items[sorted->count] = starts->items[order[sorted->count]];
+  if (shortened)
+    ac_log("warning: %s.leads: %lld of %lld starts end early, since one more call would need forcings from beyond the "
+           "data's end",
+           stage, (long long)shortened, (long long)count);
+  return make(model, data, sorted, sizes->steps, sizes, options, stage, seed);
+}
+
+// Of the `count` starts from `first` on, those that reach a lead.
+static int64_t running(const ac_ensemble *ensemble, int64_t first, int64_t count, int64_t lead) {
+  return ensemble->sizes ? AC_MIN(count, ac_batch_sizes_at(ensemble->sizes, lead) - first) : count;
+}
+
 typedef struct {
   ac_function function;
-  ac_data *data;
-  const ac_start *starts;
-  int64_t count;
+  const ac_ensemble *ensemble;
+  int64_t first;
+  const int64_t *count; // falls as the rollout shrinks
 } data_forcings;
 
 static const ac_value *read_forcings(const ac_function *function, const ac_value *arguments) {
   const data_forcings *from = (const data_forcings *)function;
-  ac_tensor **frames = ac_array_new(from->count, sizeof(ac_tensor *));
-  for (int64_t i = 0; frames && i < from->count; i++) {
-    ac_start position = {from->starts[i].trajectory, from->starts[i].frame + arguments->items[0]->integer};
-    if (!(frames[i] = ac_data_forcings(from->data, position, 1, false))) return NULL;
+  ac_tensor **frames = ac_array_new(*from->count, sizeof(ac_tensor *));
+  for (int64_t i = 0; frames && i < *from->count; i++) {
+    ac_start position = from->ensemble->starts->items[from->first + i];
+    position.frame += arguments->items[0]->integer;
+    if (!(frames[i] = ac_data_forcings(from->ensemble->data, position, 1, false))) return NULL;
   }
-  return ac_value_tensor(ac_concat(frames, (int)from->count, 0));
+  return ac_value_tensor(ac_concat(frames, (int)*from->count, 0));
 }
 
-static ac_rollout *start_rollout(const ac_ensemble *ensemble, const ac_start *starts, int64_t count) {
-  const ac_sample **samples = ac_array_new(count, sizeof(ac_sample *));
+// The rollout reads `*count` again whenever it needs forcings.
+static ac_rollout *start_rollout(const ac_ensemble *ensemble, int64_t first, const int64_t *count) {
+  const ac_sample **samples = ac_array_new(*count, sizeof(ac_sample *));
   data_forcings *forcings = ac_object_new(sizeof *forcings, NULL);
   if (!samples || !forcings) return NULL;
-  for (int64_t i = 0; i < count; i++)
-    if (!(samples[i] = ac_data_sample(ensemble->data, starts[i], 0, false))) return NULL;
-  *forcings = (data_forcings){{read_forcings, forcings}, ensemble->data, starts, count};
+  for (int64_t i = 0; i < *count; i++)
+    if (!(samples[i] = ac_data_sample(ensemble->data, ensemble->starts->items[first + i], 0, false))) return NULL;
+  *forcings = (data_forcings){{read_forcings, forcings}, ensemble, first, count};
   ac_rollout_options options = {.members = ensemble->members, .stride = ensemble->stride, .stream = ensemble->stream};
   if (ac_layout_forcing_channels(ensemble->model->layout)) options.forcings = &forcings->function;
-  return ac_rollout_new(ensemble->model, ac_batch_collate(samples, (int)count), options);
+  return ac_rollout_new(ensemble->model, ac_batch_collate(samples, (int)*count), options);
 }
 
 bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
                      bool (*sink)(void *context, ac_ensemble_frame frame), void *context) {
   if (!ensemble) return false;
-  int64_t starts = ensemble->starts->count, done = 0, total = starts * ensemble->leads;
+  int64_t starts = ensemble->starts->count, done = 0;
+  int64_t total = ensemble->sizes ? ensemble->sizes->len : starts * ensemble->leads;
   ac_data *data = ensemble->data;
   data->source->cursors = AC_MIN(ensemble->batch_size, starts);
   if (data->forcing_source) data->forcing_source->cursors = data->source->cursors;
   bool ok = true;
   for (int64_t first = 0; ok && first < starts; first += ensemble->batch_size) {
     ac_scope scope = ac_scope_enter();
-    int64_t count = AC_MIN(ensemble->batch_size, starts - first);
-    ac_rollout *rollout = ac_scope_return(scope, start_rollout(ensemble, ensemble->starts->items + first, count));
+    int64_t count = AC_MIN(ensemble->batch_size, starts - first), leads = leads_of(ensemble, first);
+    ac_rollout *rollout = ac_scope_return(scope, start_rollout(ensemble, first, &count));
     if (!first) ac_progress(task, 0, total, NULL);
-    for (int64_t lead = 0; ok && lead < ensemble->leads; lead++) {
+    for (int64_t lead = 0; ok && lead < leads; lead++) {
       ac_scope inner = ac_scope_enter();
-      ac_ensemble_frame frame = {first, count, lead, ac_rollout_next(rollout), ac_rollout_mask(rollout)};
-      ok = ac_scope_finish(inner, frame.forecast && sink(context, frame) && ac_may_continue(task));
+      count = running(ensemble, first, count, lead);
+      ac_tensor *forecast = ac_rollout_shrink(rollout, count) ? ac_rollout_next(rollout) : NULL;
+      ac_ensemble_frame frame = {first, count, lead, forecast, ac_rollout_mask(rollout)};
+      ok = ac_scope_finish(inner, forecast && sink(context, frame) && ac_may_continue(task));
       if (ok) ac_progress(task, done += count, total, NULL);
     }
     ac_scope_leave(scope);
@@ -86,14 +137,15 @@ bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task,
 bool ac_ensemble_estimate(const ac_ensemble *ensemble, double *seconds) {
   int64_t count = AC_MIN(ensemble->batch_size, ensemble->starts->count);
   int64_t stride = ensemble->stride ? ensemble->stride : ensemble->model->layout->outputs;
+  double calls = 0; // counted for each start
+  for (int64_t i = 0; i < ensemble->starts->count; i++) calls += ceil((double)leads_of(ensemble, i) / (double)stride);
   bool ok = true;
   for (int trial = 0; ok && trial < 2; trial++) { // the first warms up
     ac_scope scope = ac_scope_enter();
-    ac_rollout *rollout = start_rollout(ensemble, ensemble->starts->items, count);
+    ac_rollout *rollout = start_rollout(ensemble, 0, &count);
     double started = ac_seconds();
     ok = ac_scope_finish(scope, ac_to_host(ac_rollout_next(rollout), AC_FLOAT32));
-    *seconds = (ac_seconds() - started) * ceil((double)ensemble->leads / (double)stride) *
-               (double)ensemble->starts->count / (double)count;
+    *seconds = (ac_seconds() - started) * calls / (double)count;
   }
   return ok;
 }

@@ -2,6 +2,7 @@
 #ifndef AC_FORECAST_ENSEMBLE_H
 #define AC_FORECAST_ENSEMBLE_H
 
+#include "core/batch/batch_sizes.h"
 #include "core/data/starts.h"
 #include "core/forecast/rollout.h"
 
@@ -20,14 +21,20 @@ typedef struct {
   const ac_starts *starts;
   int64_t leads, members, stride, batch_size;
   ac_stream stream;
+  // How many starts reach each lead; they are then sorted longest first. NULL if all reach the last.
+  const ac_batch_sizes *sizes;
 } ac_ensemble;
 
 // Takes the checked options of the stage called `stage`, and refuses starts whose forcings do not cover every lead.
 // A start and member get the same noise in every stage.
 ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
                              const ac_value *options, const char *stage, int64_t seed);
+// The same, but each start runs to the end of its trajectory's range, and `leads` is the longest run. One whose last
+// call would need forcings from beyond the data ends with the call before, and that is logged.
+ac_ensemble *ac_ensemble_to_ends(ac_model *model, ac_data *data, const ac_starts *starts, const ac_frame_range *ranges,
+                                 const ac_value *options, const char *stage, int64_t seed);
 
-// One lead of some consecutive starts.
+// One lead of some consecutive starts. From one lead to the next, `count` may fall.
 typedef struct {
   int64_t first, count;
   int64_t lead;        // from 0

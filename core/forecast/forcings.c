@@ -26,6 +26,17 @@ ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const
   return forcings;
 }
 
+bool ac_forcings_shrink(ac_forcings *forcings, int64_t samples) {
+  const ac_batch *batch = ac_hold(forcings, ac_batch_slice(forcings->batch, 0, samples));
+  if (!batch) return false;
+  forcings->batch = batch;
+  for (int64_t i = 0; i < forcings->span; i++) {
+    ac_tensor **frame = &forcings->recent[i].frame;
+    if (*frame && !ac_assign(frame, ac_slice(*frame, 0, 0, samples))) return false;
+  }
+  return true;
+}
+
 static ac_tensor *clocks_at(const ac_forcings *forcings, int64_t lead) {
   const ac_layout *layout = forcings->model->layout;
   const ac_batch *batch = forcings->batch;

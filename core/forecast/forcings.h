@@ -11,5 +11,7 @@ ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const
 // Normalised [batch, inputs + outputs, *space, channel] for the call whose last input frame is lead `lead`.
 // As `lead` rises, each frame is fetched once.
 ac_tensor *ac_forcings_window(ac_forcings *forcings, int64_t lead);
+// Drops all but the first samples, as ac_rollout_shrink does.
+bool ac_forcings_shrink(ac_forcings *forcings, int64_t samples);
 
 #endif

@@ -93,6 +93,28 @@ ac_rollout *ac_rollout_new(ac_model *model, const ac_batch *batch, ac_rollout_op
 
 ac_tensor *ac_rollout_mask(const ac_rollout *rollout) { return rollout ? rollout->mask : NULL; }
 
+// Replaces an optional tensor that the rollout holds by a view of its first items.
+static bool keep_first(ac_rollout *rollout, ac_tensor **held, int64_t count) {
+  return !*held || (*held = ac_hold(rollout, ac_slice(*held, 0, 0, count)));
+}
+
+bool ac_rollout_shrink(ac_rollout *rollout, int64_t samples) {
+  if (!rollout) return false;
+  if (samples == rollout->samples) return true;
+  if (samples < 1 || samples > rollout->samples)
+    return ac_refuse("a rollout of %lld samples cannot shrink to %lld", (long long)rollout->samples,
+                     (long long)samples);
+  rollout->samples = samples;
+  int64_t rows = samples * rollout->options.members;
+  ac_scope scope = ac_scope_enter();
+  bool ok = keep_first(rollout, &rollout->mask, samples) && keep_first(rollout, &rollout->truth, samples) &&
+            keep_first(rollout, &rollout->present, rows) && keep_first(rollout, &rollout->constants, rows) &&
+            keep_first(rollout, &rollout->scalars, rows) && ac_forcings_shrink(rollout->forcings, samples) &&
+            ac_assign(&rollout->window, ac_slice(rollout->window, 0, 0, rows)) &&
+            (!rollout->latest || ac_assign(&rollout->latest, ac_slice(rollout->latest, 0, 0, rows)));
+  return ac_scope_finish(scope, ok);
+}
+
 // The frames that join the window after the last call: predicted or, sample by sample, true.
 static ac_tensor *feedback(const ac_rollout *rollout) {
   int64_t stride = rollout->options.stride, members = rollout->options.members, first = (rollout->calls - 1) * stride;

@@ -27,6 +27,9 @@ ac_rollout *ac_rollout_new(ac_model *model, const ac_batch *batch, ac_rollout_op
 ac_tensor *ac_rollout_next(ac_rollout *rollout);
 // For training: makes one call, on the tape, and gives normalised frames [batch, member, stride, *space, predicted].
 ac_tensor *ac_rollout_advance(ac_rollout *rollout);
+// Drops all but the first samples, which go on exactly as they would have. From then on, the `forcings` function must
+// return that many. After a failure other than a refusal, the rollout cannot be used.
+bool ac_rollout_shrink(ac_rollout *rollout, int64_t samples);
 // [batch, *space, predicted]: NaN where the forecast is missing.
 ac_tensor *ac_rollout_mask(const ac_rollout *rollout);
 

@@ -28,27 +28,44 @@ static const ac_value *check_scores(const ac_value *list, const char *path) {
   return list->count ? list : ac_refuse("%s: the list is empty; name at least one score", path);
 }
 
+static const ac_value *check_leads(const ac_value *value, const char *path) {
+  static const ac_option number = {"", AC_OPTION_INTEGER, AC_RANGE(1, AC_MAX_STEPS)};
+  if (value->kind == AC_STRING && strcmp(value->string, "all") == 0) return value;
+  const ac_value *checked = ac_option_check(&number, value, path);
+  return checked ? checked
+                 : ac_refuse("%s: expected %s, or \"all\", got %s", path, ac_option_describe(&number),
+                             ac_value_describe(value));
+}
+
 const ac_option ac_evaluate_options[] = {
     {"scores", AC_OPTION_COMPONENT, NULL, "by default mae, rmse, vrmse and crps, and spread and ssr of an ensemble",
      .list = true, .kind = "score", .check = check_scores},
     {"starts", AC_OPTION_CUSTOM, "\"all\"", "all, first (once per trajectory), or a list as in forecast.starts",
      .check = ac_starts_check_or_keyword},
     {"every", AC_OPTION_INTEGER, "1", "with starts = all, take every n-th", AC_AT_LEAST(1)},
-    {"leads", AC_OPTION_INTEGER, "1", "frames to predict from each start", AC_RANGE(1, 1e8)},
+    {"leads", AC_OPTION_CUSTOM, "1", "frames to predict from each start; or all, to each trajectory's end",
+     .check = check_leads},
     AC_ENSEMBLE_OPTIONS,
     {"windows", AC_OPTION_CUSTOM, "[]", "ranges of leads to average over: { { 7, 12 } }", .check = check_windows},
     {0},
 };
 
-static const ac_starts *choose_starts(ac_data *data, const ac_value *options, int64_t leads) {
-  const ac_value *starts = ac_value_get(options, "starts");
-  bool all = starts->kind == AC_STRING && strcmp(starts->string, "all") == 0;
-  int64_t every = ac_get_integer(options, "every");
-  if (every > 1 && !all) return ac_refuse("evaluate.every: it thins starts = \"all\" only; remove it");
-  const ac_dataset *set = ac_dataset_new(data, AC_PART_TEST, leads, "evaluate.leads");
+static ac_ensemble *plan_ensemble(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
+  const ac_value *chosen = ac_value_get(options, "starts");
+  bool to_ends = ac_get_string(options, "leads") != NULL;
+  bool all = !to_ends && chosen->kind == AC_STRING && strcmp(chosen->string, "all") == 0;
+  int64_t every = ac_get_integer(options, "every"), leads = to_ends ? 1 : ac_get_integer(options, "leads");
+  if (every > 1 && !all)
+    return ac_refuse("evaluate.every: it thins starts = \"all\" only%s; remove it",
+                     to_ends ? ", which leads = \"all\" rules out" : "");
+  const ac_dataset *set =
+      ac_dataset_new(data, AC_PART_TEST, leads, to_ends ? "use longer trajectories" : "evaluate.leads");
   if (!set) return NULL;
-  if (starts->kind == AC_STRING) return ac_starts_of_windows(set, all ? every : set->windows);
-  return ac_starts_listed(data, starts, set->ranges, leads, "evaluate.starts");
+  const ac_starts *starts = chosen->kind == AC_STRING
+                                ? ac_starts_of_windows(set, all ? every : set->windows)
+                                : ac_starts_listed(data, chosen, set->ranges, leads, "evaluate.starts");
+  return to_ends ? ac_ensemble_to_ends(model, data, starts, set->ranges, options, "evaluate", seed)
+                 : ac_ensemble_new(model, data, starts, leads, options, "evaluate", seed);
 }
 
 static const ac_value *choose_scores(const ac_value *options) {
@@ -66,19 +83,18 @@ static const ac_value *choose_scores(const ac_value *options) {
 
 ac_evaluation *ac_evaluation_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   if (!model || !data || !options) return NULL;
-  int64_t leads = ac_get_integer(options, "leads");
-  const ac_starts *starts = choose_starts(data, options, leads);
-  ac_evaluation *evaluation = starts ? ac_object_new(sizeof *evaluation, NULL) : NULL;
-  if (!evaluation || !(evaluation->scores = ac_hold(evaluation, choose_scores(options))) ||
+  ac_evaluation *evaluation = ac_object_new(sizeof *evaluation, NULL);
+  if (!evaluation || !(evaluation->ensemble = ac_hold(evaluation, plan_ensemble(model, data, options, seed))) ||
+      !(evaluation->scores = ac_hold(evaluation, choose_scores(options))) ||
       !(evaluation->windows = ac_hold(evaluation, ac_value_get(options, "windows"))))
     return NULL;
+  int64_t leads = evaluation->ensemble->leads;
   for (int i = 0; i < evaluation->windows->count; i++)
     if (evaluation->windows->items[i]->items[0]->integer > leads)
       ac_log("warning: evaluate.windows[%d] lies beyond the %lld leads, and gets no score", i + 1, (long long)leads);
   if (ac_names_find(AC_FIELD_NAMES(model->layout->predicted), "all") >= 0)
     return ac_refuse("evaluate: scores.csv uses \"all\" for the mean over fields; rename the field of that name");
-  evaluation->ensemble = ac_hold(evaluation, ac_ensemble_new(model, data, starts, leads, options, "evaluate", seed));
-  return evaluation->ensemble ? evaluation : NULL;
+  return evaluation;
 }
 
 enum { MODEL, PERSISTENCE, CLIMATOLOGY, SOURCES };
@@ -106,8 +122,9 @@ static bool score_frame(void *context, ac_ensemble_frame frame) {
   tally *t = context;
   if (frame.lead == 0 && !ac_assign(&t->initial, ac_missing_like(frames_ahead(t->ensemble, frame, 0), frame.mask)))
     return false;
-  ac_tensor *truth = ac_missing_like(frames_ahead(t->ensemble, frame, frame.lead + 1), t->initial);
-  ac_tensor *persistence = ac_reshape_axes(t->initial, 1, 1, AC_SHAPE(1));
+  ac_tensor *initial = ac_slice(t->initial, 0, 0, frame.count);
+  ac_tensor *truth = ac_missing_like(frames_ahead(t->ensemble, frame, frame.lead + 1), initial);
+  ac_tensor *persistence = ac_reshape_axes(initial, 1, 1, AC_SHAPE(1));
   if (!persistence) return false;
   ac_tensor *forecasts[SOURCES] = {frame.forecast, persistence, ac_broadcast_to(t->climatology, persistence->shape)};
   for (int source = 0; source < (t->climatology ? SOURCES : CLIMATOLOGY); source++)

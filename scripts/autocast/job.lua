@@ -95,7 +95,7 @@ function job.describe(self)
         "%s: %s, %s, %s",
         stage,
         counted(sizes.starts, "start"),
-        counted(sizes.leads, "lead"),
+        (self.config[stage].leads == "all" and "up to " or "") .. counted(sizes.leads, "lead"),
         counted(sizes.members, "member")
       )
     end
@@ -119,6 +119,9 @@ local function fill_in(self)
   if settings.processor then settings.processor.cond = self.model.architecture.processor.cond end
   if self.train then settings.train.validate_every = self.train:sizes().validate_every end
   if self.evaluate then settings.evaluate.scores = self.evaluate:scores() end
+  if self.evaluate and settings.evaluate.leads == "all" and settings.evaluate.starts == "all" then
+    settings.evaluate.starts = "first"
+  end
 end
 
 ---@param checked table a config from config.load
