@@ -1,5 +1,5 @@
 // A source as a config's `data` table sees it: fields in their roles, parts, area weights, and samples.
-// Everything that comes out is float32 on the CPU, in physical units.
+// Everything that comes out is float32 in physical units, and on the CPU unless a device is given.
 #ifndef AC_DATA_DATA_H
 #define AC_DATA_DATA_H
 
@@ -43,5 +43,8 @@ double ac_data_time(const ac_data *data, ac_start position);
 
 // The sample whose last input frame is `start`, with `leads` frames of truth and forcings.
 ac_sample *ac_data_sample(ac_data *data, ac_start start, int64_t leads, bool cached);
+// Those samples of `count` starts, cached, as one batch on the device. Fields that are stored as narrow integers travel
+// as such and are decoded there, to the same bits.
+ac_batch *ac_data_batch(ac_data *data, const ac_start *starts, int count, int64_t leads, ac_device *device);
 
 #endif

@@ -1,5 +1,7 @@
 #include "core/data/frame_cache.h"
 
+#include "core/data/packed_frame.h"
+
 #define BUDGET 1e9 // bytes
 
 // Frame n of the whole source lives in slot n modulo the count. Shuffled reading has no pattern for a cleverer rule to
@@ -11,16 +13,40 @@ struct ac_frame_cache {
   int *places;    // of those fields in a frame
   int present;
   int64_t *frames_before; // each trajectory
+  bool packs;
+  double bytes; // of the frames that are kept
   int64_t slot_count;
   struct {
     int64_t frame;
-    ac_tensor *values;
+    void *values; // an ac_packed_frame if the cache packs, or else a tensor
+    size_t bytes;
   } * slots;
 };
 
 static void destroy_cache(void *object) {
   ac_frame_cache *cache = object;
   for (int64_t i = 0; cache->slots && i < cache->slot_count; i++) ac_release(cache->slots[i].values);
+}
+
+// Of the `index`-th field that the source has. NULL if it is not known.
+static const ac_packing *packing_at(const ac_frame_cache *cache, ac_start position, int index) {
+  const ac_source *source = cache->source;
+  return source->methods->packing_at
+             ? source->methods->packing_at(source, position.trajectory, position.frame, cache->channels[index])
+             : NULL;
+}
+
+// The fewest bytes that a grid point takes, judged by each trajectory's first and last frames.
+static size_t narrowest_point(const ac_frame_cache *cache, size_t unpacked) {
+  size_t narrowest = unpacked;
+  for (int64_t i = 0; cache->source->methods->packing_at && i < 2 * cache->source->trajectories; i++) {
+    ac_start position = {i / 2, i % 2 ? AC_MAX(cache->source->lengths[i / 2] - 1, 0) : 0};
+    size_t bytes = unpacked;
+    for (int c = 0; c < cache->present; c++)
+      bytes -= sizeof(float) - ac_packed_frame_width(packing_at(cache, position, c));
+    narrowest = AC_MIN(narrowest, bytes);
+  }
+  return narrowest;
 }
 
 ac_frame_cache *ac_frame_cache_new(const ac_data *data) {
@@ -42,7 +68,9 @@ ac_frame_cache *ac_frame_cache_new(const ac_data *data) {
   }
   for (int64_t i = 0; i < source->trajectories; i++)
     cache->frames_before[i + 1] = cache->frames_before[i] + source->lengths[i];
-  double fitting = BUDGET / (4 * (double)ac_shape_count(cache->frame) + 512);
+  size_t unpacked = (size_t)wanted * sizeof(float), point_bytes = narrowest_point(cache, unpacked);
+  cache->packs = point_bytes < unpacked;
+  double fitting = BUDGET / ((double)point_bytes * (double)ac_shape_count(data->grid) + 512);
   bool in_memory = source->files->count == 0;
   cache->slot_count = in_memory ? 0 : AC_MIN((int64_t)fitting, cache->frames_before[source->trajectories]);
   return (cache->slots = ac_hold(cache, ac_array_new(cache->slot_count, sizeof *cache->slots))) ? cache : NULL;
@@ -62,24 +90,67 @@ static ac_tensor *read_frames(const ac_frame_cache *cache, ac_start first, int64
   return all;
 }
 
-static ac_tensor *read_through_slots(ac_frame_cache *cache, ac_start first, int64_t count) {
-  ac_tensor **frames = ac_array_new(count, sizeof(ac_tensor *));
-  for (int64_t i = 0; frames && i < count; i++) {
-    int64_t frame = cache->frames_before[first.trajectory] + first.frame + i, slot = frame % cache->slot_count;
-    if (!cache->slots[slot].values || cache->slots[slot].frame != frame) {
-      ac_assign(&cache->slots[slot].values, read_frames(cache, (ac_start){first.trajectory, first.frame + i}, 1));
-      cache->slots[slot].frame = frame;
-    }
-    if (!(frames[i] = ac_scope_add(cache->slots[slot].values))) return NULL;
+static ac_packed_frame *read_packed_frame(const ac_frame_cache *cache, ac_start position) {
+  const ac_packing **packings = ac_array_new(cache->frame.size[cache->frame.ndim - 1], sizeof(ac_packing *));
+  for (int i = 0; packings && i < cache->present; i++) packings[cache->places[i]] = packing_at(cache, position, i);
+  return ac_packed_frame_new(read_frames(cache, position, 1), packings);
+}
+
+// One frame in the form that the cache keeps, read if it is not there.
+static void *fetch(ac_frame_cache *cache, ac_start position) {
+  int64_t frame = cache->frames_before[position.trajectory] + position.frame;
+  int64_t slot = cache->slot_count ? frame % cache->slot_count : -1;
+  if (slot >= 0 && cache->slots[slot].values && cache->slots[slot].frame == frame)
+    return ac_scope_add(cache->slots[slot].values);
+  ac_scope scope = ac_scope_enter();
+  void *values = cache->packs ? (void *)read_packed_frame(cache, position) : read_frames(cache, position, 1);
+  if (!values || slot < 0) return ac_scope_return(scope, values);
+  size_t bytes = cache->packs ? ac_packed_frame_bytes(values) : ac_tensor_bytes(values);
+  double total = cache->bytes + (double)bytes - (double)cache->slots[slot].bytes;
+  if (total <= BUDGET) { // the slots were counted for the narrowest frames
+    ac_assign(&cache->slots[slot].values, values);
+    cache->slots[slot].frame = frame;
+    cache->slots[slot].bytes = bytes;
+    cache->bytes = total;
   }
-  return count == 1 && frames ? ac_clone(frames[0]) : ac_concat(frames, (int)count, 0);
+  return ac_scope_return(scope, values);
+}
+
+// [windows * count, *grid, channel]: on the device if the cache packs, and otherwise on the CPU.
+static ac_tensor *read_through_slots(ac_frame_cache *cache, const ac_start *firsts, int64_t windows, int64_t count,
+                                     ac_device *device) {
+  int64_t total = windows * count;
+  void **frames = ac_array_new(total, sizeof *frames);
+  if (!frames) return NULL;
+  for (int64_t i = 0; i < total; i++)
+    if (!(frames[i] = fetch(cache, (ac_start){firsts[i / count].trajectory, firsts[i / count].frame + i % count})))
+      return NULL;
+  if (cache->packs) return ac_packed_frames_decode((const ac_packed_frame **)frames, total, cache->frame, device);
+  return total == 1 ? ac_clone(frames[0]) : ac_concat((ac_tensor **)frames, (int)total, 0);
+}
+
+static bool lies_within(const ac_source *source, ac_start first, int64_t count) {
+  return first.trajectory >= 0 && first.trajectory < source->trajectories && first.frame >= 0 && count > 0 &&
+         count <= source->lengths[first.trajectory] - first.frame;
 }
 
 ac_tensor *ac_frame_cache_read(ac_frame_cache *cache, ac_start first, int64_t count, bool keep) {
-  const ac_source *source = cache->source;
-  keep = keep && count > 0 && count <= cache->slot_count && first.trajectory >= 0 &&
-         first.trajectory < source->trajectories && first.frame >= 0 &&
-         first.frame + count <= source->lengths[first.trajectory];
+  keep = keep && count <= cache->slot_count && lies_within(cache->source, first, count);
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, keep ? read_through_slots(cache, first, count) : read_frames(cache, first, count));
+  return ac_scope_return(scope, keep ? read_through_slots(cache, &first, 1, count, ac_cpu())
+                                     : read_frames(cache, first, count));
+}
+
+bool ac_frame_cache_packs(const ac_frame_cache *cache) { return cache->packs; }
+
+ac_tensor *ac_frame_cache_send(ac_frame_cache *cache, const ac_start *firsts, int64_t windows, int64_t count,
+                               ac_device *device) {
+  for (int64_t i = 0; i < windows; i++)
+    if (!lies_within(cache->source, firsts[i], count))
+      return ac_refuse("%s: %lld frames from frame %lld are not all in trajectory %lld; choose another start",
+                       cache->source->name, (long long)count, (long long)firsts[i].frame + 1,
+                       (long long)firsts[i].trajectory + 1);
+  ac_scope scope = ac_scope_enter();
+  ac_tensor *frames = ac_to(read_through_slots(cache, firsts, windows, count, device), device);
+  return ac_scope_return(scope, ac_reshape_axes(frames, 0, 1, AC_SHAPE(windows, count)));
 }

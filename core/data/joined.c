@@ -62,7 +62,14 @@ static double time_at(const ac_source *source, int64_t trajectory, int64_t frame
   return ac_source_time_at(part, (ac_start){trajectory, frame});
 }
 
-static const ac_source_methods methods = {read_frames, read_constants, read_scalars, time_at};
+static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
+  const joined *self = (const joined *)source;
+  int index = locate(self, &trajectory), own = self->field_indices[(int64_t)index * source->fields.count + channel];
+  const ac_source *part = self->parts[index];
+  return part->methods->packing_at ? part->methods->packing_at(part, trajectory, frame, own) : NULL;
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, read_scalars, time_at, packing_at};
 
 static void *differ(const joined *self, int part) {
   ac_error_set(AC_REFUSED, "%s and %s are not one data set: %s; set data.path to files that belong together",

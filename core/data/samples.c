@@ -102,26 +102,89 @@ ac_tensor *ac_data_scalars(ac_data *data, int64_t trajectory) {
   return all && ac_source_read_scalars(data->source, trajectory, all->data) ? pick(data, AC_SCALARS, all) : NULL;
 }
 
+// Sets the input and output fields from the predicted channels of frames whose time is `axis`.
+static void set_fields(ac_batch *batch, const ac_layout *layout, ac_tensor *frames, int axis, int64_t leads) {
+  batch->input_fields = ac_slice(ac_slice(frames, axis, 0, layout->inputs), -1, 0, layout->roles[AC_STATE].count);
+  batch->output_fields = ac_slice(ac_slice(frames, axis, layout->inputs, leads), -1, 0, layout->predicted.count);
+}
+
+// Sets what does not vary in time.
+static bool set_constants(ac_sample *sample, ac_data *data, ac_start start) {
+  const ac_layout *layout = data->layout;
+  if (layout->roles[AC_CONSTANTS].count && !(sample->constant_fields = ac_data_constants(data, start.trajectory)))
+    return false;
+  if (layout->roles[AC_SCALARS].count && !(sample->constant_scalars = ac_data_scalars(data, start.trajectory)))
+    return false;
+  return (sample->origin = ac_origin_new(start.trajectory + 1, start.frame + 1, ac_data_time(data, start)));
+}
+
 static ac_sample *read_sample(ac_data *data, ac_start start, int64_t leads, bool cached) {
   const ac_layout *layout = data->layout;
   ac_start first = {start.trajectory, start.frame - layout->inputs + 1};
   ac_tensor *frames = ac_data_frames(data, first, layout->inputs + leads, cached);
-  if (!frames) return NULL;
-  ac_sample sample = {.input_fields =
-                          ac_slice(ac_slice(frames, 0, 0, layout->inputs), -1, 0, layout->roles[AC_STATE].count),
-                      .output_fields = ac_slice(frames, 0, layout->inputs, leads),
-                      .origin = ac_origin_new(start.trajectory + 1, start.frame + 1, ac_data_time(data, start))};
-  if (layout->roles[AC_CONSTANTS].count && !(sample.constant_fields = ac_data_constants(data, start.trajectory)))
-    return NULL;
-  if (layout->roles[AC_SCALARS].count && !(sample.constant_scalars = ac_data_scalars(data, start.trajectory)))
-    return NULL;
+  ac_sample sample = {0};
+  if (!frames || !set_constants(&sample, data, start)) return NULL;
+  set_fields(&sample, layout, frames, 0, leads);
   if (ac_layout_forcing_channels(layout) &&
       !(sample.forcing_fields = ac_data_forcings(data, first, layout->inputs + leads, cached)))
     return NULL;
-  return sample.origin ? ac_sample_new(sample) : NULL;
+  return ac_sample_new(sample);
 }
 
 ac_sample *ac_data_sample(ac_data *data, ac_start start, int64_t leads, bool cached) {
   ac_scope scope = ac_scope_enter();
   return ac_scope_return(scope, data ? read_sample(data, start, leads, cached) : NULL);
+}
+
+// The forcings among `frames` [window, time, *grid, channel], followed by the clocks.
+static ac_tensor *forcings_among(const ac_data *data, const ac_start *firsts, ac_tensor *frames) {
+  const ac_layout *layout = data->layout;
+  int64_t windows = frames->shape.size[0], span = frames->shape.size[1];
+  ac_tensor *own = ac_slice(frames, -1, layout->predicted.count, layout->roles[AC_FORCINGS].count);
+  for (int64_t i = 0; i < windows; i++)
+    if (!ac_data_check_forcings(data, firsts[i], span)) return NULL;
+  if (!layout->roles[AC_CLOCKS].count) return own;
+  double *times = ac_array_new(windows * span, sizeof *times);
+  if (!times) return NULL;
+  for (int64_t i = 0; i < windows * span; i++)
+    times[i] = ac_data_time(data, (ac_start){firsts[i / span].trajectory, firsts[i / span].frame + i % span});
+  ac_tensor *clocks =
+      ac_layout_clocks(layout, data->timeline.calendar, times, windows * span, data->grid, frames->device);
+  return ac_concat(AC_TENSORS(own, ac_reshape_axes(clocks, 0, 1, AC_SHAPE(windows, span))), -1);
+}
+
+// Samples without frames are collated and moved as usual, and the frames join them on the device.
+static ac_batch *send_packed(ac_data *data, const ac_start *starts, int count, int64_t leads, ac_device *device) {
+  const ac_layout *layout = data->layout;
+  ac_start *firsts = ac_array_new(count, sizeof *firsts);
+  const ac_sample **samples = ac_array_new(count, sizeof(ac_sample *));
+  ac_tensor *none = ac_empty(ac_shape_splice(AC_SHAPE(0, 1), 1, 1, data->grid), AC_FLOAT32, ac_cpu());
+  if (!firsts || !samples || !none) return NULL;
+  for (int i = 0; i < count; i++) firsts[i] = (ac_start){starts[i].trajectory, starts[i].frame - layout->inputs + 1};
+  ac_tensor *frames = ac_frame_cache_send(data->cache, firsts, count, layout->inputs + leads, device);
+  if (!frames) return NULL;
+  for (int i = 0; i < count; i++) {
+    ac_sample sample = {.input_fields = none, .output_fields = none};
+    if (!set_constants(&sample, data, starts[i]) || !(samples[i] = ac_sample_new(sample))) return NULL;
+  }
+  const ac_batch *bare = ac_batch_to(ac_batch_collate(samples, count), device);
+  if (!bare) return NULL;
+  ac_batch batch = *bare;
+  set_fields(&batch, layout, frames, 1, leads);
+  if (ac_layout_forcing_channels(layout) && !(batch.forcing_fields = forcings_among(data, firsts, frames))) return NULL;
+  return ac_batch_new(batch);
+}
+
+static ac_batch *send_batch(ac_data *data, const ac_start *starts, int count, int64_t leads, ac_device *device) {
+  if (ac_frame_cache_packs(data->cache) && !data->forcing_source)
+    return send_packed(data, starts, count, leads, device);
+  const ac_sample **samples = ac_array_new(count, sizeof(ac_sample *));
+  for (int i = 0; samples && i < count; i++)
+    if (!(samples[i] = ac_data_sample(data, starts[i], leads, true))) return NULL;
+  return ac_batch_to(ac_batch_collate(samples, count), device);
+}
+
+ac_batch *ac_data_batch(ac_data *data, const ac_start *starts, int count, int64_t leads, ac_device *device) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, data && starts && device ? send_batch(data, starts, count, leads, device) : NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/registry.h"
 #include "core/data/calendar.h"
+#include "core/data/packing.h"
 
 enum { AC_MAX_SPACE = 3 };
 
@@ -42,6 +43,8 @@ typedef struct {
   bool (*read_scalars)(ac_source *source, int64_t trajectory, float *out);
   // The time of a frame, for sources whose trajectories have times of their own. NULL if `times` serves them all.
   double (*time_at)(const ac_source *source, int64_t trajectory, int64_t frame);
+  // How a channel of one frame is stored, so that narrow integers can be kept narrow. NULL if the source cannot tell.
+  const ac_packing *(*packing_at)(const ac_source *source, int64_t trajectory, int64_t frame, int channel);
 } ac_source_methods;
 
 // An object. A reader's own structure starts with this one, and holds whatever its members point to.

@@ -10,6 +10,7 @@ static bool make_loaders(ac_trainer *trainer, ac_data *data) {
   const char *remedy = "data.outputs or train.unroll";
   ac_loader_options loading = {
       .batch_size = ac_get_integer(options, "batch_size"), .shuffle = true, .seed = trainer->stream};
+  loading.device = trainer->model->device;
   trainer->training =
       ac_hold(trainer, ac_loader_new((ac_sequence *)ac_dataset_new(data, AC_PART_TRAIN, leads, remedy), loading));
   if (!trainer->training) return false;

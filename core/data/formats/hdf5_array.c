@@ -203,7 +203,12 @@ static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
   return read_fixed(self, &self->scalars, trajectory, out);
 }
 
-static const ac_source_methods methods = {read_frames, read_constants, read_scalars};
+static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
+  (void)trajectory, (void)frame, (void)channel;
+  return &((const array_file *)source)->data.packing;
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, read_scalars, .packing_at = packing_at};
 
 static hsize_t channels_of(const array *self) { return self->rank ? self->shape[self->rank - 1] : 0; }
 

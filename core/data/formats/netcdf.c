@@ -89,7 +89,14 @@ static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
   return ok || ac_explain("%s", file->path);
 }
 
-static const ac_source_methods methods = {read_frames, read_constants};
+static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
+  (void)trajectory;
+  const series *self = (const series *)source;
+  int f = locate(self, frame), own = self->field_indices[(int64_t)f * source->fields.count + channel];
+  return &self->files[f]->fields.items[own].variable->packing;
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, .packing_at = packing_at};
 
 static void *differ(const series *self, int other) {
   return ac_refuse("%s and %s are not one data set: %s; set data.path to files that belong together",
