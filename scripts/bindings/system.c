@@ -81,12 +81,14 @@ static int terminal_width(lua_State *L) {
 }
 
 static volatile sig_atomic_t interrupts;
+static struct sigaction outer_interrupt;
 
-// A second Ctrl-C ends the program. A repeated SIGTERM must not, or it would cut a save short.
+// A second Ctrl-C ends the program, or goes to the prompt if there is one. A repeated SIGTERM must not, or it would cut
+// a save short.
 static void request_stop(int number) {
   ac_stop_request(true);
   if (number != SIGINT || ++interrupts < 2) return;
-  signal(SIGINT, SIG_DFL);
+  sigaction(SIGINT, &outer_interrupt, NULL);
   raise(SIGINT);
 }
 
@@ -96,6 +98,8 @@ static int with_stop_signals(lua_State *L) {
   static const int numbers[] = {SIGTERM, SIGUSR1, SIGINT, SIGXFSZ};
   struct sigaction previous[AC_COUNT(numbers)];
   interrupts = 0;
+  sigaction(SIGINT, NULL, &outer_interrupt);
+  if (outer_interrupt.sa_handler == SIG_IGN) outer_interrupt.sa_handler = SIG_DFL;
   for (int i = 0; i < AC_COUNT(numbers); i++) {
     struct sigaction action = {.sa_handler = numbers[i] == SIGXFSZ ? SIG_IGN : request_stop, .sa_flags = SA_RESTART};
     sigaction(numbers[i], &action, &previous[i]);

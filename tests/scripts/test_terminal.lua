@@ -79,6 +79,12 @@ t.test("Ctrl-C interrupts Lua and the core, and unwinds scopes and no_grad", fun
       "/10000000"
     )
     keys(CTRL_C, "was stopped", "> ")
+    -- The wait for a line keeps the two signals apart.
+    keys("stuck = { steps = 1, loss = function() go() io.read() spin() end }\r", "\n> ")
+    keys("ac.run { data = data, processor = { type = 'fno', modes = { 4, 4 } }, train = stuck }\r", "GO")
+    keys(CTRL_C, "^C")
+    keys("\r", "GO")
+    keys(CTRL_C, "interrupted", "> ")
     keys("spin()\r", "GO")
     keys(CTRL_C, "interrupted", "> ")
     keys("ac.open(data):read(1).size\r", "1024", "> ")
