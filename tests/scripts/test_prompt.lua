@@ -23,6 +23,7 @@ t.test("a failed statement is reported with its line, and sets the status", func
   t.contains(err, "stdin:3: ", "[2]", "[3]", "called from stdin:5")
   for input, message in pairs {
     ["\nac.zeros 'a'"] = "stdin:2: shape",
+    ["ac.ones(2)[0]"] = "stdin:1: index 0",
     ["1 + * 2"] = "near '*'",
     ["for i = 1, do end"] = "near 'do'",
     ["x = = 1"] = "unexpected symbol near '='",

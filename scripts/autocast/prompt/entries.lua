@@ -205,6 +205,28 @@ ac.pack(list)
   Returns data, sizes, order: sequences of unequal length, time-major, unpadded.
 ac.unpack(data, sizes, order)
   The list that ac.pack was given.
+packed sample.kind; packed sample.bits; packed sample.signed
+  How it is stored: "u8", "u16" or "i16", with that many bits in use.
+packed sample.scale; packed sample.offset; packed sample.fill
+  A stored n means n * scale + offset, unless it is `fill`, which means missing.
+packed sample.shape; packed sample.device
+  Those of its integer tensor.
+packed sample:tensor(); packed sample:into_tensor()
+  The integer tensor. into_tensor takes it, which ends the packed sample.
+packed sample:decode()
+  A float32 tensor on the same device, with NaN for the fill value.
+packed sample:to(device)
+  The sample on that device, still in its stored width.
+packed sample:keep()
+  Saves it from the end of every ac.scope, and returns it.
+list of batch sizes:as_slice(); list of batch sizes:tensor()
+  The sizes as a table, or as an int64 tensor that is made once and shared.
+list of batch sizes:len(); list of batch sizes:is_empty()
+  The number of elements in all the sequences, and whether that is 0.
+list of batch sizes:trim(n)
+  The sizes with every sequence n shorter. They share storage with these.
+list of batch sizes:serialize()
+  A string for ac.batch_sizes.deserialize.
 # models
 ac.processor { type, in_channels, out_channels, grid, seed, device, ... }
   A network over [batch, *space, channel]. help "processor" lists the types.

@@ -76,8 +76,8 @@ function Session:compile(code, first_line)
   -- The call is not left in tail position, where an error could not tell which line made it.
   local expression, as_expression = compile("return " .. code)
   if expression then
-    local framed = compile("return (function(...) return ... end)(" .. code .. "\n)")
-    return framed or compile(code) or expression
+    local framed = "return (function(...) return ... end)(" .. code
+    return compile(framed .. ")") or compile(framed .. "\n)") or compile(code) or expression
   end
   local statement, as_statement = compile(code)
   if statement then return compile(self:lift_locals(code)) or statement end
