@@ -113,6 +113,7 @@ pretty.briefs.tensor = brief_tensor
 local function show_record(record, indent)
   indent = (indent or "") .. "  "
   local lines = { record.record_type.name .. " " .. shape_text(record.shape) }
+  if record.device ~= "cpu" then lines[1] = lines[1] .. " on " .. record.device end
   for _, field in ipairs(record.record_type.fields) do
     local content, text = record[field.name], nil
     if field.kind == "static" and content ~= nil then

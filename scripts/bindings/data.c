@@ -122,7 +122,8 @@ static int new_loader(lua_State *L) {
   if (collate && collate->kind != AC_FUNCTION)
     ac_lua_refuse(L, "loader.collate: expected a function, got %s", ac_value_describe(collate));
   ac_sequence *sequence = ac_lua_need(L, ac_object_new(sizeof *sequence, NULL));
-  sequence->length = ac_lua_integer(L, 1, "the length");
+  sequence->length = ac_lua_integer(L, 1, "loader: the length");
+  if (sequence->length < 0) ac_lua_mismatch(L, 1, "loader: the length", "at least 0");
   ac_loader_options settings = {ac_get_integer(options, "batch_size"), ac_get_boolean(options, "shuffle"),
                                 ac_get_boolean(options, "drop_last"), ac_lua_stream(options)};
   return ac_lua_push(L, &loader_class, ac_loader_new(sequence, settings));

@@ -89,7 +89,7 @@ static void *read_field(lua_State *L, const ac_record_type *type, const ac_recor
   if (field->kind == AC_FIELD_RECORD && lua_istable(L, -1))
     return ac_lua_need(L, ac_record_to(build(L, field->type, lua_gettop(L), NULL, field->type->batch_rank), device));
   if (field->kind == AC_FIELD_RECORD || lua_isuserdata(L, -1) || lua_type(L, -1) == LUA_TSTRING ||
-      lua_isfunction(L, -1))
+      lua_isfunction(L, -1) || (lua_isboolean(L, -1) && ac_record_field_dtype(field, AC_FLOAT32) != AC_BOOL))
     ac_lua_mismatch(L, -1, name,
                     field->type ? ac_phrase("a %s", field->type->name) : ac_phrase("a tensor %s", field->layout));
   return ac_lua_to_tensor(L, lua_gettop(L), name, ac_record_field_dtype(field, AC_FLOAT32), device);
@@ -99,7 +99,9 @@ static ac_device *device_among(lua_State *L, int index) {
   ac_device *device = ac_cpu();
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     const ac_tensor *x = ac_lua_test(L, -1, &ac_tensor_class);
+    const ac_record *nested = ac_lua_test(L, -1, &ac_record_class);
     if (x && x->device != ac_cpu()) device = x->device;
+    if (nested && nested->device != ac_cpu()) device = nested->device;
   }
   return device;
 }

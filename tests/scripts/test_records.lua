@@ -50,6 +50,7 @@ t.test("fields are checked against the type and one another", function()
   t.raises(function() Square { pos = p.pos } end, "Square.scale", "missing")
   t.raises(function() Square { pos = p.pos, scale = "large" } end, "Square.scale", "a tensor")
   t.raises(function() Square { pos = { { 1, 2 }, { 3 } }, scale = 1 } end, "Square.pos", "ragged")
+  t.raises(function() p[1]:replace { scale = false } end, "Square.scale", "got false")
   t.raises(function() p:replace { sclae = 1 } end, 'did you mean "scale"')
   t.raises(function() scene:replace { mask = ac.zeros({ 3, 5 }, { dtype = "bool" }) } end, '"n"', "[5]", "[2]")
   t.raises(function() scene:replace { spare = p[1] } end, "[]", "[3]")
@@ -122,6 +123,24 @@ t.test("map_field, replace and devices", function()
   t.raises(function() p:to "abacus" end, "abacus")
   local ok, moved = pcall(p.cuda, p)
   t.contains(ok and moved.device or moved:lower(), "cuda")
+end)
+
+t.test("every tensor moves with its record", function()
+  local moved = scene:to "check"
+  for _, leaf in ipairs(moved:tree_flatten()) do
+    t.equal(leaf.device, moved.device)
+  end
+  assert(moved.device ~= "cpu" and moved:cpu() == scene and ac.stack({ moved, moved })[2][3]:cpu() == scene[3])
+  t.equal(moved:replace({ grid = { 1, 2 } }).grid.device, moved.device)
+  t.contains(moved, "Scene [3] on check", "[7, 8]")
+  t.raises(function() scene:assert_same_device(moved.grid) end, "on cpu", "on check", "to()")
+  t.raises(function() moved:replace { grid = scene.grid } end, "Scene.", "cpu", "check")
+  t.raises(function() ac.stack { scene, moved } end, "cpu", "check")
+  t.raises(function() return p.pos + moved.square.pos end, "cpu", "check")
+  ac.write(t.path "moved.npz", moved)
+  assert(Scene.read(t.path "moved.npz") == scene)
+  local nested = Scene { square = moved.square, grid = { 7, 8 }, extras = moved.extras }
+  assert(nested == moved)
 end)
 
 t.test("gradients flow through records", function()
