@@ -76,8 +76,9 @@ function files.write(path, value)
   if core.class_of(value) ~= "record" or type(path) ~= "string" or not path:lower():match "%.npy$" then
     return core.write(path, plain_entries(value, 0))
   end
+  ---@cast value ac.Record
   local name = sole_array(value.record_type)
-  local ok, rebuilt = pcall(value.record_type, name and { [name] = value[name] })
+  local ok, rebuilt = pcall(function() return name and value.record_type { [name] = value[name] } end)
   if not ok or rebuilt ~= value then
     errors.refuse(
       "cannot write %s: one array cannot hold this %s; use .npz, .safetensors or .h5",

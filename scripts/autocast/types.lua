@@ -29,6 +29,7 @@
 ---@class ac.RecordType
 ---@field name string
 ---@field fields ac.RecordField[]
+---@field read fun(path: string, group?: string): ac.Record
 ---@field tree_unflatten fun(layout: ac.TreeLayout, leaves: ac.Tensor[]): ac.Record
 ---@overload fun(fields: table, options?: { batch_rank?: integer }): ac.Record
 

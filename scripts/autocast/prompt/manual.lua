@@ -157,9 +157,11 @@ local function by_name(name)
   if is_topic and (#pages == 0 or topic ~= require "autocast.usage") then
     pages[#pages + 1] = topic:gsub("`autocast help (%S+)`", 'help "%1"')
   end
-  if #pages > 0 then return table.concat(pages, "\n\n") end
-  local nearest = (core.suggest(tables.keys(known), name) .. topic):match "did you mean [^?]*%?"
-  return errors.refuse("help: nothing is called %q; %s", name, nearest or "help() lists what there is")
+  if #pages == 0 then
+    local nearest = (core.suggest(tables.keys(known), name) .. topic):match "did you mean [^?]*%?"
+    errors.refuse("help: nothing is called %q; %s", name, nearest or "help() lists what there is")
+  end
+  return table.concat(pages, "\n\n")
 end
 
 ---@param value function
