@@ -32,9 +32,8 @@ static const ac_value *check_leads(const ac_value *value, const char *path) {
   static const ac_option number = {"", AC_OPTION_INTEGER, AC_RANGE(1, AC_MAX_STEPS)};
   if (value->kind == AC_STRING && strcmp(value->string, "all") == 0) return value;
   const ac_value *checked = ac_option_check(&number, value, path);
-  return checked ? checked
-                 : ac_refuse("%s: expected %s, or \"all\", got %s", path, ac_option_describe(&number),
-                             ac_value_describe(value));
+  if (checked || ac_error_status() != AC_REFUSED) return checked;
+  return ac_refuse("%s: expected %s, or \"all\", got %s", path, ac_option_describe(&number), ac_value_describe(value));
 }
 
 const ac_option ac_evaluate_options[] = {

@@ -162,6 +162,7 @@ shows["record type"] = function(record_type)
   return table.concat(lines, "\n")
 end
 
+---@param packed ac.Packed
 shows["packed sample"] = function(packed)
   return ("packed %s%s%s: %d bits, scale %.9g, offset %.9g%s"):format(
     packed.kind,
@@ -174,6 +175,7 @@ shows["packed sample"] = function(packed)
   )
 end
 
+---@param sizes ac.BatchSizes
 shows["list of batch sizes"] = function(sizes)
   return core.scope(function()
     local list = sizes:tensor()

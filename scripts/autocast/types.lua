@@ -43,6 +43,28 @@
 ---@field [string] any its fields and methods
 ---@operator len: integer
 
+---@class ac.Packed
+---@field kind "u8"|"u16"|"i16"
+---@field bits integer
+---@field signed boolean
+---@field scale number
+---@field offset number
+---@field fill? integer
+---@field shape integer[]
+---@field device string
+---@field tensor fun(self: ac.Packed): ac.Tensor
+---@field into_tensor fun(self: ac.Packed): ac.Tensor
+---@field to fun(self: ac.Packed, device: string): ac.Packed
+---@field decode fun(self: ac.Packed): ac.Tensor
+
+---@class ac.BatchSizes
+---@field as_slice fun(self: ac.BatchSizes): integer[]
+---@field tensor fun(self: ac.BatchSizes): ac.Tensor
+---@field len fun(self: ac.BatchSizes): integer
+---@field is_empty fun(self: ac.BatchSizes): boolean
+---@field trim fun(self: ac.BatchSizes, steps: integer): ac.BatchSizes
+---@field serialize fun(self: ac.BatchSizes): string
+
 ---@class ac.Field
 ---@field name string
 ---@field units string
