@@ -67,6 +67,10 @@ function(add_instruction_set name lanes)
   target_compile_definitions(kernels_${name} PRIVATE AC_ISA=${name} AC_LANES=${lanes})
   target_compile_options(kernels_${name} PRIVATE ${AUTOCAST_WARNINGS} ${ARGN} -fno-math-errno -fno-trapping-math
                                                  -ffp-contract=fast -fvisibility=hidden)
+  if(AUTOCAST_SANITIZE MATCHES address)
+    # Otherwise a block's sums stay in checked memory, not in registers, and a training step is ten times slower still.
+    target_compile_options(kernels_${name} PRIVATE -O2 -fno-sanitize-address-use-after-scope)
+  endif()
   target_link_libraries(kernels_${name} PRIVATE OpenMP::OpenMP_C)
   target_sources(autocast PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
 endfunction()

@@ -57,8 +57,10 @@ ac_device *ac_device_open(const char *name) {
   size_t digits = *rest == ':' ? strspn(rest + 1, "0123456789") : 0;
   if (!letters || letters > 20 || digits > 3 || (digits ? rest[digits + 1] : *rest))
     return ac_refuse("\"%s\" is not a device; write \"cpu\", \"cuda\" or \"cuda:1\"", name);
+  char kind[21] = {0};
+  memcpy(kind, name, letters);
   pthread_mutex_lock(&lock);
-  ac_device *device = find_or_open(ac_phrase("%.*s", (int)letters, name), digits ? (int)strtol(rest + 1, NULL, 10) : 0);
+  ac_device *device = find_or_open(kind, digits ? (int)strtol(rest + 1, NULL, 10) : 0);
   pthread_mutex_unlock(&lock);
   if (device) return device;
   return ac_refuse("cannot use the device \"%s\": %s; \"cpu\" always works", name, ac_error_message());

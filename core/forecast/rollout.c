@@ -68,7 +68,7 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
       model->device);
   const ac_batch *normalized = ac_model_normalize(model, given);
   const ac_batch *rows = ac_batch_repeat(normalized, options.members);
-  ac_rollout *rollout = rows ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
+  ac_rollout *rollout = normalized && rows ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
   if (!ac_hold(rollout, model)) return NULL;
   *rollout = (ac_rollout){model, options, ac_batch_size(batch)};
   ac_tensor *last = ac_cast(ac_slice(ac_detach(given->input_fields), 1, model->layout->inputs - 1, 1), AC_FLOAT32);

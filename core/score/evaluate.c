@@ -49,6 +49,20 @@ const ac_option ac_evaluate_options[] = {
     {0},
 };
 
+// The last call may predict frames past the last lead, and needs the data's forcings for those too.
+static ac_starts *drop_unforced(ac_starts *starts, const ac_data *data, int64_t stride, int64_t leads) {
+  if (!starts || !data->layout->roles[AC_FORCINGS].count) return starts;
+  int64_t reach = ac_rollout_reach(data->layout, stride, leads), kept = 0;
+  for (int64_t i = 0; i < starts->count; i++)
+    if (starts->items[i].frame + reach < data->source->lengths[starts->items[i].trajectory])
+      starts->items[kept++] = starts->items[i];
+  if (kept && kept < starts->count)
+    ac_log("warning: evaluate.starts: %lld are left out, since they would need forcings from beyond the data's end",
+           (long long)(starts->count - kept));
+  if (kept) starts->count = kept; // otherwise the ensemble refuses them, with the remedy
+  return starts;
+}
+
 static ac_ensemble *plan_ensemble(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   const ac_value *chosen = ac_value_get(options, "starts");
   bool to_ends = ac_get_string(options, "leads") != NULL;
@@ -60,9 +74,9 @@ static ac_ensemble *plan_ensemble(ac_model *model, ac_data *data, const ac_value
   const ac_dataset *set =
       ac_dataset_new(data, AC_PART_TEST, leads, to_ends ? "use longer trajectories" : "evaluate.leads");
   if (!set) return NULL;
-  const ac_starts *starts = chosen->kind == AC_STRING
-                                ? ac_starts_of_windows(set, all ? every : set->windows)
-                                : ac_starts_listed(data, chosen, set->ranges, leads, "evaluate.starts");
+  ac_starts *starts = chosen->kind == AC_STRING ? ac_starts_of_windows(set, all ? every : set->windows)
+                                                : ac_starts_listed(data, chosen, set->ranges, leads, "evaluate.starts");
+  if (all) starts = drop_unforced(starts, data, ac_get_integer(options, "stride"), leads);
   return to_ends ? ac_ensemble_to_ends(model, data, starts, set->ranges, options, "evaluate", seed)
                  : ac_ensemble_new(model, data, starts, leads, options, "evaluate", seed);
 }

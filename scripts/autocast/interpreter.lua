@@ -28,7 +28,7 @@ local function attempt(chunk, problem, ...)
 end
 
 ---@param arguments table<integer, string>
----@return { steps: function[], interactive: boolean?, script: integer }? options, string? problem
+---@return { steps: function[], interactive: boolean?, acts: boolean?, script: integer }? options, string? problem
 local function parse(arguments)
   local options, at = { steps = {} }, 2
   while arguments[at] and arguments[at]:match "^%-." do

@@ -198,7 +198,7 @@ static const ac_option *make_schema(lua_State *L, void *owner, const ac_value *d
 // register { kind, name, help, options, members, call }
 static int register_component(lua_State *L) {
   static void *all_types; // a model may outlive its type's place in the registry, so none is freed
-  if (!all_types) all_types = ac_retain(ac_lua_need(L, ac_object_new(0, NULL)));
+  if (!all_types) all_types = ac_retain(ac_lua_need(L, ac_object_new(1, NULL)));
   scripted_type *type = ac_lua_need(L, ac_object_new(sizeof *type, NULL));
   const ac_value *given = ac_lua_need(L, ac_hold(type, ac_lua_value(L, 1, "register")));
   const char *kind = ac_get_string(given, "kind");

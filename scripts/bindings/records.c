@@ -30,7 +30,7 @@ static const char *const kind_names[] = {"array", "shared", "record", "table", "
 // record_type(name, { { name, kind, layout or type, optional }, ... }, batch_rank)
 static int define_type(lua_State *L) {
   static void *all_types; // records point to their types without holding them
-  if (!all_types) all_types = ac_retain(ac_lua_need(L, ac_object_new(0, NULL)));
+  if (!all_types) all_types = ac_retain(ac_lua_need(L, ac_object_new(1, NULL)));
   int count = (int)luaL_len(L, 2);
   ac_record_type *type = ac_lua_need(L, ac_object_new(sizeof *type, NULL));
   ac_record_field *fields = ac_lua_need(L, ac_hold(type, ac_array_new(count, sizeof *fields)));

@@ -11,8 +11,17 @@ t.test("the config with its own processor beats persistence", function()
 end)
 
 t.test("the quickstart, shortened, beats persistence", function()
-  local shorter =
-    { "data.simulator.trajectories=10", "train.steps=200", "train.valid_samples=4", "forecast.starts={{10,2}}" }
+  local shorter = {
+    "data.simulator.trajectories=10",
+    "data.simulator.grid=24",
+    "data.simulator.length=0.375",
+    "processor.modes={12,12}",
+    "processor.layers=2",
+    "train.batch_size=2",
+    "train.steps=200",
+    "train.valid_samples=4",
+    "forecast.starts={{10,2}}",
+  }
   local status, out = t.autocast(
     "run",
     t.root .. "/configs/quickstart.lua",

@@ -52,6 +52,16 @@ t.test("stride keeps the first frames of each call", function()
   t.contains(jobs.refused "forecast.stride=3", "forecast.stride")
 end)
 
+t.test("a start is left out if its last call would need forcings from beyond the data", function()
+  jobs.prepare('config.data.outputs, config.data.forcings = 2, { "sun" }; config.forecast = nil', {
+    fields = { TEMPERATURE, { "sun", jobs.sun } },
+  })
+  local function starts(log) return tonumber(log:match "evaluate: (%d+) starts") end
+  local whole, odd = jobs.run "evaluate.leads=4", jobs.run "evaluate.leads=3"
+  t.equal(starts(odd), starts(whole))
+  t.contains(odd, "1 are left out")
+end)
+
 t.test("unrolled training learns a travelling wave", function()
   jobs.prepare "config.residual = true"
   t.contains(

@@ -94,6 +94,6 @@ TEST(a_checkpoint_of_format_1_gives_the_forecast_that_it_always_did) {
                                         .constant_scalars = tensor_named(stored, "constant_scalars"),
                                         .origin = origins_of(1, 7200)});
   ac_tensor *forecast = forecast_from(ac_checkpoint_load(path, ac_cpu()), batch);
-  CLOSE(forecast, tensor_named(stored, "forecast"), 1e-6);
+  CLOSE(forecast, tensor_named(stored, "forecast"), 2e-5); // builds with and without fused multiply-add differ
   DIFFERENT(ac_select(forecast, 1, 0), ac_select(forecast, 1, 1));
 }
