@@ -27,5 +27,5 @@ return {
     valid_samples = 32,
   },
   evaluate = { leads = 16, members = 8, every = 4 },
-  forecast = { starts = { { 40, 2 } }, leads = 32, members = 8 },
+  forecast = { starts = { { -1, 2 } }, leads = 32, members = 8 },
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,8 +28,9 @@ ac_device *ac_cpu(void) {
 
 static const ac_backend *load_plugin(const char *kind) {
   Dl_info library;
-  char *own = dladdr(devices, &library) ? ac_text("%s", library.dli_fname) : ac_fail("cannot locate libautocast");
-  const char *path = own ? ac_text("%s/libautocast-%s.so", dirname(own), kind) : NULL;
+  char own[PATH_MAX];
+  if (!dladdr(devices, &library) || !realpath(library.dli_fname, own)) return ac_fail("cannot locate libautocast");
+  const char *path = ac_text("%s/libautocast-%s.so", dirname(own), kind);
   if (!path) return NULL;
   if (!ac_path_exists(path)) return ac_refuse("this build has no %s plug-in (%s)", kind, path);
   void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);

@@ -77,43 +77,54 @@ static void *differ(const joined *self, int part) {
   return NULL;
 }
 
-static ac_fields fields_of(const ac_source *source, bool constant) {
-  return constant ? source->constants : source->fields;
+static const ac_field *field_at(ac_names fields, int index) {
+  return (const ac_field *)((const char *)fields.first + (size_t)index * fields.stride);
 }
 
 // The first part that lacks `field` or has it in other units, with the reason recorded; or -1.
-static int find_dissent(const joined *self, const ac_field *field, bool constant) {
-  for (int p = 0; p < self->count; p++) {
-    ac_fields own = fields_of(self->parts[p], constant);
-    int at = ac_names_find(AC_FIELD_NAMES(own), field->name);
-    if (at >= 0 && strcmp(own.items[at].units, field->units) == 0) continue;
+static int find_dissent(const ac_names *parts, int count, const ac_field *field) {
+  for (int p = 0; p < count; p++) {
+    int at = ac_names_find(parts[p], field->name);
+    if (at >= 0 && strcmp(field_at(parts[p], at)->units, field->units) == 0) continue;
     if (at < 0)
       ac_error_set(AC_REFUSED, "only one has %s", field->name);
     else
-      ac_error_set(AC_REFUSED, "%s is in \"%s\" and \"%s\"", field->name, field->units, own.items[at].units);
+      ac_error_set(AC_REFUSED, "%s is in \"%s\" and \"%s\"", field->name, field->units, field_at(parts[p], at)->units);
     return p;
   }
   return -1;
 }
 
-static bool share_fields(joined *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
-  *shared = (ac_fields){ac_hold(self, ac_array_new(fields_of(self->parts[0], constant).count, sizeof(ac_field)))};
-  if (!shared->items) return false;
-  for (int p = 0; p < self->count; p++) {
-    ac_fields own = fields_of(self->parts[p], constant);
-    for (int i = 0; i < own.count; i++) {
-      if (p && ac_names_find(AC_FIELD_NAMES(*shared), own.items[i].name) >= 0) continue;
-      int dissent = find_dissent(self, &own.items[i], constant);
-      if (dissent >= 0 && ac_data_needs(data, own.items[i].name)) return differ(self, dissent ? dissent : p);
-      if (dissent < 0) shared->items[shared->count++] = own.items[i];
+int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_value *data, ac_fields *shared,
+                     int *culprit) {
+  *culprit = -1;
+  if (!parts || !(shared->items = ac_hold(owner, ac_array_new(parts[0].count, sizeof(ac_field))))) return NULL;
+  shared->count = 0;
+  for (int p = 0; p < count; p++) {
+    for (int i = 0; i < parts[p].count; i++) {
+      const ac_field *field = field_at(parts[p], i);
+      if (p && ac_names_find(AC_FIELD_NAMES(*shared), field->name) >= 0) continue;
+      int dissent = find_dissent(parts, count, field);
+      if (dissent < 0) shared->items[shared->count++] = *field;
+      if (dissent < 0 || !ac_data_needs(data, field->name)) continue;
+      *culprit = dissent ? dissent : p;
+      return NULL;
     }
   }
-  *indices = ac_hold(self, ac_array_new((int64_t)self->count * shared->count, sizeof **indices));
-  for (int p = 0; *indices && p < self->count; p++)
+  int *indices = ac_hold(owner, ac_array_new((int64_t)count * shared->count, sizeof *indices));
+  for (int p = 0; indices && p < count; p++)
     for (int i = 0; i < shared->count; i++)
-      (*indices)[(int64_t)p * shared->count + i] =
-          ac_names_find(AC_FIELD_NAMES(fields_of(self->parts[p], constant)), shared->items[i].name);
-  return *indices != NULL;
+      indices[(int64_t)p * shared->count + i] = ac_names_find(parts[p], shared->items[i].name);
+  return indices;
+}
+
+static bool share_fields(joined *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
+  ac_names *parts = ac_array_new(self->count, sizeof *parts);
+  for (int p = 0; parts && p < self->count; p++)
+    parts[p] = constant ? AC_FIELD_NAMES(self->parts[p]->constants) : AC_FIELD_NAMES(self->parts[p]->fields);
+  int culprit = -1;
+  *indices = ac_fields_share(self, parts, self->count, data, shared, &culprit);
+  return culprit < 0 ? *indices : differ(self, culprit);
 }
 
 static bool has_step(ac_timeline timeline) { return timeline.step || timeline.months; }

@@ -49,6 +49,11 @@ bool ac_calendars_agree(ac_calendar a, ac_calendar b, double earliest);
 // One source with the trajectories of `count` named sources in turn. Refuses sources that are not one data set; a field
 // that `data` does not need and that not all have is left out. The caller fills in `name`, `format` and `files`.
 ac_source *ac_source_join(ac_source *const *sources, int count, const ac_value *data);
+// Finds the fields that all of `count` lists have in the same units; each list is of structures that start with an
+// ac_field. Returns their positions, [count, shared], which `owner` holds along with `shared`. If a field that `data`
+// needs is not among them, it fails, and `culprit` is a list that differs from the first; otherwise that is -1.
+int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_value *data, ac_fields *shared,
+                     int *culprit);
 // Whether a field has to be readable: it is named in `data`, or data.fields is not given.
 bool ac_data_needs(const ac_value *data, const char *name);
 

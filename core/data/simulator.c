@@ -81,7 +81,6 @@ static bool simulate_missing(simulated_source *self) {
   if (!self->frames) self->frames = ac_hold(self, ac_array_new(total * trajectory_size(self), sizeof(float)));
   if (!self->frames) return ac_explain("%s", self->source.name);
 
-  double start = ac_seconds();
   failure first = {.index = total};
   atomic_llong next = 0, done = self->kept_count;
   atomic_bool failed = false;
@@ -107,8 +106,6 @@ static bool simulate_missing(simulated_source *self) {
     return false;
   }
   if (reported < total) ac_progress(task, total, total, self->source.name);
-  ac_log("%s: %lld trajectories of %lld frames took %.1f s", self->source.name, (long long)total,
-         (long long)self->frame_count, ac_seconds() - start);
   return true;
 }
 

@@ -20,7 +20,6 @@ t.test("the quickstart, shortened, beats persistence", function()
     "train.batch_size=2",
     "train.steps=200",
     "train.valid_samples=4",
-    "forecast.starts={{10,2}}",
   }
   local status, out = t.autocast(
     "run",

@@ -116,48 +116,13 @@ static bool check_same(const ac_netcdf_file *a, const ac_netcdf_file *b) {
   return same || ac_refuse("their ensemble members differ");
 }
 
-static ac_netcdf_channels channels_of(const ac_netcdf_file *file, bool constant) {
-  return constant ? file->constants : file->fields;
-}
-
-static int find_channel(ac_netcdf_channels channels, const char *name) {
-  return ac_names_find(AC_NAMES(channels.items, channels.count), name);
-}
-
-// The first file that lacks `field` or has it in other units, with the reason recorded; or -1.
-static int find_dissent(const series *self, const ac_field *field, bool constant) {
-  for (int f = 0; f < self->count; f++) {
-    ac_netcdf_channels own = channels_of(self->files[f], constant);
-    int at = find_channel(own, field->name);
-    if (at >= 0 && strcmp(own.items[at].field.units, field->units) == 0) continue;
-    if (at < 0)
-      ac_error_set(AC_REFUSED, "only one has %s", field->name);
-    else
-      ac_error_set(AC_REFUSED, "%s is in \"%s\" and \"%s\"", field->name, field->units, own.items[at].field.units);
-    return f;
-  }
-  return -1;
-}
-
 static bool share_channels(series *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
-  *shared = (ac_fields){ac_hold(self, ac_array_new(channels_of(self->files[0], constant).count, sizeof(ac_field)))};
-  if (!shared->items) return false;
-  for (int f = 0; f < self->count; f++) {
-    ac_netcdf_channels own = channels_of(self->files[f], constant);
-    for (int i = 0; i < own.count; i++) {
-      const ac_field *field = &own.items[i].field;
-      if (f && ac_names_find(AC_FIELD_NAMES(*shared), field->name) >= 0) continue;
-      int dissent = find_dissent(self, field, constant);
-      if (dissent >= 0 && ac_data_needs(data, field->name)) return differ(self, dissent ? dissent : f);
-      if (dissent < 0) shared->items[shared->count++] = *field;
-    }
-  }
-  *indices = ac_hold(self, ac_array_new((int64_t)self->count * shared->count, sizeof **indices));
-  for (int f = 0; *indices && f < self->count; f++)
-    for (int i = 0; i < shared->count; i++)
-      (*indices)[(int64_t)f * shared->count + i] =
-          find_channel(channels_of(self->files[f], constant), shared->items[i].name);
-  return *indices != NULL;
+  ac_names *files = ac_array_new(self->count, sizeof *files);
+  for (int f = 0; files && f < self->count; f++)
+    files[f] = constant ? AC_FIELD_NAMES(self->files[f]->constants) : AC_FIELD_NAMES(self->files[f]->fields);
+  int culprit = -1;
+  *indices = ac_fields_share(self, files, self->count, data, shared, &culprit);
+  return culprit < 0 ? *indices : differ(self, culprit);
 }
 
 static int compare_files(const void *left, const void *right) {
