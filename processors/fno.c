@@ -6,6 +6,7 @@
 //
 // The last layer leaves out both of those gelus. Noise and cond, joined, give each layer a scale and a shift per
 // channel, which act on u before its gelu.
+#include "core/base/log.h"
 #include "core/nn/processor.h"
 #include "core/nn/spectral.h"
 
@@ -97,7 +98,10 @@ static bool build(ac_processor *processor, ac_builder *builder) {
   net->layer_count = (int)ac_get_integer(processor->options, "layers");
   if (!(net->layers = ac_hold(net, ac_array_new(net->layer_count, sizeof *net->layers)))) return false;
   make_mlp(builder, "lifting", net->lifting, processor->in_channels + modes->count, 2 * width, width);
-  for (int i = 0; i < net->layer_count; i++) make_layer(net, builder, i, width);
+  for (int i = 0; i < net->layer_count; i++) {
+    if (!ac_may_continue("building the model")) return false;
+    make_layer(net, builder, i, width);
+  }
   make_mlp(builder, "projection", net->projection, width, 2 * width, processor->out_channels);
   return builder->table;
 }

@@ -103,18 +103,32 @@ static ac_tensor *latitude_weights(const ac_data *data) {
                    data->source->name);
 }
 
-// A field of the first trajectory; its first frame, if it varies in time.
-static ac_tensor *field_weights(const ac_data *data, const char *name) {
+static ac_tensor *read_weights(const ac_data *data, const char *name, ac_start position) {
   ac_source *source = data->source;
   int constant = ac_names_find(AC_FIELD_NAMES(source->constants), name);
   int varying = ac_names_find(AC_FIELD_NAMES(source->fields), name);
   if (constant < 0 && varying < 0) return ac_refuse("data.weights: %s has no field \"%s\"", source->name, name);
   ac_tensor *all =
       ac_empty(ac_shape_join(data->grid, AC_SHAPE(constant < 0 ? 1 : source->constants.count)), AC_FLOAT32, ac_cpu());
-  if (!all || !(constant < 0 ? ac_source_read(source, 0, 0, 1, &varying, 1, all->data)
-                             : ac_source_read_constants(source, 0, all->data)))
+  if (!all || !(constant < 0 ? ac_source_read(source, position.trajectory, position.frame, 1, &varying, 1, all->data)
+                             : ac_source_read_constants(source, position.trajectory, all->data)))
     return NULL;
-  ac_tensor *weights = ac_fill_missing_number(ac_cast(ac_select(all, -1, AC_MAX(constant, 0)), AC_FLOAT64), 0);
+  return ac_fill_missing_number(ac_cast(ac_select(all, -1, AC_MAX(constant, 0)), AC_FLOAT64), 0);
+}
+
+// Files often repeat cell areas at every time, so such a field will do if it ends as it starts.
+static ac_tensor *field_weights(const ac_data *data, const char *name) {
+  int64_t last = data->source->trajectories - 1;
+  ac_tensor *weights = read_weights(data, name, (ac_start){0});
+  bool same = false;
+  if (!weights ||
+      !ac_tensors_equal(weights, read_weights(data, name, (ac_start){last, data->source->lengths[last] - 1}), &same))
+    return NULL;
+  if (!same)
+    return ac_refuse(
+        "data.weights: \"%s\" differs between the first and last frames of %s, but one set of weights serves them all; "
+        "name a field that is constant, or mark cells as missing",
+        name, data->source->name);
   double least = 0, most = 0;
   if (!ac_item(ac_min(weights, AC_ALL_AXES, false), &least) || !ac_item(ac_max(weights, AC_ALL_AXES, false), &most))
     return NULL;

@@ -11,6 +11,7 @@ bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value 
   ac_value *attributes = ac_value_set(ac_value_table(), "format", ac_value_string(FORMAT));
   attributes = ac_value_set(attributes, "format_version", ac_value_integer(AC_CHECKPOINT_VERSION));
   attributes = ac_value_set(attributes, "autocast_version", ac_value_string(AC_VERSION));
+  attributes = ac_value_set(attributes, "seed", ac_value_integer((int64_t)model->seed));
   attributes = ac_value_set(attributes, "step", ac_value_integer(step));
   attributes = ac_value_set(attributes, "architecture", ac_value_string(ac_value_to_json(model->architecture)));
   attributes = ac_value_set(attributes, "layout", ac_value_string(ac_value_to_json(model->layout->description)));
@@ -31,6 +32,7 @@ ac_value *ac_checkpoint_describe(const char *path) {
     return ac_refuse("%s has checkpoint format %lld, from autocast %s, but this version reads up to format %d; upgrade",
                      path, (long long)version, writer ? writer : "?", AC_CHECKPOINT_VERSION);
   ac_value *description = ac_value_set(ac_value_table(), "step", ac_value_integer(ac_get_integer(attributes, "step")));
+  description = ac_value_set(description, "seed", ac_value_integer(ac_get_integer(attributes, "seed")));
   static const char *const parts[] = {"architecture", "layout"};
   for (int i = 0; i < AC_COUNT(parts); i++) {
     const char *json = ac_get_string(attributes, parts[i]);
@@ -63,7 +65,7 @@ static ac_model *load(const char *path, ac_device *device) {
   if (layout && !options)
     return ac_refuse("%s: %s. If that component is written in Lua, register it before loading", path,
                      ac_error_message());
-  ac_model *model = ac_model_new(options, layout, 0, device);
+  ac_model *model = ac_model_new(options, layout, (ac_stream)ac_get_integer(description, "seed"), device);
   if (!model) return ac_explain("%s", path);
   return ac_checkpoint_restore(path, model) ? model : NULL;
 }

@@ -9,7 +9,8 @@ enum { AC_CHECKPOINT_VERSION = 1 };
 // `weights` has the names of the model's parameters. `resume` is NULL, or the tensors that training needs to go on.
 bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
                         const ac_value *resume);
-// A table of `architecture`, `layout` and `step`, read without the weights. Refuses other files and newer formats.
+// A table of `architecture`, `layout`, `seed` and `step`, read without the weights. Refuses other files and newer
+// formats.
 ac_value *ac_checkpoint_describe(const char *path);
 ac_model *ac_checkpoint_load(const char *path, ac_device *device);
 // Gives a model of the same architecture the file's statistics and weights.

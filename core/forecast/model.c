@@ -1,5 +1,7 @@
 #include "core/forecast/model.h"
 
+#include "core/forecast/forcings.h"
+
 // Fills in a size that the data decide, or checks the one that was given.
 static ac_value *settle(ac_value *processor, const char *key, const ac_value *size) {
   const ac_value *given = ac_value_get(processor, key);
@@ -25,7 +27,8 @@ static ac_value *processor_options(const ac_value *given, const ac_encoder *enco
 static ac_model *make(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device) {
   ac_model *model = ac_object_new(sizeof *model, NULL);
   if (!ac_hold(model, layout)) return NULL;
-  *model = (ac_model){.layout = layout, .residual = ac_get_boolean(options, "residual"), .device = device};
+  *model =
+      (ac_model){.layout = layout, .residual = ac_get_boolean(options, "residual"), .seed = stream, .device = device};
   ac_frame_shapes shapes = {layout->inputs,
                             layout->outputs,
                             layout->roles[AC_STATE].count,
@@ -169,16 +172,17 @@ ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_strea
 }
 
 ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
-  const ac_batch *normalized = ac_model_normalize(model, batch);
-  if (!normalized) return NULL;
-  ac_batch window = *normalized;
-  int64_t frames = model->layout->inputs + model->layout->outputs;
-  if (ac_layout_forcing_channels(model->layout)) {
-    if (!window.forcing_fields || window.forcing_fields->shape.size[1] < frames)
-      return ac_refuse("encode: the batch needs forcing_fields for its %lld input and output frames",
-                       (long long)frames);
-    if (!(window.forcing_fields = ac_slice(window.forcing_fields, 1, 0, frames))) return NULL;
-  }
+  if (!batch) return NULL;
+  ac_batch window = *batch;
+  window.forcing_fields = NULL;
+  const ac_batch *normalized =
+      ac_model_normalize(model, (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&window.record),
+                                                                batch->record.shape.ndim));
+  ac_forcings *forcings = normalized ? ac_forcings_new(model, batch, NULL) : NULL;
+  if (!forcings) return NULL;
+  window = *normalized;
+  if (ac_layout_forcing_channels(model->layout) && !(window.forcing_fields = ac_forcings_window(forcings, 0)))
+    return NULL;
   if (!model->residual && ac_tensor_count(window.output_fields))
     window.output_fields = ac_normalize(window.output_fields, model->normalization->output);
   return ac_encoder_encode(model->encoder, ac_batch_new(window));

@@ -28,6 +28,7 @@ typedef struct {
   ac_processor *processor;
   const ac_value *parameters; // "processor.NAME" and "encoder.NAME"
   bool residual;
+  ac_stream seed; // that it was built with; a network may keep draws that are not parameters
   ac_device *device;
 } ac_model;
 

@@ -42,7 +42,6 @@ end
 
 ---@param chunk function?
 ---@param problem string? why there is no chunk
----@return boolean ok
 local function execute(chunk, problem)
   local ok = false
   if chunk then
@@ -51,7 +50,6 @@ local function execute(chunk, problem)
   io.stdout:flush()
   log.finish() -- an interrupted call may have left its progress bar
   if not ok then io.stderr:write(tostring(problem), "\n") end
-  return ok
 end
 
 local function catch_interrupts()
@@ -90,7 +88,7 @@ return function()
   if rawget(_G, "help") == nil then rawset(_G, "help", manual.help) end
   local session, on_terminal = Session.new(), core.terminal_width(0) ~= nil
   local read = on_terminal and terminal_reader(session) or function() return io.stdin:read() end
-  local failed, lines_read = false, 0
+  local lines_read = 0
   local code, first_line, unfinished
   while true do
     local line = read(code ~= nil)
@@ -101,11 +99,12 @@ return function()
       local chunk, problem, incomplete = session:compile(code, first_line)
       unfinished = incomplete and problem
       if not incomplete then
-        code, failed = nil, not execute(chunk, problem) or failed
+        code = nil
+        execute(chunk, problem)
       end
     elseif line == nil then
-      if code then failed = not execute(nil, unfinished) end
-      return failed and not on_terminal and 1 or 0
+      if code then execute(nil, unfinished) end
+      return 0
     else
       code = nil
     end

@@ -145,7 +145,7 @@ static int index_handle(lua_State *L) {
 
 static int refuse_change(lua_State *L) {
   const handle *h = to_handle(L, 1);
-  ac_lua_refuse(L, "a %s cannot be changed; make a new one%s", h ? h->class->name : "handle",
+  ac_lua_refuse(L, "this %s cannot be changed; make a new one%s", h ? h->class->name : "handle",
                 h && h->class == &ac_record_class ? " with replace { ... }" : "");
 }
 

@@ -78,12 +78,24 @@ static int find_field(lua_State *L, const ac_record_type *type, const char *name
 
 static ac_record *build(lua_State *L, const ac_record_type *type, int index, const ac_record *base, int batch_rank);
 
+// Lists of numbers among the entries become tensors. The record's own check refuses whatever else is not one.
+static ac_value *read_table(lua_State *L, const char *name, ac_device *device) {
+  ac_value *table = ac_lua_value(L, -1, name);
+  for (int i = 0; table->keys && i < table->count; i++) {
+    if (table->items[i]->kind != AC_LIST) continue;
+    lua_getfield(L, -1, table->keys[i]);
+    ac_lua_need(L, ac_table_put(table, table->keys[i], ac_lua_to_tensor(L, lua_gettop(L), name, AC_FLOAT32, device)));
+    lua_pop(L, 1);
+  }
+  return table;
+}
+
 // Converts the value on top of the stack. Tables of numbers become tensors on `device`.
 static void *read_field(lua_State *L, const ac_record_type *type, const ac_record_field *field, ac_device *device) {
   const char *name = ac_phrase("%s.%s", type->name, field->name);
   if (field->kind == AC_FIELD_STATIC) return ac_lua_static_value(L, -1);
   if (field->optional && lua_isboolean(L, -1) && !lua_toboolean(L, -1)) return NULL;
-  if (field->kind == AC_FIELD_TABLE) return ac_lua_value(L, -1, name);
+  if (field->kind == AC_FIELD_TABLE) return read_table(L, name, device);
   void *given = ac_lua_test(L, -1, field->kind == AC_FIELD_RECORD ? &ac_record_class : &ac_tensor_class);
   if (given) return given;
   if (field->kind == AC_FIELD_RECORD && lua_istable(L, -1))
@@ -203,10 +215,16 @@ static int move(lua_State *L) {
   return ac_lua_push_record(L, ac_record_to(check_record(L), ac_device_open(ac_lua_string(L, 2, "device"))));
 }
 
+typedef struct {
+  const ac_function *function;
+  bool takes_name; // only one that declares a second parameter, so that a tensor's own methods can be mapped
+} leaf_function;
+
 static ac_tensor *call_on_leaf(const void *context, ac_leaves leaves) {
-  const ac_function *function = context;
-  const ac_value *result =
-      function->call(function, AC_LIST_OF(ac_value_tensor(leaves.arrays[0]), ac_value_string(leaves.name)));
+  const leaf_function *mapped = context;
+  ac_value *arguments = AC_LIST_OF(ac_value_tensor(leaves.arrays[0]));
+  if (mapped->takes_name) arguments = ac_value_append(arguments, ac_value_string(leaves.name));
+  const ac_value *result = mapped->function->call(mapped->function, arguments);
   if (!result || result->kind == AC_TENSOR) return result ? result->object : NULL;
   return ac_refuse("map_field: the function must return a tensor, but for %s it gave %s", leaves.name,
                    ac_value_describe(result));
@@ -215,7 +233,11 @@ static ac_tensor *call_on_leaf(const void *context, ac_leaves leaves) {
 static int map_field(lua_State *L) {
   const ac_record *record = check_record(L);
   if (!lua_isfunction(L, 2)) ac_lua_mismatch(L, 2, "map_field", "a function");
-  ac_record_mapping mapping = {call_on_leaf, ac_lua_function(L, 2, false), AC_INFER_RANK};
+  lua_Debug about;
+  lua_pushvalue(L, 2);
+  lua_getinfo(L, ">u", &about);
+  leaf_function mapped = {ac_lua_function(L, 2, false), about.nparams > 1};
+  ac_record_mapping mapping = {call_on_leaf, &mapped, AC_INFER_RANK};
   return ac_lua_push_record(L, ac_record_map(&record, 1, mapping));
 }
 

@@ -26,7 +26,10 @@ static int pointwise(lua_State *L, const char *name, ac_formula formula, int arg
 AC_FORMULAS(BIND_FORMULA)
 
 #define BIND_UNARY(name)                                                                                               \
-  static int method_##name(lua_State *L) { return ac_lua_push_tensor(L, ac_##name(ac_lua_tensor(L, 1))); }
+  static int method_##name(lua_State *L) {                                                                             \
+    ac_lua_no_more(L, 1, "x:" #name "()");                                                                             \
+    return ac_lua_push_tensor(L, ac_##name(ac_lua_tensor(L, 1)));                                                      \
+  }
 BIND_UNARY(clone)
 BIND_UNARY(contiguous)
 BIND_UNARY(real)

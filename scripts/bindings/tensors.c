@@ -74,7 +74,7 @@ static int get_needs_grad(lua_State *L) { return lua_pushboolean(L, ac_lua_tenso
 
 static int get_grad(lua_State *L) {
   const ac_tensor *grad = ac_lua_tensor(L, 1)->grad;
-  return grad ? ac_lua_push_tensor(L, ac_detach(grad)) : 0;
+  return grad ? ac_lua_push_tensor(L, ac_clone(ac_detach(grad))) : 0; // the original is added to and cleared in place
 }
 
 static ac_tensor *with_items(lua_State *L) {
@@ -99,7 +99,10 @@ static int equals(lua_State *L) {
   return lua_pushboolean(L, equal), 1;
 }
 
-static int totable(lua_State *L) { return ac_lua_push_table(L, ac_lua_tensor(L, 1)); }
+static int totable(lua_State *L) {
+  ac_lua_no_more(L, 1, "x:totable()");
+  return ac_lua_push_table(L, ac_lua_tensor(L, 1));
+}
 
 static int item(lua_State *L) {
   ac_tensor *x = ac_lua_tensor(L, 1);
@@ -120,7 +123,10 @@ static int backward(lua_State *L) {
   return 0;
 }
 
-static int detach(lua_State *L) { return ac_lua_push_tensor(L, ac_detach(ac_lua_tensor(L, 1))); }
+static int detach(lua_State *L) {
+  ac_lua_no_more(L, 1, "x:detach()");
+  return ac_lua_push_tensor(L, ac_detach(ac_lua_tensor(L, 1)));
+}
 
 static int read_file(lua_State *L) {
   const char *name = lua_isnoneornil(L, 2) ? NULL : ac_lua_string(L, 2, "name");

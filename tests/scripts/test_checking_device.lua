@@ -54,7 +54,7 @@ local function write_job()
   end
   ac.write(t.path "data.h5", {
     data = ac.tensor(values),
-    constant_fields = ac.randn({ 5, 6, 8, 2 }, { seed = 2 }):abs(),
+    constant_fields = ac.randn({ 6, 8, 2 }, { seed = 2 }):abs():broadcast_to { 5, 6, 8, 2 },
     constant_scalars = ac.randn({ 5, 1 }, { seed = 3 }),
   })
   return t.write(

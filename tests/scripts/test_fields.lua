@@ -155,3 +155,17 @@ t.test("awkward field names stay text in scores.csv", function()
   end
   t.equal(dofile(t.path "runs/job/config.lua").data.fields, names)
 end)
+
+t.test("weights that change in time are refused", function()
+  jobs.prepare(nil, { fields = { TEMPERATURE, { "sun", jobs.sun } } })
+  t.contains(jobs.refused "data.weights=sun", "data.weights", "differs between the first and last frames")
+end)
+
+t.test("encode takes the clock from the origin, as a rollout does", function()
+  jobs.prepare 'config.data.forcings = { "time_of_day" }'
+  jobs.run()
+  local model = ac.load(t.path "runs/job/checkpoints/best.h5")
+  local set = ac.dataset { path = t.path "weather.nc", forcings = "time_of_day", inputs = model.layout.inputs }
+  local batch = ac.collate { set[3] }
+  assert(model:encode(batch:replace { forcing_fields = false }) == model:encode(batch))
+end)

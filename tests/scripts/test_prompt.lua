@@ -17,9 +17,9 @@ t.test("a pipe gets values, and no banner, prompts or history", function()
   assert(not t.read "history")
 end)
 
-t.test("a failed statement is reported with its line, and sets the status", function()
+t.test("a failed statement is reported with its line, and the prompt goes on, as the stock one does", function()
   local status, out, err = piped "x = ac.zeros { 2 }\nfunction f(y)\n  return x + y\nend\nf(ac.zeros { 3 })\n'on'\n"
-  t.equal({ status, out }, { 1, "on\n" })
+  t.equal({ status, out }, { 0, "on\n" })
   t.contains(err, "stdin:3: ", "[2]", "[3]", "called from stdin:5")
   for input, message in pairs {
     ["\nac.zeros 'a'"] = "stdin:2: shape",
@@ -33,7 +33,7 @@ t.test("a failed statement is reported with its line, and sets the status", func
     ["function f() return 1 + f() end f()"] = "stack overflow",
   } do
     status, out, err = piped(input)
-    t.equal({ status, out }, { 1, "" })
+    t.equal({ status, out }, { 0, "" })
     t.contains(err, message)
   end
 end)

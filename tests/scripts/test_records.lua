@@ -222,3 +222,9 @@ t.test("encoded samples collate too", function()
   t.raises(function() ac.collate { full, sample(1) } end, "Sample", "EncodedSample")
   t.raises(function() batch:replace { encoded_info = { mean = ac.zeros { 3 } } } end, "[3]", "[4]")
 end)
+
+t.test("a table field takes lists, so totable round-trips", function()
+  local Noted = ac.record("Noted", { x = "float32[]", notes = "table" })
+  local record = Noted { x = { 1, 2 }, notes = { a = ac.ones { 2, 3 } } }
+  assert(Noted(record:totable()) == record)
+end)

@@ -244,3 +244,15 @@ t.test("a built-in processor serves as a layer", function()
     trained
   )
 end)
+
+t.test("draws that are not parameters are made again when a checkpoint is loaded", function()
+  ac.register("processor", "features", {
+    build = function(_, shapes)
+      local basis, out = ac.randn { shapes.in_channels, 4 }, ac.nn.linear(4, shapes.out_channels)
+      return { parameters = { out = out }, map = function(_, x) return out(x:matmul(basis):tanh()) end }
+    end,
+  })
+  local trained, batch =
+    ac.run(config { processor = "features", seed = -5 }).model, ac.collate { ac.dataset(config().data)[1] }
+  t.equal(ac.load(t.path "run/checkpoints/best.h5"):rollout(batch), trained:rollout(batch))
+end)

@@ -214,3 +214,14 @@ t.test("printing", function()
     t.contains(ac.ones({ 4, 4, 4, 4 }, { dtype = dtype }), "from 1 to 1")
   end
 end)
+
+t.test("a gradient that was read stays as it was", function()
+  local w = ac.ones({ 2 }):requires_grad()
+  local optimizer = ac.optimizer({ w }, "sgd")
+  w:sum():backward()
+  local first = w.grad
+  optimizer:zero_grad()
+  t.equal(first, { 1, 1 })
+  t.equal(w.grad, { 0, 0 })
+  t.raises(function() return w:clone { dtype = "float64" } end, "too many arguments", "x:clone()")
+end)

@@ -47,7 +47,10 @@ TEST(area_weights_come_from_latitude_or_from_a_field) {
   ac_data *data = data_of("'path': 'a.h5', 'weights': 'constant_0'");
   IS(data->weights, "float64[2] 0 3");
   IS(ac_data_constants(data, 0), "float32[2, 1] -1 2");
-  data = data_of("'path': 'a.h5', 'weights': 'field_1'");
+  REFUSED(try_data("'path': 'a.h5', 'weights': 'field_1'", NULL), "differs between the first and last frames");
+  ac_tensor *still = ac_slice(numbered_frames(1, 4), 1, 0, 1);
+  write_series("b.h5", ac_concat(AC_TENSORS(still, still), 1), NULL, NULL);
+  data = data_of("'path': 'b.h5', 'weights': 'field_1'");
   IS(data->weights, "float64[2] 1 11");
   ck_assert_int_eq(data->layout->predicted.count, 2);
   REFUSED(try_data("'path': 'a.h5', 'weights': 'constant_1'", NULL), "runs from -1 to 2");

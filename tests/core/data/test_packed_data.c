@@ -79,7 +79,7 @@ TEST(the_examples_of_packed_files_stay_narrow) {
 }
 
 TEST(real_temperature_and_radar_take_two_bytes_a_value) {
-  static const char *const names[] = {"era5_t2m_uk_2019-03.nc", "knmi_rain_2010-08-26.nc"};
+  static const char *const names[] = {"real/era5_t2m_uk_2019-03.nc", "real/knmi_rain_2010-08-26.nc"};
   for (int i = 0; i < AC_COUNT(names); i++) {
     const char *path = test_real_file(names[i]);
     if (path) NEAR(cached_width(open_data(ac_text("'path': '%s'", path))), 2, 0.01);

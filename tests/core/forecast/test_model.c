@@ -100,7 +100,7 @@ TEST(a_batch_that_does_not_fit_is_refused) {
   REFUSED(predict(model, fields), "lacks constant_fields: height");
   fields = point_fields();
   fields.forcing_fields = FRAMES(1, 1);
-  REFUSED(ac_model_encode(model, batch_of(fields)), "forcing_fields for its 2 input and output frames");
+  REFUSED(ac_model_encode(model, batch_of(fields)), "too few forcings: lead 1 needs sun");
   const ac_record *sample = ac_record_select(&batch_of(point_fields())->record, 0, 0);
   REFUSED(roll_out(model, (const ac_batch *)sample, (ac_rollout_options){0}, 1), "collate samples first");
 }

@@ -29,7 +29,8 @@ static inline job job_on(const char *device) {
   ac_tensor *fields = noise(1, AC_SHAPE(3, 4, 3, 4, 3), AC_FLOAT32);
   OK(ac_fill(ac_slice(ac_select(ac_select(fields, 2, 1), 2, 2), -1, 0, 2), NAN));
   ac_value *file = ac_table_put(ac_value_table(), "data", fields);
-  file = ac_table_put(file, "constant_fields", ac_abs(noise(2, AC_SHAPE(3, 3, 4, 2), AC_FLOAT32)));
+  file = ac_table_put(file, "constant_fields",
+                      ac_broadcast_to(ac_abs(noise(2, AC_SHAPE(3, 4, 2), AC_FLOAT32)), AC_SHAPE(3, 3, 4, 2)));
   OK(ac_tensors_write("data.h5", ac_table_put(file, "constant_scalars", noise(3, AC_SHAPE(3, 1), AC_FLOAT32))));
   const ac_value *given =
       test_json("{'data': {'path': 'data.h5', 'diagnostics': 'field_1', 'forcings': 'field_2', 'weights': 'constant_0',"
