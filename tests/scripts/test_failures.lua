@@ -50,10 +50,14 @@ t.test("a damaged checkpoint is refused in one line", function()
   local function zeroed(after, size) return whole:sub(1, after) .. ("\0"):rep(size) .. whole:sub(after + size + 1) end
   local quarter = math.floor(#whole / 4)
   local copies = { "", whole:sub(1, 2 * quarter), zeroed(60, 8), zeroed(200, 8), zeroed(2 * quarter, quarter) }
+  local function refused(overrides) -- HDF5 1.10 leaks an object header that it rejects
+    local command = 'ASAN_OPTIONS="$ASAN_OPTIONS:detect_leaks=0" %s run job.lua %s'
+    return (jobs.exits(2, t.shell(command:format(t.quote(t.program), overrides))))
+  end
   for _, copy in ipairs(copies) do
     t.write("runs/job/checkpoints/last.h5", copy)
-    t.contains(jobs.refused():match "[^\n]*\n$", "error: ", "last.h5", "--fresh")
-    local log = jobs.refused("checkpoint=runs/job/checkpoints/last.h5", "processor=nil", "train=nil", "residual=nil")
+    t.contains(refused(""):match "[^\n]*\n$", "error: ", "last.h5", "--fresh")
+    local log = refused "checkpoint=runs/job/checkpoints/last.h5 processor=nil train=nil residual=nil"
     t.contains(log:match "[^\n]*\n$", "error: ", "last.h5")
   end
 end)
