@@ -69,13 +69,13 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 include_directories(SYSTEM ${DLPACK_INCLUDE_DIR} ${DNNL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c encoders/*.c processors/*.c)
-list(FILTER sources EXCLUDE REGEX "/core/(backend/cpu/vector|backend/cuda|embed|parallel/mpi)/")
+list(FILTER sources EXCLUDE REGEX "/core/(backend/cpu/vector|backend/cuda|check|embed|lua|parallel/mpi|plot)/")
 add_library(autocast_core SHARED ${sources})
 set_source_files_properties(core/base/hdf5_lzf.c PROPERTIES INCLUDE_DIRECTORIES ${LZF_INCLUDE_DIR})
 # A record's fields are read both as named members and as an array of pointers.
 target_compile_options(autocast_core PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition -fno-strict-aliasing)
 target_link_libraries(autocast_core PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
-                      PkgConfig::FFTW PkgConfig::JSON PkgConfig::ZIP PkgConfig::YAML PkgConfig::PNG ${LZF_LIBRARY}
+                      PkgConfig::FFTW PkgConfig::JSON PkgConfig::ZIP PkgConfig::YAML ${LZF_LIBRARY}
                       ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # HDF5 and the host's threads keep pointers to its code, so dlclose must not unload it.
 target_link_options(autocast_core PRIVATE LINKER:-z,nodelete)
@@ -119,12 +119,18 @@ if(AUTOCAST_MPI)
   add_subdirectory(core/parallel/mpi)
 endif()
 
+# The op table and the pictures serve the Lua module and the tests. A simulation that links the library needs neither.
+file(GLOB tool_sources CONFIGURE_DEPENDS core/check/*.c core/plot/*.c)
+add_library(autocast_tools OBJECT ${tool_sources})
+target_compile_options(autocast_tools PRIVATE ${AUTOCAST_WARNINGS} -fvisibility=hidden -fno-strict-aliasing)
+target_link_libraries(autocast_tools PUBLIC autocast_core PkgConfig::PNG)
+
 # The Lua module and package are laid out as they would be installed. The module takes Lua from its host program.
-file(GLOB binding_sources CONFIGURE_DEPENDS scripts/bindings/*.c)
+file(GLOB binding_sources CONFIGURE_DEPENDS core/lua/*.c)
 add_library(autocast_lua MODULE ${binding_sources})
 target_compile_options(autocast_lua PRIVATE ${AUTOCAST_WARNINGS} -fvisibility=hidden -fno-strict-aliasing)
 target_include_directories(autocast_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
-target_link_libraries(autocast_lua PRIVATE autocast_core)
+target_link_libraries(autocast_lua PRIVATE autocast_core autocast_tools)
 # Closing a Lua state must not unload the code that OpenMP's threads are waiting in.
 target_link_options(autocast_lua PRIVATE LINKER:-z,nodelete)
 set_target_properties(autocast_lua PROPERTIES PREFIX "" OUTPUT_NAME core
@@ -133,8 +139,8 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/lua/5.4)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/autocast ${PROJECT_BINARY_DIR}/share/lua/5.4/autocast SYMBOLIC)
 
 # The program loads the module only when a command needs it.
-file(GLOB host_sources CONFIGURE_DEPENDS scripts/bindings/host/*.c)
-add_executable(autocast_program apps/autocast.c ${host_sources})
+file(GLOB host_sources CONFIGURE_DEPENDS apps/autocast/*.c)
+add_executable(autocast_program ${host_sources})
 target_compile_options(autocast_program PRIVATE ${AUTOCAST_WARNINGS})
 target_link_libraries(autocast_program PRIVATE PkgConfig::LUA PkgConfig::EDIT)
 set_target_properties(autocast_program PROPERTIES OUTPUT_NAME autocast ENABLE_EXPORTS ON)
@@ -143,7 +149,7 @@ if(TARGET autocast-mpi)
   add_dependencies(autocast_program autocast-mpi)
 endif()
 
-include(scripts/install/install.cmake)
+include(scripts/tools/install/install.cmake)
 
 if(AUTOCAST_TESTS)
   enable_testing()

@@ -36,8 +36,8 @@ static const ac_option options[] = {
     {"variational", AC_OPTION_BOOLEAN, "false", "train with drawn latents, and a penalty that keeps them near normal"},
     {"beta", AC_OPTION_NUMBER, NULL, "the weight of that penalty, which is summed over a latent frame; by default 1",
      AC_AT_LEAST(0)},
-    AC_CODER_OPTIONS,
-    AC_LEARNED_CODER_OPTIONS,
+    AC_AUTOENCODER_OPTIONS,
+    AC_LEARNED_AUTOENCODER_OPTIONS,
     {0},
 };
 
@@ -59,20 +59,20 @@ typedef struct {
 typedef struct {
   ac_encoder base;
   chain descent, ascent;
-  ac_stage mean, log_variance; // empty unless it is variational
+  ac_layer mean, log_variance; // empty unless it is variational
   int levels;
   int64_t patch, coarsening;
   bool periodic, shuffles;
   saturation saturation;
 } dc;
 
-// A chain while it is built. Its layers are named by stage, which is a level, and by place within that.
+// A chain while it is built. Its layers are named by level, and by place within that.
 typedef struct {
   dc *net;
   ac_builder *builder;
   chain *chain;
   const char *name;
-  int stage, place;
+  int level, place;
   int64_t channels; // of the latest layer's output
 } draft;
 
@@ -88,7 +88,7 @@ static ac_convolution make_convolution(draft *d, const char *suffix, ac_convolut
   wanted.periodic = d->net->periodic;
   wanted.inputs = d->channels;
   d->channels = wanted.outputs;
-  return ac_convolution_layer(d->builder, ac_text("%s.%d.%d%s", d->name, d->stage, d->place, suffix), wanted);
+  return ac_convolution_layer(d->builder, ac_text("%s.%d.%d%s", d->name, d->level, d->place, suffix), wanted);
 }
 
 static void append(draft *d, layer made) {
@@ -107,7 +107,7 @@ static void add_identity(draft *d, layer_kind kind, const char *suffix, int64_t 
 }
 
 static ac_tensor *make_norm_parameter(const draft *d, const char *part, double value) {
-  const char *name = ac_text("%s.%d.%d.norm.%s", d->name, d->stage, d->place, part);
+  const char *name = ac_text("%s.%d.%d.norm.%s", d->name, d->level, d->place, part);
   return ac_parameter(d->builder, name, name ? ac_full(AC_SHAPE(d->channels), value, AC_FLOAT32, ac_cpu()) : NULL);
 }
 
@@ -135,7 +135,7 @@ static void make_descent(dc *net, ac_builder *builder, const ac_value *widths) {
   add_plain(&d, of_level(widths, 0));
   add_blocks(&d, 0);
   for (int level = 1; level < net->levels; level++) {
-    d.stage = level, d.place = 0;
+    d.level = level, d.place = 0;
     if (net->shuffles) {
       d.channels *= volume(net, 2);
       add_identity(&d, PATCH_FIRST, ".1", of_level(widths, level), 1);
@@ -157,7 +157,7 @@ static void make_ascent(dc *net, ac_builder *builder, const ac_value *widths) {
       add_identity(&d, UNPATCH_AFTER, ".0", width * volume(net, 2), 1);
     else
       add_identity(&d, UPSAMPLE_FIRST, ".1", width, 1);
-    d.stage++, d.place = 0, d.channels = width;
+    d.level++, d.place = 0, d.channels = width;
   }
   add_blocks(&d, 0);
   add_plain(&d, net->base.shapes.predicted * volume(net, net->patch));

@@ -1,13 +1,13 @@
-// A coder that needs no training: it keeps a frame's lowest Fourier modes, as a real field on a grid of `modes` points.
-// Expanding is trigonometric interpolation. Compressing undoes it exactly, so that the two together are an orthogonal
-// projection.
+// An autoencoder that needs no training: it keeps a frame's lowest Fourier modes, as a real field on a grid of `modes`
+// points. Expanding is trigonometric interpolation. Compressing undoes it exactly, so that the two together are an
+// orthogonal projection.
 #include "core/nn/encoder.h"
 #include "core/nn/spectral.h"
 
 static const ac_option options[] = {
     {"modes", AC_OPTION_INTEGER, NULL, "Fourier modes kept along each space axis, both signs together: the latent grid",
      .list = true, .required = true, AC_RANGE(1, 65536)},
-    AC_CODER_OPTIONS,
+    AC_AUTOENCODER_OPTIONS,
     {0},
 };
 

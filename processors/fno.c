@@ -27,15 +27,15 @@ static const ac_option options[] = {
 
 typedef struct {
   ac_tensor *spectral_weight;
-  ac_stage stages[3]; // skip, then the channel MLP's two
-  ac_stage scale, shift;
+  ac_layer layers[3]; // skip, then the channel MLP's two
+  ac_layer scale, shift;
 } fno_layer;
 
 typedef struct {
   ac_processor base;
   ac_shape modes;
   ac_transform transform;
-  ac_stage lifting[2], projection[2];
+  ac_layer lifting[2], projection[2];
   fno_layer *layers;
   int layer_count;
   bool may_need_shift; // its weights came from a file, and nobody has said so yet
@@ -50,29 +50,29 @@ static void destroy(void *object) {
   ac_release(net->coordinates);
 }
 
-static void make_mlp(ac_builder *builder, const char *name, ac_stage stages[2], int64_t in, int64_t hidden,
+static void make_mlp(ac_builder *builder, const char *name, ac_layer layers[2], int64_t in, int64_t hidden,
                      int64_t out) {
   if (!name) builder->table = NULL;
   if (!builder->table) return;
-  stages[0] = ac_linear(builder, ac_text("%s.fcs.0", name), AC_SHAPE(hidden, in, 1), true, 1);
-  stages[0].activation = AC_FORMULA_gelu;
-  stages[1] = ac_linear(builder, ac_text("%s.fcs.1", name), AC_SHAPE(out, hidden, 1), true, 1);
+  layers[0] = ac_linear(builder, ac_text("%s.fcs.0", name), AC_SHAPE(hidden, in, 1), true, 1);
+  layers[0].activation = AC_FORMULA_gelu;
+  layers[1] = ac_linear(builder, ac_text("%s.fcs.1", name), AC_SHAPE(out, hidden, 1), true, 1);
 }
 
 static void make_layer(fno *net, ac_builder *builder, int index, int64_t width) {
   fno_layer *layer = &net->layers[index];
-  ac_stage *stages = layer->stages;
+  ac_layer *layers = layer->layers;
   ac_shape ones = {net->modes.ndim, {1, 1, 1}};
   layer->spectral_weight =
       ac_spectral_weight(builder, ac_text("fno_blocks.convs.%d.weight.tensor", index), width, net->modes);
-  stages[0] = ac_linear(builder, ac_text("fno_blocks.fno_skips.%d.conv", index), AC_SHAPE(width, width, 1), false, 1);
-  stages[0].bias = ac_parameter_normal(builder, ac_text("fno_blocks.convs.%d.bias", index),
+  layers[0] = ac_linear(builder, ac_text("fno_blocks.fno_skips.%d.conv", index), AC_SHAPE(width, width, 1), false, 1);
+  layers[0].bias = ac_parameter_normal(builder, ac_text("fno_blocks.convs.%d.bias", index),
                                        ac_shape_join(AC_SHAPE(width), ones), 1 / sqrt((double)width));
   int64_t half = (int64_t)nearbyint((double)width / 2); // ties to even, as Python rounds
-  make_mlp(builder, ac_text("fno_blocks.channel_mlp.%d", index), stages + 1, width, half, width);
-  stages[2].gate = ac_parameter(builder, ac_text("fno_blocks.channel_mlp_skips.%d.weight", index),
+  make_mlp(builder, ac_text("fno_blocks.channel_mlp.%d", index), layers + 1, width, half, width);
+  layers[2].gate = ac_parameter(builder, ac_text("fno_blocks.channel_mlp_skips.%d.weight", index),
                                 ac_full(ac_shape_join(AC_SHAPE(1, width), ones), 1, AC_FLOAT32, ac_cpu()));
-  if (index < net->layer_count - 1) stages[0].activation = stages[2].activation = AC_FORMULA_gelu;
+  if (index < net->layer_count - 1) layers[0].activation = layers[2].activation = AC_FORMULA_gelu;
 
   // Members start a little apart: enough for a CRPS loss to have a slope, too little to drown the signal.
   const double gain = 0.1;
@@ -140,12 +140,12 @@ static bool prepare_grid(fno *net, ac_shape grid, ac_dtype dtype) {
 }
 
 static ac_tensor *run_layer(const fno *net, const fno_layer *layer, ac_tensor *h, ac_tensor *steering) {
-  ac_stage stages[] = {layer->stages[0], layer->stages[1], layer->stages[2]};
-  if (!ac_spectral_convolve(net->plan, h, layer->spectral_weight, &stages[0])) return NULL;
-  if (steering && (!(stages[0].scale = ac_dense(steering, &layer->scale, 1)) ||
-                   !(stages[0].shift = ac_dense(steering, &layer->shift, 1))))
+  ac_layer layers[] = {layer->layers[0], layer->layers[1], layer->layers[2]};
+  if (!ac_spectral_convolve(net->plan, h, layer->spectral_weight, &layers[0])) return NULL;
+  if (steering && (!(layers[0].scale = ac_dense(steering, &layer->scale, 1)) ||
+                   !(layers[0].shift = ac_dense(steering, &layer->shift, 1))))
     return NULL;
-  return ac_dense(h, stages, AC_COUNT(stages));
+  return ac_dense(h, layers, AC_COUNT(layers));
 }
 
 static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context) {

@@ -26,7 +26,7 @@ static const ac_option options[] = {
 
 typedef struct {
   ac_ada_zero ada_zero;
-  ac_stage qkv, merge, bias, theta, ffn[2]; // `bias` and `theta` are empty without rpb and rope
+  ac_layer qkv, merge, bias, theta, ffn[2]; // `bias` and `theta` are empty without rpb and rope
 } vit_block;
 
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
   bool qk_norm, periodic;
   double dropout;
   ac_modulation modulation;
-  ac_stage noise_projection, entry, position, exit;
+  ac_layer noise_projection, entry, position, exit;
   vit_block *blocks;
   // For the grid of tokens that was last seen; the weights fit any.
   ac_shape tokens;
@@ -128,7 +128,7 @@ static bool prepare_tokens(vit *net, ac_shape tokens, ac_dtype dtype) {
 
 // The bias is -|A r_i - delta - A r_j|^2: each head moves the places of queries and keys, and measures between them.
 static bool place_tokens(const vit *net, const vit_block *block, ac_attention_terms *terms) {
-  ac_tensor *moved = ac_dense(net->places, &(ac_stage){block->bias.weight}, 1);
+  ac_tensor *moved = ac_dense(net->places, &(ac_layer){block->bias.weight}, 1);
   terms->key_places = ac_move_axis(ac_reshape(moved, AC_SHAPE(-1, net->heads, net->axes)), 0, 1);
   terms->query_places = ac_subtract(terms->key_places, ac_reshape(block->bias.bias, AC_SHAPE(net->heads, 1, -1)));
   return terms->query_places;
@@ -144,13 +144,13 @@ static ac_tensor *attend(const vit *net, const vit_block *block, ac_tensor *y) {
     return NULL;
   ac_tensor *qkv = ac_reshape_axes(ac_dense(y, &block->qkv, 1), 2, 3, AC_SHAPE(3, net->heads, -1));
   ac_tensor *heads = ac_reshape_axes(ac_attention(qkv, terms), 2, 4, AC_SHAPE(net->width));
-  return ac_scope_return(scope, ac_dense(heads, &(ac_stage){block->merge.weight, .addend = y}, 1));
+  return ac_scope_return(scope, ac_dense(heads, &(ac_layer){block->merge.weight, .addend = y}, 1));
 }
 
 static ac_tensor *feed_forward(const vit_block *block, ac_tensor *y, ac_dropout dropout, int index) {
   if (!ac_is_training()) return ac_dense(y, block->ffn, 2);
   // A chain makes its hidden values again for the backward pass. At these widths, keeping them is cheaper.
-  ac_tensor *hidden = ac_silu(ac_dense(y, &(ac_stage){block->ffn[0].weight, block->ffn[0].bias}, 1));
+  ac_tensor *hidden = ac_silu(ac_dense(y, &(ac_layer){block->ffn[0].weight, block->ffn[0].bias}, 1));
   return ac_dense(ac_dropout_apply(dropout, hidden, index), &block->ffn[1], 1);
 }
 

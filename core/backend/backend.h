@@ -66,8 +66,8 @@ typedef struct {
   bool (*upload)(ac_device *device, void *to, const void *from_host, size_t bytes);
   bool (*download)(ac_device *device, void *to_host, const void *from, size_t bytes);
   bool (*wait)(ac_device *device);
-  // Optional. Whether a stage of a chain is cheaper to keep for the backward pass than to work out again.
-  bool (*keeps_stage)(const ac_dense_stage *stage);
+  // Optional. Whether a layer of a chain is cheaper to keep for the backward pass than to work out again.
+  bool (*keeps_layer)(const ac_dense_layer *layer);
   // Optional. Measures the most float32 multiply-adds that the device does in a second; 0 on failure.
   double (*peak)(void);
   const ac_links *links; // optional

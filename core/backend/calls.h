@@ -100,7 +100,7 @@ typedef struct {
   float *out;
 } ac_normal_call;
 
-// A chain of pointwise layers over x [groups, rows, inputs]. With p the previous stage's result, or x for the first:
+// A chain of pointwise layers over x [groups, rows, inputs]. With p the previous layer's result, or x for the first:
 //   v = WEIGHT p + BIAS + ADDEND + GATE * x,   result = activation(v * (1 + SCALE) + SHIFT)
 typedef enum {
   AC_DENSE_WEIGHT, // [outputs, inputs]; the others are optional
@@ -112,7 +112,7 @@ typedef enum {
   AC_DENSE_OPERANDS,
 } ac_dense_operand;
 
-enum { AC_DENSE_STAGES = 4 };
+enum { AC_DENSE_LAYERS = 4 };
 
 typedef struct {
   int64_t inputs, outputs;
@@ -120,16 +120,16 @@ typedef struct {
   const float *operands[AC_DENSE_OPERANDS];
   float *gradients[AC_DENSE_OPERANDS]; // written by the backward pass; NULL where not wanted
   float *kept;                         // NULL, or room for v, [groups, rows, outputs], from one pass to the other
-} ac_dense_stage;
+} ac_dense_layer;
 
-// The backward pass works the stages out again from x, except for those that are kept.
+// The backward pass works the layers out again from x, except for those that are kept.
 typedef struct {
   int64_t groups, rows;
-  int stage_count;
-  ac_dense_stage stages[AC_DENSE_STAGES];
+  int layer_count;
+  ac_dense_layer layers[AC_DENSE_LAYERS];
   const float *x, *y_gradient;
   float *y, *x_gradient; // the latter may be NULL
-  // If this has a matrix, the rows are real lines, and the first stage's ADDEND is their spectra, which it takes to
+  // If this has a matrix, the rows are real lines, and the first layer's ADDEND is their spectra, which it takes to
   // the points: [lines, 2 kept, outputs]. So is its gradient.
   ac_dft_form synthesis;
 } ac_dense_call;

@@ -125,9 +125,9 @@ static double dft_count(const ac_dft_call *c) {
 // A backward pass has two products for each of the forward pass. What it works out again is not counted.
 static double dense_count(const ac_dense_call *c) {
   int64_t weights = 0;
-  for (int s = 0; s < c->stage_count; s++) weights += c->stages[s].inputs * c->stages[s].outputs;
+  for (int s = 0; s < c->layer_count; s++) weights += c->layers[s].inputs * c->layers[s].outputs;
   return (c->y_gradient ? 2.0 : 1.0) * (double)weights * (double)(c->groups * c->rows) +
-         transform_count(&c->synthesis, c->groups * c->rows * c->stages->outputs);
+         transform_count(&c->synthesis, c->groups * c->rows * c->layers->outputs);
 }
 
 static double mix_count(const ac_mix_call *c) {

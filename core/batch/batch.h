@@ -8,7 +8,7 @@
 typedef struct {
   ac_record record;
   ac_tensor *trajectory, *frame; // int64; the last input frame, numbered from 1 as users count
-  ac_tensor *time;               // float64; of that frame (core/data/calendar.h)
+  ac_tensor *time;               // float64; of that frame (core/source/calendar.h)
 } ac_origin;
 
 typedef struct {

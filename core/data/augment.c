@@ -1,7 +1,7 @@
 #include "core/data/augment.h"
 
-#include "core/data/components.h"
-#include "core/data/view.h"
+#include "core/source/components.h"
+#include "core/source/view.h"
 
 static const ac_value *check_axes(const ac_value *value, const char *path) {
   static const ac_option names = {"", AC_OPTION_STRING, .list = true};

@@ -3,7 +3,7 @@
 
 #include "core/backend/profile.h"
 #include "core/data/frame_cache.h"
-#include "core/data/reader.h"
+#include "core/readers/reader.h"
 
 static bool lists(const ac_value *names, const char *name) {
   for (int i = 0; names && i < names->count; i++)

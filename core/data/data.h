@@ -5,6 +5,7 @@
 
 #include "core/batch/batch.h"
 #include "core/data/layout.h"
+#include "core/data/open.h"
 #include "core/data/split.h"
 
 // An object.

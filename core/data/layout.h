@@ -2,7 +2,7 @@
 #ifndef AC_DATA_LAYOUT_H
 #define AC_DATA_LAYOUT_H
 
-#include "core/data/source.h"
+#include "core/source/source.h"
 #include "core/tensor/tensor.h"
 
 typedef enum {

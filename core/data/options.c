@@ -1,8 +1,9 @@
 // The options of a config's `data` table.
 #include <string.h>
 
+#include "core/data/open.h"
 #include "core/data/split.h"
-#include "core/data/view.h"
+#include "core/source/view.h"
 
 static const ac_value *check_distinct(const ac_value *list, const char *path) {
   for (int i = 0; i < list->count; i++) {

@@ -2,10 +2,10 @@
 
 #include "core/base/hdf5.h"
 #include "core/base/log.h"
-#include "core/data/reader.h"
 #include "core/data/split.h"
-#include "core/data/stored_array.h"
-#include "core/data/tensor_file.h"
+#include "core/readers/reader.h"
+#include "core/store/stored_array.h"
+#include "core/store/tensor_file.h"
 
 // A source within the first two limits is read whole. Of a larger one, a sample is read that keeps to the first.
 enum { MOST_VALUES = 1 << 25, MOST_READS = 20000, MOST_SAMPLED = 256, FEWEST_SAMPLED = 3 };

@@ -2,7 +2,7 @@
 #ifndef AC_DATA_OVERVIEW_H
 #define AC_DATA_OVERVIEW_H
 
-#include "core/data/source.h"
+#include "core/source/source.h"
 
 // A table of format, files, trajectories, shortest, longest, frames, step, axes, fields, constants, scalars and
 // time_scalars, and where the source has them, calendar, first_date, last_date, parts, vectors and statistics_path.

@@ -3,7 +3,7 @@
 #define AC_DATA_PACKED_FRAME_H
 
 #include "core/batch/packed.h"
-#include "core/data/packing.h"
+#include "core/store/packing.h"
 
 typedef struct ac_packed_frame ac_packed_frame;
 

@@ -2,7 +2,7 @@
 #ifndef AC_DATA_SPLIT_H
 #define AC_DATA_SPLIT_H
 
-#include "core/data/source.h"
+#include "core/source/source.h"
 
 typedef struct {
   int64_t first, end;

@@ -2,8 +2,8 @@
 
 #include "core/base/log.h"
 #include "core/data/frame_cache.h"
-#include "core/data/simulator.h"
 #include "core/parallel/team.h"
+#include "core/simulators/simulator.h"
 
 enum { ROUND = 16 }; // frames that a rank reads before it asks whether another has failed or was told to stop
 

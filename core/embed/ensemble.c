@@ -1,6 +1,6 @@
 // Stepping an ensemble on a host program's arrays.
 #include "core/embed/handles.h"
-#include "core/forecast/rollout.h"
+#include "core/model/rollout.h"
 
 // The frames of forcings that the rollout has not yet taken. They are counted from the start's oldest frame.
 typedef struct {

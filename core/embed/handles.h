@@ -5,7 +5,7 @@
 #include <fenv.h>
 
 #include "core/embed/autocast.h"
-#include "core/forecast/model.h"
+#include "core/model/model.h"
 
 struct autocast_model {
   ac_model *model;

@@ -1,7 +1,7 @@
 // Loading a model for a host program, and describing it.
 #include "core/base/version.h"
 #include "core/embed/handles.h"
-#include "core/forecast/checkpoint.h"
+#include "core/model/checkpoint.h"
 
 const char *autocast_error(void) { return ac_error_message(); }
 

@@ -2,7 +2,8 @@
 #include "core/forecast/forecast.h"
 #include "core/backend/profile.h"
 #include "core/base/file.h"
-#include "core/forecast/calibration.h"
+#include "core/ensemble/calibrated.h"
+#include "core/ensemble/point.h"
 #include "core/forecast/forecast_file.h"
 
 static const ac_value *check_write(const ac_value *list, const char *path) {
@@ -141,7 +142,7 @@ static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_va
 }
 
 bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, const char *path,
-                       const ac_sitting *sitting) {
+                       const ac_progress_file *progress) {
   if (!ensemble) return false;
   ac_scope scope = ac_scope_enter();
   output out = {0};
@@ -150,7 +151,7 @@ bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, con
   ledger.values = ac_forecast_file_ledger(out.file, &ledger.count);
   ac_sink sink = {&out,       write_frame, has_summaries(&out.layout), &ledger, 1, reopen_file, begin_file,
                   flush_file, finish_file};
-  bool ok = ac_ensemble_run(ensemble, "forecast", &sink, sitting);
-  if (!ok && sitting && ac_path_exists(sitting->path)) ac_forecast_file_keep(out.file);
+  bool ok = ac_ensemble_run(ensemble, "forecast", &sink, progress);
+  if (!ok && progress && ac_path_exists(progress->path)) ac_forecast_file_keep(out.file);
   return ac_scope_finish(scope, ok);
 }

@@ -2,7 +2,7 @@
 #ifndef AC_FORECAST_FORECAST_H
 #define AC_FORECAST_FORECAST_H
 
-#include "core/forecast/ensemble.h"
+#include "core/ensemble/ensemble.h"
 
 extern const ac_option ac_forecast_options[];
 ac_ensemble *ac_forecast_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);
@@ -11,6 +11,6 @@ bool ac_forecast_check(const ac_ensemble *ensemble, const ac_value *options, con
 // The bytes of the fields in the file. `calibration` is its terms and levels, or NULL.
 double ac_forecast_bytes(const ac_ensemble *ensemble, const ac_value *options, const ac_value *calibration);
 bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, const char *path,
-                       const ac_sitting *sitting);
+                       const ac_progress_file *progress);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef AC_FORECAST_FORECAST_FILE_H
 #define AC_FORECAST_FORECAST_FILE_H
 
-#include "core/data/source.h"
+#include "core/source/source.h"
 
 typedef struct ac_forecast_file ac_forecast_file;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/version.h"
-#include "core/data/formats/netcdf.h"
+#include "core/readers/netcdf.h"
 
 enum { FORMAT_VERSION = 1, BLOCK = 4096, LONGEST_NAME = 200 };
 enum { START, MEMBER, LEAD, VALID_TIME, TRAJECTORY, FRAME, AXES, FIELDS = AXES + AC_MAX_SPACE };

@@ -5,7 +5,7 @@
 
 #include "core/base/file.h"
 #include "core/base/log.h"
-#include "core/data/formats/netcdf.h"
+#include "core/readers/netcdf.h"
 
 enum { MOST = AC_STORED_SPACE + AC_MAX_SPACE };
 

@@ -1,7 +1,7 @@
 // Finding a stored forecast's starts and leads in the data.
 #include "core/base/log.h"
-#include "core/data/formats/netcdf.h"
 #include "core/forecast/stored_forecast.h"
+#include "core/readers/netcdf.h"
 
 static const double *read_vector(int file, int variable, size_t length) {
   return ac_netcdf_coordinates(file, variable, &(size_t){0}, &length, length);

@@ -1,8 +1,8 @@
 // Encoders, each with its decoder: from a Batch to what a processor takes, and back. They see normalised values, with
 // missing ones as 0. Each kind is one file under encoders/ that registers an ac_encoder_type.
 //
-// A coder is an encoder that gives each frame a latent frame of its own, on a coarser grid. A model can then train and
-// roll out on latents alone. It has the last four functions of the type, in place of `encode` and `decode`.
+// An autoencoder is an encoder that gives each frame a latent frame of its own, on a coarser grid. A model can then
+// train and roll out on latents alone. It has the last four functions of the type, in place of `encode` and `decode`.
 #ifndef AC_NN_ENCODER_H
 #define AC_NN_ENCODER_H
 
@@ -15,17 +15,17 @@ typedef struct {
   ac_shape grid;
 } ac_frame_shapes;
 
-// The options that end every coder's schema. One that has parameters takes the second set too.
+// The options that end every autoencoder's schema. One that has parameters takes the second set too.
 // clang-format off
-#define AC_CODER_OPTIONS                                                                                               \
+#define AC_AUTOENCODER_OPTIONS                                                                                               \
   {"with_constants", AC_OPTION_BOOLEAN, "false", "give the processor constant fields and scalars as channels"}
-#define AC_LEARNED_CODER_OPTIONS                                                                                       \
+#define AC_LEARNED_AUTOENCODER_OPTIONS                                                                                       \
   {"weights", AC_OPTION_STRING, NULL, "an autoencoder.h5 or other checkpoint, or PyTorch's weights",                   \
    .check = ac_weights_check},                                                                                         \
   {"frozen", AC_OPTION_BOOLEAN, NULL, "keep it as it is while the processor trains; by default, if it is trained"}
 // clang-format on
 
-// For training a variational coder, which then draws its latents, and sets the term to add to the loss.
+// For training a variational autoencoder, which then draws its latents, and sets the term to add to the loss.
 typedef struct {
   const ac_stream *streams; // one for each frame
   ac_tensor *penalty;       // a mean over the frames
@@ -45,7 +45,7 @@ typedef struct {
   bool keeps_time;
   bool uses_constants;  // constant fields and scalars become channels
   bool only_rearranges; // each encoded output is one element of an output frame
-  int64_t latent;       // a coder's channels; it sets nothing else
+  int64_t latent;       // an autoencoder's channels; it sets nothing else
 } ac_encoder;
 
 struct ac_encoder_type {
@@ -56,7 +56,7 @@ struct ac_encoder_type {
   bool (*encode)(ac_encoder *encoder, const ac_batch *batch, ac_encoded_batch *encoded);
   // To [batch, time, *space, predicted].
   ac_tensor *(*decode)(ac_encoder *encoder, ac_tensor *latent);
-  // A coder's latent grid for frames on `grid`, which need not be the one that it was built for.
+  // An autoencoder's latent grid for frames on `grid`, which need not be the one that it was built for.
   ac_shape (*latent_grid)(const ac_encoder *encoder, ac_shape grid);
   // From [frame, *space, state] to [frame, *latent grid, latent]. `sampling` may be NULL.
   ac_tensor *(*compress)(const ac_encoder *encoder, ac_tensor *frames, ac_sampling *sampling);

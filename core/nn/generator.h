@@ -19,7 +19,7 @@ const ac_value *ac_backbone_check(const ac_value *value, const char *path);
 typedef struct {
   ac_processor base;
   ac_processor *backbone; // takes the embedded time as its noise
-  ac_stage embedding[2];
+  ac_layer embedding[2];
 } ac_generator;
 
 // Makes the parameters, with `prefix` before their names.

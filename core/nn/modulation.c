@@ -3,21 +3,21 @@
 enum { SILENT_WIDTH = 256 };
 
 // ac_linear, where `gain` scales the weight but not the bias.
-static ac_stage damped_linear(ac_builder *builder, const char *name, ac_shape weight_shape, double gain) {
-  ac_stage stage = ac_linear(builder, name, weight_shape, false, gain);
+static ac_layer damped_linear(ac_builder *builder, const char *name, ac_shape weight_shape, double gain) {
+  ac_layer layer = ac_linear(builder, name, weight_shape, false, gain);
   if (builder->table)
-    stage.bias = ac_parameter_uniform(builder, ac_text("%s.bias", name), AC_SHAPE(weight_shape.size[0]),
+    layer.bias = ac_parameter_uniform(builder, ac_text("%s.bias", name), AC_SHAPE(weight_shape.size[0]),
                                       1 / sqrt((double)weight_shape.size[1]));
-  return stage;
+  return layer;
 }
 
-// Two layers with a SiLU between them, for ac_dense(x, stages, 2): NAME.0 and NAME.2. `gain` scales the last weight.
-static void build_mlp(ac_builder *builder, const char *name, ac_stage stages[2], const int64_t widths[3], double gain) {
+// Two layers with a SiLU between them, for ac_dense(x, layers, 2): NAME.0 and NAME.2. `gain` scales the last weight.
+static void build_mlp(ac_builder *builder, const char *name, ac_layer layers[2], const int64_t widths[3], double gain) {
   if (!name) builder->table = NULL;
   if (!builder->table) return;
-  stages[0] = ac_linear(builder, ac_text("%s.0", name), AC_SHAPE(widths[1], widths[0]), true, 1);
-  stages[0].activation = AC_FORMULA_silu;
-  stages[1] = damped_linear(builder, ac_text("%s.2", name), AC_SHAPE(widths[2], widths[1]), gain);
+  layers[0] = ac_linear(builder, ac_text("%s.0", name), AC_SHAPE(widths[1], widths[0]), true, 1);
+  layers[0].activation = AC_FORMULA_silu;
+  layers[1] = damped_linear(builder, ac_text("%s.2", name), AC_SHAPE(widths[2], widths[1]), gain);
 }
 
 ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t cond) {
@@ -31,21 +31,21 @@ ac_tensor *ac_modulation_vector(const ac_modulation *modulation, const ac_tensor
   if (!x) return NULL;
   if (!context.cond)
     return context.noise ? context.noise : ac_zeros(AC_SHAPE(1, modulation->width), x->dtype, x->device);
-  ac_stage stages[] = {modulation->condition[0], modulation->condition[1]};
-  stages[1].addend = context.noise;
-  return ac_dense(context.cond, stages, 2);
+  ac_layer layers[] = {modulation->condition[0], modulation->condition[1]};
+  layers[1].addend = context.noise;
+  return ac_dense(context.cond, layers, 2);
 }
 
 ac_ada_zero ac_ada_zero_build(ac_builder *builder, const char *block, const ac_modulation *modulation,
                               int64_t channels) {
   ac_ada_zero ada_zero = {0};
   const int64_t widths[] = {modulation->width, modulation->width, 3 * channels};
-  build_mlp(builder, block ? ac_text("%s.ada_zero", block) : NULL, ada_zero.stages, widths, 0.01);
+  build_mlp(builder, block ? ac_text("%s.ada_zero", block) : NULL, ada_zero.layers, widths, 0.01);
   return ada_zero;
 }
 
 bool ac_ada_zero_steer(const ac_ada_zero *ada_zero, ac_tensor *e, ac_steering *steering) {
-  ac_tensor *all = ac_dense(e, ada_zero->stages, 2);
+  ac_tensor *all = ac_dense(e, ada_zero->layers, 2);
   int64_t channels = all ? all->shape.size[1] / 3 : 0;
   *steering = (ac_steering){ac_slice(all, 1, 0, channels), ac_slice(all, 1, channels, channels),
                             ac_slice(all, 1, 2 * channels, channels)};

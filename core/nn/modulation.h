@@ -10,7 +10,7 @@
 
 typedef struct {
   int64_t width;         // of e: the processor's noise, or 256 if that is 0
-  ac_stage condition[2]; // global_cond_embedding; empty without cond
+  ac_layer condition[2]; // global_cond_embedding; empty without cond
 } ac_modulation;
 
 ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t cond);
@@ -18,7 +18,7 @@ ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t co
 ac_tensor *ac_modulation_vector(const ac_modulation *modulation, const ac_tensor *x, ac_context context);
 
 typedef struct {
-  ac_stage stages[2];
+  ac_layer layers[2];
 } ac_ada_zero;
 
 typedef struct {

@@ -22,13 +22,13 @@ ac_tensor *ac_parameter_normal(ac_builder *builder, const char *name, ac_shape s
   return ac_parameter(builder, name, ac_multiply_number(draws, deviation));
 }
 
-ac_stage ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape, bool bias, double gain) {
+ac_layer ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape, bool bias, double gain) {
   if (!name) builder->table = NULL;
-  if (!builder->table) return (ac_stage){0};
+  if (!builder->table) return (ac_layer){0};
   double bound = gain / sqrt((double)weight_shape.size[1]);
-  ac_stage stage = {ac_parameter_uniform(builder, ac_text("%s.weight", name), weight_shape, bound)};
-  if (bias) stage.bias = ac_parameter_uniform(builder, ac_text("%s.bias", name), AC_SHAPE(weight_shape.size[0]), bound);
-  return stage;
+  ac_layer layer = {ac_parameter_uniform(builder, ac_text("%s.weight", name), weight_shape, bound)};
+  if (bias) layer.bias = ac_parameter_uniform(builder, ac_text("%s.bias", name), AC_SHAPE(weight_shape.size[0]), bound);
+  return layer;
 }
 
 int64_t ac_parameters_count(const ac_value *parameters) {

@@ -17,7 +17,7 @@ ac_tensor *ac_parameter_uniform(ac_builder *builder, const char *name, ac_shape 
 ac_tensor *ac_parameter_normal(ac_builder *builder, const char *name, ac_shape shape, double deviation);
 
 // NAME.weight of `weight_shape` ([outputs, inputs, ...]) and, if wanted, NAME.bias: uniform on +-gain / sqrt(inputs).
-ac_stage ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape, bool bias, double gain);
+ac_layer ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape, bool bias, double gain);
 
 // The real numbers in a table of tensors; a complex element counts twice.
 int64_t ac_parameters_count(const ac_value *parameters);

@@ -126,14 +126,14 @@ ac_tensor *ac_spectral_synthesise(const ac_spectral_plan *plan, ac_tensor *spect
   return ac_reshape(y, ac_shape_splice(AC_SHAPE(batch, -1), 1, 1, plan->grid));
 }
 
-bool ac_spectral_convolve(const ac_spectral_plan *plan, ac_tensor *x, ac_tensor *weight, ac_stage *stage) {
+bool ac_spectral_convolve(const ac_spectral_plan *plan, ac_tensor *x, ac_tensor *weight, ac_layer *layer) {
   if (!plan || !x || !weight) return false;
   ac_scope scope = ac_scope_enter();
   ac_tensor *z = ac_mix_modes(ac_spectral_analyse(plan, x), ac_spectral_matrices(plan, weight));
   int last = plan->grid.ndim - 1;
-  stage->synthesis = plan->synthesis[last];
-  z = stage->synthesis ? synthesise_by_matrix(plan, z, x->shape.size[0], last) : ac_spectral_synthesise(plan, z);
-  return (stage->addend = ac_scope_return(scope, z));
+  layer->synthesis = plan->synthesis[last];
+  z = layer->synthesis ? synthesise_by_matrix(plan, z, x->shape.size[0], last) : ac_spectral_synthesise(plan, z);
+  return (layer->addend = ac_scope_return(scope, z));
 }
 
 bool ac_modes_check(const ac_value *modes, ac_shape grid, const char *path) {

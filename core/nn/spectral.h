@@ -32,7 +32,7 @@ ac_tensor *ac_spectral_weight(ac_builder *builder, const char *name, int64_t wid
 
 // Makes the convolution of x [batch, *grid, channels] the addend of a layer over x. The last axis's transform is left
 // to that layer where it can be, so that the field is never stored.
-bool ac_spectral_convolve(const ac_spectral_plan *plan, ac_tensor *x, ac_tensor *weight, ac_stage *stage);
+bool ac_spectral_convolve(const ac_spectral_plan *plan, ac_tensor *x, ac_tensor *weight, ac_layer *layer);
 
 // Its parts. A spectrum is [batch, 2, kept modes, channels], real parts first, and divided by the grid's points. The
 // matrices are [kept modes, inputs, outputs]: a view of `weight`, unless the grid is too small for some modes.

@@ -1,7 +1,7 @@
 #include "core/nn/weights.h"
 
 #include "core/base/file.h"
-#include "core/data/tensor_file.h"
+#include "core/store/tensor_file.h"
 
 // The two modules of an autoencoder, each with the two names of its layers.
 static const struct {
@@ -95,7 +95,7 @@ bool ac_processor_save(const ac_processor *processor, const char *path) {
   return named && ac_tensors_write(path, named);
 }
 
-static const char *coder_name(const char *name) {
+static const char *autoencoder_name(const char *name) {
   const char *bare = without("decoder.", without("encoder.", name));
   for (int i = 0; i < AC_COUNT(halves); i++)
     if (starts_with(bare, halves[i].alias)) return ac_text("%s%s", halves[i].layers, without(halves[i].alias, bare));
@@ -108,7 +108,7 @@ static bool load_encoder(const ac_encoder *encoder, const char *path) {
   ac_value *values = ac_value_table();
   for (int i = 0; values && i < stored->count; i++) {
     const char *name = stored->keys[i];
-    values = put_once(values, ac_value_get(encoder->parameters, name) ? name : coder_name(name), stored, i);
+    values = put_once(values, ac_value_get(encoder->parameters, name) ? name : autoencoder_name(name), stored, i);
   }
   return ac_parameters_assign(encoder->parameters, values) || ac_explain("%s", path);
 }

@@ -14,7 +14,7 @@ const char *ac_weights_path(const char *kind, const ac_value *component);
 bool ac_processor_load(ac_processor *processor, const char *path);
 bool ac_processor_save(const ac_processor *processor, const char *path);
 
-// PyTorch lists each tensor of the dc coder under two names. Loading takes either, and refuses two that differ.
+// PyTorch lists each tensor of the dc autoencoder under two names. Loading takes either, and refuses two that differ.
 bool ac_encoder_load(const ac_encoder *encoder, const char *path);
 // `part` is "encoder" or "decoder" for that module's own state dictionary, or NULL for the whole autoencoder's.
 bool ac_encoder_save(const ac_encoder *encoder, const char *path, const char *part);

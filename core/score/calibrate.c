@@ -4,8 +4,8 @@
 
 #include "core/base/log.h"
 #include "core/base/sort.h"
-#include "core/data/tensor_file.h"
-#include "core/forecast/part_ensemble.h"
+#include "core/ensemble/part_ensemble.h"
+#include "core/store/tensor_file.h"
 
 // Saving the work takes up to twice as much again.
 static const double MOST_EXACT_BYTES = 1e9;
@@ -210,7 +210,7 @@ static bool write_calibration(void *context) {
          ac_tensors_write_hdf5(t->path, tensors, attributes);
 }
 
-bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const ac_sitting *sitting) {
+bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const ac_progress_file *progress) {
   if (!calibrator) return false;
   ac_scope scope = ac_scope_enter();
   const ac_ensemble *ensemble = calibrator->ensemble;
@@ -230,5 +230,5 @@ bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const 
   bool ready = t.excesses && t.measures && t.point.values &&
                (!ensemble->data->weights || (t.weights = ac_to_host(ensemble->data->weights, AC_FLOAT64)));
   ac_sink sink = {&t, take_frame, true, sums, AC_COUNT(sums), .finish = write_calibration};
-  return ac_scope_finish(scope, ready && ac_ensemble_run(ensemble, "calibrate", &sink, sitting));
+  return ac_scope_finish(scope, ready && ac_ensemble_run(ensemble, "calibrate", &sink, progress));
 }

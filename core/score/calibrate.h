@@ -1,9 +1,10 @@
 // The calibrate stage: split conformal margins and a spread inflation by lead and field, both fitted to the raw members
-// of an ensemble on the valid part. core/forecast/calibration.h describes the result.
+// of an ensemble on the valid part. core/model/calibration.h describes the result.
 #ifndef AC_SCORE_CALIBRATE_H
 #define AC_SCORE_CALIBRATE_H
 
-#include "core/forecast/calibration.h"
+#include "core/ensemble/calibrated.h"
+#include "core/ensemble/point.h"
 
 extern const ac_option ac_calibrate_options[];
 
@@ -19,9 +20,9 @@ typedef struct {
 // wrong without running the model, and that includes exact margins that need too much memory.
 ac_calibrator *ac_calibrator_plan(ac_model *model, ac_data *data, const ac_value *options, const ac_value *like,
                                   int64_t seed);
-// Writes a file for ac_calibration_load. Ranks and the optional `sitting` are as in ac_ensemble_run; the sums do not
+// Writes a file for ac_calibration_load. Ranks and the optional `progress` are as in ac_ensemble_run; the sums do not
 // depend on how the work is shared.
-bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const ac_sitting *sitting);
+bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const ac_progress_file *progress);
 
 // How far the truth lies outside a sorted point's interval: negative within it, and infinite if a member is not finite.
 double ac_conformal_excess(const ac_point *point, double level, double truth);

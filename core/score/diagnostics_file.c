@@ -1,6 +1,6 @@
 // diagnostics.h5: what the report draws beside the scores. docs/scores.md gives its layout.
-#include "core/data/tensor_file.h"
 #include "core/score/scorecard.h"
+#include "core/store/tensor_file.h"
 
 enum { FORMAT_VERSION = 1 };
 // With many fields, the example gives up leads and then points to keep each picture's values within MOST_VALUES.

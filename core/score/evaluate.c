@@ -1,8 +1,9 @@
 #include "core/score/evaluate.h"
 
 #include "core/base/log.h"
-#include "core/forecast/calibration.h"
-#include "core/forecast/part_ensemble.h"
+#include "core/ensemble/calibrated.h"
+#include "core/ensemble/part_ensemble.h"
+#include "core/ensemble/point.h"
 #include "core/score/scorecard.h"
 
 static const ac_value *check_windows(const ac_value *value, const char *path) {
@@ -72,7 +73,7 @@ static ac_scorecard_plan plan_scorecard(const ac_evaluation *evaluation) {
                                  [MODEL] = {"model", ensemble->members},
                                  [PERSISTENCE] = {"persistence", 1, true},
                                  [CLIMATOLOGY] = {same_grid ? "climatology" : NULL, 1, true},
-                                 [AUTOENCODER] = {ensemble->model->coder ? "autoencoder" : NULL, 1},
+                                 [AUTOENCODER] = {ensemble->model->autoencoder ? "autoencoder" : NULL, 1},
                              }};
 }
 
@@ -128,7 +129,8 @@ static bool score_frame(void *context, ac_ensemble_frame frame) {
                                    [PERSISTENCE] = persistence,
                                    [CLIMATOLOGY] = ac_broadcast_to(t->climatology, persistence->shape)};
   const ac_model *model = t->ensemble->model;
-  if (model->coder) forecasts[AUTOENCODER] = ac_reshape_axes(ac_model_reconstruct(model, truth), 1, 1, AC_SHAPE(1));
+  if (model->autoencoder)
+    forecasts[AUTOENCODER] = ac_reshape_axes(ac_model_reconstruct(model, truth), 1, 1, AC_SHAPE(1));
   if (t->card->scorers[INFLATED])
     forecasts[INFLATED] = ac_calibration_inflate(t->calibration, frame.lead, frame.forecast);
   for (int source = 0; source < SOURCES; source++) {
@@ -146,7 +148,7 @@ static bool write_scores(void *context) {
   return ac_scorecard_write(t->card, t->path);
 }
 
-static bool run(tally *t, const ac_sitting *sitting) {
+static bool run(tally *t, const ac_progress_file *progress) {
   const ac_model *model = t->ensemble->model;
   const ac_data *data = t->ensemble->data;
   ac_scorecard_plan plan = plan_scorecard(t->evaluation);
@@ -162,14 +164,14 @@ static bool run(tally *t, const ac_sitting *sitting) {
     return false;
   ac_sink sink = {
       t, score_frame, true, t->card->sums, t->card->sum_count, .flush = flush_scores, .finish = write_scores};
-  return ac_ensemble_run(t->ensemble, "evaluate", &sink, sitting);
+  return ac_ensemble_run(t->ensemble, "evaluate", &sink, progress);
 }
 
-bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path, const ac_sitting *sitting) {
+bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path, const ac_progress_file *progress) {
   if (!evaluation) return false;
   ac_scope scope = ac_scope_enter();
   tally t = {evaluation, evaluation->ensemble, path};
-  bool ok = run(&t, sitting);
+  bool ok = run(&t, progress);
   ac_release(t.initial);
   return ac_scope_finish(scope, ok);
 }

@@ -5,7 +5,7 @@
 #define AC_SCORE_SCORE_H
 
 #include "core/backend/moment_sums.h"
-#include "core/forecast/ensemble.h"
+#include "core/ensemble/ensemble.h"
 #include "core/tensor/ops.h"
 
 // One lead of some samples. All but the forecast and the truth may be NULL.

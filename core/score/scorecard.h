@@ -3,7 +3,7 @@
 #ifndef AC_SCORE_SCORECARD_H
 #define AC_SCORE_SCORECARD_H
 
-#include "core/forecast/ensemble.h"
+#include "core/ensemble/ensemble.h"
 #include "core/score/score.h"
 
 enum { AC_MAX_SOURCES = 8, AC_SPECIMEN_SUMS = 2 };

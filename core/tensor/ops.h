@@ -105,8 +105,8 @@ typedef struct {
   ac_tensor *weight, *bias, *addend, *gate, *scale, *shift; // all but the weight may be NULL
   ac_formula activation;
   const ac_dft *synthesis; // optional: the addend is the spectra of the lines along x's last axis but one
-} ac_stage;
-ac_tensor *ac_dense(ac_tensor *x, const ac_stage *stages, int count);
+} ac_layer;
+ac_tensor *ac_dense(ac_tensor *x, const ac_layer *layers, int count);
 
 // (1 + scale) * (x - mean) / sqrt(variance + 1e-5) + shift, for x [batch, ..., channels] (normalize.c). The scale and
 // shift are both NULL, or both [batch, channels], or both [channels] or [1, channels] for all samples alike.

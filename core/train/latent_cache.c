@@ -63,15 +63,15 @@ static bool add_tensor(uint64_t *digest, const ac_tensor *x) {
 static bool make_header(ac_latent_cache *cache, const ac_data *data, const char *key) {
   const ac_model *model = cache->model;
   const ac_normalization *n = model->normalization;
-  const char *coder = ac_value_to_json(ac_value_get(model->architecture, "encoder"));
-  if (!coder) return false;
-  uint64_t digest = ac_digest(ac_digest(0, key, strlen(key)), coder, strlen(coder));
+  const char *autoencoder = ac_value_to_json(ac_value_get(model->architecture, "encoder"));
+  if (!autoencoder) return false;
+  uint64_t digest = ac_digest(ac_digest(0, key, strlen(key)), autoencoder, strlen(autoencoder));
   digest = ac_digest(digest, cache->ranges, (size_t)data->source->trajectories * sizeof *cache->ranges);
   const ac_tensor *scalings[] = {n->predicted.mean, n->predicted.std, n->latent.mean, n->latent.std};
   for (int i = 0; i < AC_COUNT(scalings); i++)
     if (!add_tensor(&digest, scalings[i])) return false;
-  for (int i = 0; i < model->coder->parameters->count; i++)
-    if (!add_tensor(&digest, model->coder->parameters->items[i]->object)) return false;
+  for (int i = 0; i < model->autoencoder->parameters->count; i++)
+    if (!add_tensor(&digest, model->autoencoder->parameters->items[i]->object)) return false;
   cache->header = (header){"autocast latents 1\n", digest};
   return true;
 }

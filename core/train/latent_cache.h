@@ -1,14 +1,14 @@
-// A frozen coder's latents of every frame of the train and valid parts, in a file.
+// A frozen autoencoder's latents of every frame of the train and valid parts, in a file.
 #ifndef AC_TRAIN_LATENT_CACHE_H
 #define AC_TRAIN_LATENT_CACHE_H
 
 #include "core/data/data.h"
-#include "core/forecast/model.h"
+#include "core/model/model.h"
 
 typedef struct ac_latent_cache ac_latent_cache;
 
 // An object. Every rank of the team calls this; the first writes the file, unless one is there that was made from the
-// same coder, statistics, parts and `key`, which stands for the data.
+// same autoencoder, statistics, parts and `key`, which stands for the data.
 ac_latent_cache *ac_latent_cache_open(const ac_model *model, ac_data *data, const char *path, const char *key);
 // The size of that file.
 double ac_latent_cache_bytes(const ac_model *model, const ac_data *data);

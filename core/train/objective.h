@@ -2,11 +2,11 @@
 // gets the same noise and the same weight.
 //
 // An autoencoder is scored on frames that it reconstructs, and a generative processor by its own loss. Any other model
-// is rolled out, and scored on its latents if its coder is frozen, or else on its frames.
+// is rolled out, and scored on its latents if its autoencoder is frozen, or else on its frames.
 #ifndef AC_TRAIN_OBJECTIVE_H
 #define AC_TRAIN_OBJECTIVE_H
 
-#include "core/forecast/rollout.h"
+#include "core/model/rollout.h"
 #include "core/train/batch_share.h"
 #include "core/train/buckets.h"
 

@@ -1,8 +1,8 @@
 // A whole training run: its loop, its checkpoints, and resuming from them.
 #include "core/base/file.h"
 #include "core/base/log.h"
-#include "core/data/tensor_file.h"
-#include "core/forecast/checkpoint.h"
+#include "core/model/checkpoint.h"
+#include "core/store/tensor_file.h"
 #include "core/train/events.h"
 #include "core/train/trainer.h"
 

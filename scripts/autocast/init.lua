@@ -4,14 +4,14 @@ local core = require "autocast.core"
 -- Errors point at the first line outside this folder.
 core.set_home(debug.getinfo(1, "S").source:match "^(.*/)" or "@autocast")
 
-local c_locale = require "autocast.c_locale"
-local data = require "autocast.data"
-local files = require "autocast.files"
-local models = require "autocast.models"
-local ranks = require "autocast.ranks"
-local records = require "autocast.records"
-require "autocast.log"
-require "autocast.show"
+local c_locale = require "autocast.base.c_locale"
+local data = require "autocast.api.data"
+local files = require "autocast.api.files"
+local models = require "autocast.api.models"
+local ranks = require "autocast.base.ranks"
+local records = require "autocast.api.records"
+require "autocast.base.log"
+require "autocast.api.show"
 
 ---@class ac
 local ac = {
@@ -35,7 +35,7 @@ local ac = {
   no_grad = core.no_grad,
   memory = core.memory,
   clock = core.clock,
-  profile = require "autocast.profile",
+  profile = require "autocast.api.profile",
   precision = core.precision,
   synchronize = core.synchronize,
   rank = ranks.rank,
@@ -63,12 +63,12 @@ local ac = {
   processor = models.processor,
   optimizer = models.optimizer,
   loss = core.loss,
-  nn = require("autocast.nn").layers,
-  register = c_locale(require "autocast.register"),
+  nn = require("autocast.api.nn").layers,
+  register = c_locale(require "autocast.api.register"),
   load = core.load,
   score = core.score,
-  plot = c_locale(function(...) return require "autocast.plot"(...) end),
-  run = c_locale(require "autocast.campaign"),
+  plot = c_locale(function(...) return require "autocast.api.plot"(...) end),
+  run = c_locale(require "autocast.run"),
 }
 
 return setmetatable(ac, { __tostring = function() return "autocast " .. ac.version end })

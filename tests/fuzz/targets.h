@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/data/calendar.h"
-#include "core/data/tensor_files/formats.h"
-#include "core/data/tensor_files/pickle.h"
+#include "core/source/calendar.h"
+#include "core/store/tensor_files/formats.h"
+#include "core/store/tensor_files/pickle.h"
 #include "core/tensor/ops.h"
 
 static bool fuzz_file(ac_value *(*read)(ac_input *, const char *), const char *bytes, size_t count) {

@@ -1,6 +1,6 @@
 // Replays the fuzzers' starting inputs and findings. Those named valid_* must be accepted, and refused_* refused.
-#include "core/data/paths.h"
-#include "tests/core/data/tensor_file_checks.h"
+#include "core/readers/paths.h"
+#include "tests/core/store/tensor_file_checks.h"
 #include "tests/fuzz/targets.h"
 
 TEST(kept_inputs_and_their_beginnings_are_accepted_or_refused_with_a_reason) {

@@ -1,6 +1,6 @@
 -- bash's completion, called as bash calls it.
-local completion = require "autocast.completion"
-local help = require "autocast.help"
+local completion = require "autocast.commands.completion"
+local help = require "autocast.commands.help"
 local jobs = require "jobs"
 local t = require "testing"
 
@@ -8,7 +8,7 @@ local t = require "testing"
 local function offered(line)
   local script =
     'source "$1"; COMP_LINE="autocast $3"; COMP_POINT=${#COMP_LINE}; _autocast "$2"; echo "${COMPREPLY[*]}"'
-  local words = { "bash", "-c", script, "bash", t.root .. "/scripts/install/completion.sh", t.program, line }
+  local words = { "bash", "-c", script, "bash", t.root .. "/scripts/tools/install/completion.sh", t.program, line }
   for i, word in ipairs(words) do
     words[i] = t.quote(word)
   end

@@ -48,30 +48,30 @@ t.test("a whole model's checkpoint serves both keys, and gives PyTorch's forecas
   t.raises(function() imported(unstated) end, "encoder.weights: the file cannot tell", "normalization: ")
 end)
 
-t.test("a coder is exported with both names of each tensor, whole or by part", function()
+t.test("an autoencoder is exported with both names of each tensor, whole or by part", function()
   imported():save(t.path "model.h5")
-  local coder, state = ac.load(t.path "model.h5").encoder, ac.read(WHOLE, "state_dict")
-  t.contains(tostring(coder), "dc")
+  local autoencoder, state = ac.load(t.path "model.h5").encoder, ac.read(WHOLE, "state_dict")
+  t.contains(tostring(autoencoder), "dc")
   local parts = { [""] = {}, ["encoder."] = { part = "encoder" }, ["decoder."] = { part = "decoder" } }
   for prefix, options in pairs(parts) do
-    coder:save(t.path "out.safetensors", options)
+    autoencoder:save(t.path "out.safetensors", options)
     t.equal(plain(ac.read(t.path "out.safetensors")), plain(under("encoder_decoder." .. prefix, state)))
   end
 end)
 
-t.test("either name of a coder's tensor will do, but two that differ are refused", function()
-  local coder, state = imported().encoder, ac.read(WHOLE, "state_dict")
+t.test("either name of an autoencoder's tensor will do, but two that differ are refused", function()
+  local autoencoder, state = imported().encoder, ac.read(WHOLE, "state_dict")
   local weights = under("encoder_decoder.encoder.", state)
   local function load()
     ac.write(t.path "in.safetensors", weights)
-    coder:load(t.path "in.safetensors")
+    autoencoder:load(t.path "in.safetensors")
   end
   t.raises(load, "missing: ascent.0.0.weight")
   for name, tensor in pairs(under("encoder_decoder.decoder.decoder_model.", state)) do
     weights["decoder_model." .. name] = 2 * tensor
   end
   load()
-  t.equal(coder:parameters()["ascent.0.0.bias"], 2 * state["encoder_decoder.decoder.ascent.0.0.bias"])
+  t.equal(autoencoder:parameters()["ascent.0.0.bias"], 2 * state["encoder_decoder.decoder.ascent.0.0.bias"])
   weights["descent.0.0.bias"] = weights["descent.0.0.bias"] + 1
   t.raises(load, "encoder_model.0.0.bias differs from another entry that stands for descent.0.0.bias")
 end)

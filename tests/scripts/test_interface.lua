@@ -108,8 +108,8 @@ t.test("the config's other forms", function()
     simulator_cache = t.path "cache",
     split = { train = 0.8, valid = 0.1, test = 0.1, by = "trajectory" },
   }
-  ac.run { output = t.path "coder", data = data, encoder = dc, autoencoder = { epochs = 1 }, report = false }
-  dc.weights, dc.frozen = t.path "coder/checkpoints/autoencoder.h5", true
+  ac.run { output = t.path "autoencoder", data = data, encoder = dc, autoencoder = { epochs = 1 }, report = false }
+  dc.weights, dc.frozen = t.path "autoencoder/checkpoints/autoencoder.h5", true
   local config = {
     output = t.path "latent",
     data = data,

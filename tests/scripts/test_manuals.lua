@@ -10,7 +10,7 @@ local core = require "autocast.core"
 local files = require "manual.files"
 local markdown = require "markdown"
 local ranks = require "ranks"
-local schema = require "autocast.schema"
+local schema = require "autocast.config.schema"
 local slurm = require "slurm"
 local t = require "testing"
 

@@ -2,7 +2,7 @@
 local ac = require "autocast"
 local devices = require "devices"
 local jobs = require "jobs"
-local literal = require "autocast.literal"
+local literal = require "autocast.base.literal"
 local t = require "testing"
 
 local function with(base, more)

@@ -3,7 +3,7 @@ local Session = require "autocast.prompt.session"
 local ac = require "autocast"
 local complete = require "autocast.prompt.complete"
 local manual = require "autocast.prompt.manual"
-local pretty = require "autocast.pretty"
+local pretty = require "autocast.base.pretty"
 local t = require "testing"
 
 local function piped(text)

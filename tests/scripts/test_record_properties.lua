@@ -199,7 +199,7 @@ local function is_strided(model)
   return table.concat(expected.ids, " ") == table.concat(model.ids, " ")
 end
 
-local NAMES = require("autocast.tables").keys(operations)
+local NAMES = require("autocast.base.tables").keys(operations)
 local seen = { views = 0, strided_views = 0, copies = 0 }
 
 local function chain(seed)

@@ -1,9 +1,9 @@
 -- docs/reference.md, and the schemas that it and `autocast help` are made from.
 require "autocast"
 local core = require "autocast.core"
-local help = require "autocast.help"
+local help = require "autocast.commands.help"
 local jobs = require "jobs"
-local schema = require "autocast.schema"
+local schema = require "autocast.config.schema"
 local t = require "testing"
 
 local function each_option(visit)

@@ -104,7 +104,7 @@ t.test("diagnostics flag the levels that the ensemble cannot reach, and skip wha
     spectrum_truth = ac.full({ 2, 1, 1 }, 0 / 0),
   }
   require("autocast.report.diagnostics").add(page, { members = 4, fields = { { name = "u" } }, arrays = arrays }, 1)
-  t.equal(require("autocast.tables").keys(page.figures), { "coverage-u.svg", "rank_histogram-u.svg" })
+  t.equal(require("autocast.base.tables").keys(page.figures), { "coverage-u.svg", "rank_histogram-u.svg" })
   t.contains(page:html(), "more than 60%", ">raw<", ">calibrated<")
   t.equal(count(page.figures["rank_histogram-u.svg"], "<rect"), 5 + 2) -- the bars, the paper and the frame
 end)

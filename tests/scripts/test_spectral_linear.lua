@@ -83,7 +83,7 @@ t.test("ridge shrinks the answer to white noise by its variance", function()
   t.near(gain { 1, -1, 1, -1 }, 0, 1e-6) -- beyond the kept modes
 end)
 
-t.test("it fits the latents of a coder, which leaves only the coder's error", function()
+t.test("it fits the latents of an autoencoder, which leaves only the autoencoder's error", function()
   write_job({ 5, 6 }, 'config.encoder = { type = "fourier", modes = { 3, 5 } }')
   local result =
     ac.run(t.path "job.lua", { overrides = { "output=" .. t.path "run", "data.path=" .. t.path "data.h5" } })

@@ -119,7 +119,7 @@ t.test("flip_latitude = false shows a model north first, from any file, and must
   t.contains(jobs.refused(file, "data.flip_latitude=false", table.unpack(from)), "the model takes south first")
 end)
 
-t.test("a processor that comes from a file sees a coder's latents as they are", function()
+t.test("a processor that comes from a file sees an autoencoder's latents as they are", function()
   local config = jobs.table()
   config.encoder, config.train, config.evaluate, config.forecast = { type = "fourier", modes = { 4, 4 } }, nil, nil, nil
   local own = ac.run(config).model

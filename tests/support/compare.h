@@ -2,7 +2,7 @@
 #ifndef AC_TESTS_COMPARE_H
 #define AC_TESTS_COMPARE_H
 
-#include "core/data/tensor_file.h"
+#include "core/store/tensor_file.h"
 #include "tests/core/tensor/tensors.h"
 
 static inline ac_tensor *tensor_named(const ac_value *table, const char *name) {

@@ -2,7 +2,7 @@
 #ifndef AC_TESTS_READINGS_H
 #define AC_TESTS_READINGS_H
 
-#include "core/data/source.h"
+#include "core/source/source.h"
 #include "tests/support/test.h"
 
 // Checks a `data` table and opens it. NULL if either step refuses.

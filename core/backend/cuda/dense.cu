@@ -1,4 +1,4 @@
-// The chain of pointwise layers. cuBLAS does each stage's products, and one kernel each way does all the rest.
+// The chain of pointwise layers. cuBLAS does each layer's products, and one kernel each way does all the rest.
 #include "core/backend/cuda/formulas.cuh"
 
 constexpr int64_t FORWARD_DEPTH = 4, BACKWARD_DEPTH = 16;
@@ -8,24 +8,24 @@ struct column_terms {
   float bias, gate, scale, shift;
 };
 
-struct stage_operands {
+struct layer_operands {
   const float *x, *bias, *addend, *gate, *scale, *shift;
   int64_t activation;
 };
 
-AC_DEVICE column_terms terms_of(const stage_operands &o, const tiling &tiles, const tile_part &part) {
+AC_DEVICE column_terms terms_of(const layer_operands &o, const tiling &tiles, const tile_part &part) {
   if (part.column >= tiles.inner) return {};
   int64_t in_group = part.outer * tiles.inner + part.column;
   return {o.bias ? o.bias[part.column] : 0, o.gate ? o.gate[part.column] : 0, o.scale ? 1 + o.scale[in_group] : 1,
           o.shift ? o.shift[in_group] : 0};
 }
 
-AC_DEVICE float before_scale(const stage_operands &o, const column_terms &terms, const float *product, int64_t at) {
+AC_DEVICE float before_scale(const layer_operands &o, const column_terms &terms, const float *product, int64_t at) {
   return product[at] + terms.bias + (o.addend ? o.addend[at] : 0) + (o.gate ? terms.gate * o.x[at] : 0);
 }
 
 // `result` may be `product`.
-AC_GLOBAL finish_stage(tiling tiles, stage_operands o, const float *product, float *result) {
+AC_GLOBAL finish_layer(tiling tiles, layer_operands o, const float *product, float *result) {
   tile_part part = part_of(tiles);
   column_terms terms = terms_of(o, tiles, part);
   // All the loads come first, so that they are in flight together.
@@ -38,15 +38,15 @@ AC_GLOBAL finish_stage(tiling tiles, stage_operands o, const float *product, flo
       result[first + i * step] = activate((ac_formula)o.activation, AC_VALUE, v[i] * terms.scale + terms.shift);
 }
 
-struct stage_gradients {
+struct layer_gradients {
   const float *of_result;
   float *of_product, *of_x; // the first may be `of_result`; either may be NULL
   int64_t adds_to_x;
   double *sums[4]; // for the bias, gate, scale and shift: [groups, pieces, outputs], or NULL
 };
 
-// `product` is NULL if the stage is linear.
-AC_GLOBAL unfinish_stage(tiling tiles, stage_operands o, const float *product, stage_gradients g) {
+// `product` is NULL if the layer is linear.
+AC_GLOBAL unfinish_layer(tiling tiles, layer_operands o, const float *product, layer_gradients g) {
   tile_part part = part_of(tiles);
   column_terms terms = terms_of(o, tiles, part);
   float sums[4] = {};
@@ -69,13 +69,13 @@ AC_GLOBAL unfinish_stage(tiling tiles, stage_operands o, const float *product, s
   }
 }
 
-static stage_operands operands_of(const ac_dense_call *call, const ac_dense_stage &stage) {
-  const float *const *o = stage.operands;
+static layer_operands operands_of(const ac_dense_call *call, const ac_dense_layer &layer) {
+  const float *const *o = layer.operands;
   return {call->x,           o[AC_DENSE_BIAS],  o[AC_DENSE_ADDEND], o[AC_DENSE_GATE],
-          o[AC_DENSE_SCALE], o[AC_DENSE_SHIFT], stage.activation};
+          o[AC_DENSE_SCALE], o[AC_DENSE_SHIFT], layer.activation};
 }
 
-static bool is_linear(const ac_dense_stage &stage) { return !stage.activation && !stage.operands[AC_DENSE_SCALE]; }
+static bool is_linear(const ac_dense_layer &layer) { return !layer.activation && !layer.operands[AC_DENSE_SCALE]; }
 
 static bool multiply(ac_device *device, int64_t m, int64_t n, int64_t k, ac_matrices a, ac_matrices b, float *out,
                      bool adds = false) {
@@ -84,15 +84,15 @@ static bool multiply(ac_device *device, int64_t m, int64_t n, int64_t k, ac_matr
 }
 
 // With no `result`, only the product is made.
-static bool run_stage(ac_device *device, const ac_dense_call *call, const ac_dense_stage &stage, const float *in,
+static bool run_layer(ac_device *device, const ac_dense_call *call, const ac_dense_layer &layer, const float *in,
                       float *product, float *result) {
-  if (!product || !multiply(device, call->groups * call->rows, stage.outputs, stage.inputs, {in, 0, stage.inputs, 1},
-                            {stage.operands[AC_DENSE_WEIGHT], 0, 1, stage.inputs}, product))
+  if (!product || !multiply(device, call->groups * call->rows, layer.outputs, layer.inputs, {in, 0, layer.inputs, 1},
+                            {layer.operands[AC_DENSE_WEIGHT], 0, 1, layer.inputs}, product))
     return false;
-  stage_operands o = operands_of(call, stage);
-  if (!result || (result == product && is_linear(stage) && !o.bias && !o.addend && !o.gate)) return true;
-  tiling tiles = tiles_of(call->groups, call->rows, stage.outputs, FORWARD_DEPTH);
-  return launch(device, finish_stage, tiles.blocks(), tiles, o, product, result);
+  layer_operands o = operands_of(call, layer);
+  if (!result || (result == product && is_linear(layer) && !o.bias && !o.addend && !o.gate)) return true;
+  tiling tiles = tiles_of(call->groups, call->rows, layer.outputs, FORWARD_DEPTH);
+  return launch(device, finish_layer, tiles.blocks(), tiles, o, product, result);
 }
 
 static float *activations(ac_device *device, const ac_dense_call *call, int64_t width) {
@@ -103,54 +103,54 @@ static float *activations(ac_device *device, const ac_dense_call *call, int64_t 
 static bool transform_addend(ac_device *device, const ac_dense_call *call, const float *in, float *out,
                              bool to_points) {
   int64_t lines = call->groups * call->rows / call->synthesis.points;
-  ac_dft_call dft = {call->synthesis, lines, call->stages->outputs, in, out, to_points};
+  ac_dft_call dft = {call->synthesis, lines, call->layers->outputs, in, out, to_points};
   return in && out && ac_cuda_dft(device, &dft);
 }
 
 // Makes `plain` the same call with that field as its addend.
 static bool synthesise(ac_device *device, const ac_dense_call *call, ac_dense_call *plain) {
-  float *field = activations(device, call, call->stages->outputs);
+  float *field = activations(device, call, call->layers->outputs);
   *plain = *call;
   plain->synthesis = {};
-  plain->stages->operands[AC_DENSE_ADDEND] = field;
-  return transform_addend(device, call, call->stages->operands[AC_DENSE_ADDEND], field, true);
+  plain->layers->operands[AC_DENSE_ADDEND] = field;
+  return transform_addend(device, call, call->layers->operands[AC_DENSE_ADDEND], field, true);
 }
 
 bool ac_cuda_dense_forward(ac_device *device, const ac_dense_call *call) {
   ac_dense_call plain;
   if (call->synthesis.matrix) return synthesise(device, call, &plain) && ac_cuda_dense_forward(device, &plain);
   const float *in = call->x;
-  for (int s = 0; s < call->stage_count; s++) {
-    float *out = s == call->stage_count - 1 ? call->y : activations(device, call, call->stages[s].outputs);
-    if (!run_stage(device, call, call->stages[s], in, out, out)) return false;
+  for (int s = 0; s < call->layer_count; s++) {
+    float *out = s == call->layer_count - 1 ? call->y : activations(device, call, call->layers[s].outputs);
+    if (!run_layer(device, call, call->layers[s], in, out, out)) return false;
     in = out;
   }
   return true;
 }
 
-// Takes the gradient of a stage's result back to that of its product, which it returns, and writes those of the
+// Takes the gradient of a layer's result back to that of its product, which it returns, and writes those of the
 // operands between them. `product` is overwritten.
-static const float *back_to_product(ac_device *device, const ac_dense_call *call, const ac_dense_stage &stage,
+static const float *back_to_product(ac_device *device, const ac_dense_call *call, const ac_dense_layer &layer,
                                     float *product, const float *of_result, bool *x_is_written) {
   static const ac_dense_operand summed[] = {AC_DENSE_BIAS, AC_DENSE_GATE, AC_DENSE_SCALE, AC_DENSE_SHIFT};
-  tiling tiles = tiles_of(call->groups, call->rows, stage.outputs, BACKWARD_DEPTH);
-  stage_operands o = operands_of(call, stage);
-  if (is_linear(stage)) product = nullptr;
-  float *of_addend = stage.gradients[AC_DENSE_ADDEND];
-  stage_gradients g = {
+  tiling tiles = tiles_of(call->groups, call->rows, layer.outputs, BACKWARD_DEPTH);
+  layer_operands o = operands_of(call, layer);
+  if (is_linear(layer)) product = nullptr;
+  float *of_addend = layer.gradients[AC_DENSE_ADDEND];
+  layer_gradients g = {
       of_result, of_addend ? of_addend : product, o.gate ? call->x_gradient : nullptr, *x_is_written, {}};
   bool needed = g.of_product || g.of_x;
   for (int i = 0; i < 4; i++) {
-    if (!stage.gradients[summed[i]]) continue;
-    if (!(g.sums[i] = workspace<double>(device, call->groups * tiles.pieces * stage.outputs))) return nullptr;
+    if (!layer.gradients[summed[i]]) continue;
+    if (!(g.sums[i] = workspace<double>(device, call->groups * tiles.pieces * layer.outputs))) return nullptr;
     needed = true;
   }
-  if (needed && !launch(device, unfinish_stage, tiles.blocks(), tiles, o, product, g)) return nullptr;
+  if (needed && !launch(device, unfinish_layer, tiles.blocks(), tiles, o, product, g)) return nullptr;
   *x_is_written = *x_is_written || g.of_x;
   for (int i = 0; i < 4; i++) {
     int64_t outer = summed[i] >= AC_DENSE_SCALE ? call->groups : 1;
-    if (g.sums[i] && !ac_cuda_sum(device, g.sums[i], outer, call->groups / outer * tiles.pieces, stage.outputs,
-                                  stage.gradients[summed[i]], AC_FLOAT32))
+    if (g.sums[i] && !ac_cuda_sum(device, g.sums[i], outer, call->groups / outer * tiles.pieces, layer.outputs,
+                                  layer.gradients[summed[i]], AC_FLOAT32))
       return nullptr;
   }
   return g.of_product ? g.of_product : of_result;
@@ -159,38 +159,38 @@ static const float *back_to_product(ac_device *device, const ac_dense_call *call
 static bool backward_with_synthesis(ac_device *device, const ac_dense_call *call) {
   ac_dense_call plain;
   if (!synthesise(device, call, &plain)) return false;
-  float *of_spectra = call->stages->gradients[AC_DENSE_ADDEND];
+  float *of_spectra = call->layers->gradients[AC_DENSE_ADDEND];
   if (!of_spectra) return ac_cuda_dense_backward(device, &plain);
-  float *of_field = plain.stages->gradients[AC_DENSE_ADDEND] = activations(device, call, call->stages->outputs);
+  float *of_field = plain.layers->gradients[AC_DENSE_ADDEND] = activations(device, call, call->layers->outputs);
   return of_field && ac_cuda_dense_backward(device, &plain) &&
          transform_addend(device, call, of_field, of_spectra, false);
 }
 
 bool ac_cuda_dense_backward(ac_device *device, const ac_dense_call *call) {
   if (call->synthesis.matrix) return backward_with_synthesis(device, call);
-  int last = call->stage_count - 1;
-  float *products[AC_DENSE_STAGES] = {}, *results[AC_DENSE_STAGES] = {};
+  int last = call->layer_count - 1;
+  float *products[AC_DENSE_LAYERS] = {}, *results[AC_DENSE_LAYERS] = {};
   for (int s = 0; s <= last; s++) {
-    const ac_dense_stage &stage = call->stages[s];
-    if (s == last && is_linear(stage)) break;
-    if (s < last && !(results[s] = activations(device, call, stage.outputs))) return false;
-    products[s] = is_linear(stage) ? results[s] : activations(device, call, stage.outputs);
-    if (!run_stage(device, call, stage, s ? results[s - 1] : call->x, products[s], results[s])) return false;
+    const ac_dense_layer &layer = call->layers[s];
+    if (s == last && is_linear(layer)) break;
+    if (s < last && !(results[s] = activations(device, call, layer.outputs))) return false;
+    products[s] = is_linear(layer) ? results[s] : activations(device, call, layer.outputs);
+    if (!run_layer(device, call, layer, s ? results[s - 1] : call->x, products[s], results[s])) return false;
   }
   int64_t rows = call->groups * call->rows;
   const float *gradient = call->y_gradient;
   bool x_is_written = false;
   for (int s = last; s >= 0; s--) {
-    const ac_dense_stage &stage = call->stages[s];
-    if (!(gradient = back_to_product(device, call, stage, products[s], gradient, &x_is_written))) return false;
-    float *of_weight = stage.gradients[AC_DENSE_WEIGHT];
-    if (of_weight && !multiply(device, stage.outputs, stage.inputs, rows, {gradient, 0, 1, stage.outputs},
-                               {s ? results[s - 1] : call->x, 0, stage.inputs, 1}, of_weight))
+    const ac_dense_layer &layer = call->layers[s];
+    if (!(gradient = back_to_product(device, call, layer, products[s], gradient, &x_is_written))) return false;
+    float *of_weight = layer.gradients[AC_DENSE_WEIGHT];
+    if (of_weight && !multiply(device, layer.outputs, layer.inputs, rows, {gradient, 0, 1, layer.outputs},
+                               {s ? results[s - 1] : call->x, 0, layer.inputs, 1}, of_weight))
       return false;
-    // A stage's input has now served, and makes room for its gradient.
+    // A layer's input has now served, and makes room for its gradient.
     float *of_input = s ? results[s - 1] : call->x_gradient;
-    if (of_input && !multiply(device, rows, stage.inputs, stage.outputs, {gradient, 0, stage.outputs, 1},
-                              {stage.operands[AC_DENSE_WEIGHT], 0, stage.inputs, 1}, of_input, s == 0 && x_is_written))
+    if (of_input && !multiply(device, rows, layer.inputs, layer.outputs, {gradient, 0, layer.outputs, 1},
+                              {layer.operands[AC_DENSE_WEIGHT], 0, layer.inputs, 1}, of_input, s == 0 && x_is_written))
       return false;
     gradient = of_input;
   }

@@ -1,6 +1,6 @@
 -- Completion of names, fields and methods. It calls no function or metamethod of the user's.
 local core = require "autocast.core"
-local tables = require "autocast.tables"
+local tables = require "autocast.base.tables"
 
 local complete = {}
 

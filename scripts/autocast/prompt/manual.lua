@@ -1,11 +1,11 @@
 -- `help` at the prompt. The entries are in entries.lua; components and config tables describe themselves.
 local ac = require "autocast"
-local components = require "autocast.help"
+local components = require "autocast.commands.help"
 local core = require "autocast.core"
-local errors = require "autocast.errors"
-local pretty = require "autocast.pretty"
-local schema = require "autocast.schema"
-local tables = require "autocast.tables"
+local errors = require "autocast.base.errors"
+local pretty = require "autocast.base.pretty"
+local schema = require "autocast.config.schema"
+local tables = require "autocast.base.tables"
 
 local manual = {}
 
@@ -52,7 +52,7 @@ function manual.public()
     end
   end
   add("ac", ac)
-  add("loader", require("autocast.data").Loader)
+  add("loader", require("autocast.api.data").Loader)
   for class, members in pairs(core.classes) do
     add(class, members.methods)
     for name in pairs(members.properties) do
@@ -130,7 +130,7 @@ local function overview()
     wrapped("", schema.KINDS),
     "",
     "An expression prints its value, and a local lasts until you leave. Axes and",
-    ("items count from 1. The manual is %s."):format(require "autocast.installed" "docs/lua.md"),
+    ("items count from 1. The manual is %s."):format(require "autocast.base.installed" "docs/lua.md"),
   }, "\n")
 end
 
@@ -154,7 +154,7 @@ local function by_name(name)
   end
   if not name:match "^ac%." and members(name) then pages[#pages + 1] = ("%s:\n%s"):format(name, members(name)) end
   local is_topic, topic = pcall(components, name)
-  if is_topic and (#pages == 0 or topic ~= require "autocast.usage") then
+  if is_topic and (#pages == 0 or topic ~= require "autocast.commands.usage") then
     pages[#pages + 1] = topic:gsub("`autocast help (%S+)`", 'help "%1"')
   end
   if #pages == 0 then

@@ -1,6 +1,6 @@
 -- Charts of losses and of scores by lead.
 local results = require "autocast.report.results"
-local svg = require "autocast.plot.svg"
+local svg = require "autocast.api.plot.svg"
 
 local charts = { MOST_SCORES = 16 }
 

@@ -1,8 +1,8 @@
 -- Reads diagnostics.h5, and charts its coverage, rank histograms and spectra.
 local core = require "autocast.core"
-local grid = require "autocast.plot.grid"
+local grid = require "autocast.api.plot.grid"
 local results = require "autocast.report.results"
-local svg = require "autocast.plot.svg"
+local svg = require "autocast.api.plot.svg"
 
 local diagnostics = {}
 

@@ -1,7 +1,7 @@
 -- A self-contained HTML page, and the figures that are saved beside it. Only `add` takes markup; the rest take text.
 local assets = require "autocast.report.assets"
 local core = require "autocast.core"
-local svg = require "autocast.plot.svg"
+local svg = require "autocast.api.plot.svg"
 
 local escape = svg.escape
 

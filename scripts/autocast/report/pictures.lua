@@ -1,8 +1,8 @@
 -- The report's pictures of one forecast: truth, mean, one member, error and spread.
 local core = require "autocast.core"
-local grid = require "autocast.plot.grid"
+local grid = require "autocast.api.plot.grid"
 local results = require "autocast.report.results"
-local svg = require "autocast.plot.svg"
+local svg = require "autocast.api.plot.svg"
 
 local pictures = {}
 

@@ -1,8 +1,8 @@
 -- Reads a run folder's tables for the report and for comparisons, keeping a bounded part of each.
 local core = require "autocast.core"
-local csv = require "autocast.csv"
-local grid = require "autocast.plot.grid"
-local literal = require "autocast.literal"
+local csv = require "autocast.base.csv"
+local grid = require "autocast.api.plot.grid"
+local literal = require "autocast.base.literal"
 
 local results = { MOST_FIELDS = 8, MOST_POINTS = 120 }
 

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "core/tensor/cases/cases.h"
+#include "core/check/cases.h"
 #include "tests/core/tensor/tensors.h"
 #include "tests/support/checking/checking.h"
 

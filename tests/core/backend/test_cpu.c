@@ -18,7 +18,7 @@ static ac_value *run_every_kernel(int threads) {
   ac_tensor *x = leaf(1, AC_SHAPE(6, 2, 301, 33), AC_FLOAT32), *weight = leaf(2, AC_SHAPE(33, 33), AC_FLOAT32);
   ac_tensor *bias = leaf(3, AC_SHAPE(33), AC_FLOAT32), *scale = leaf(4, AC_SHAPE(6, 33), AC_FLOAT32);
   ac_tensor *filter = leaf(5, AC_SHAPE(301, 33, 5), AC_COMPLEX64);
-  ac_stage stage = {weight, bias, x, bias, scale, scale, AC_FORMULA_gelu};
+  ac_layer layer = {weight, bias, x, bias, scale, scale, AC_FORMULA_gelu};
   const struct {
     const char *name;
     ac_tensor *result;
@@ -28,7 +28,7 @@ static ac_value *run_every_kernel(int threads) {
       {"column means", ac_mean(ac_exp(ac_cast(x, AC_FLOAT64)), 7, false)},
       {"matmul", ac_matmul(x, weight)},
       {"fft", ac_rfft(x, (int[]){2, 3}, 2)},
-      {"dense", ac_dense(x, (ac_stage[]){stage, stage}, 2)},
+      {"dense", ac_dense(x, (ac_layer[]){layer, layer}, 2)},
       {"mix", ac_mix_modes(x, filter)},
       {"loss", ac_ensemble_loss(AC_LOSS_CRPS, 0.25, ac_cast(x, AC_FLOAT64), ac_mean(x, 2, false), NULL)},
   };

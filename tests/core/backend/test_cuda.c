@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "core/tensor/cases/cases.h"
+#include "core/check/cases.h"
 #include "tests/core/tensor/tensors.h"
 #include "tests/support/cuda/standin.h"
 

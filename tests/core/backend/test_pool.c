@@ -88,7 +88,7 @@ static bool train_step(ac_device *device) {
   ac_tensor *x = ac_require_grad(ac_normal(1, AC_SHAPE(2, 64, 6), device));
   ac_tensor *weight = ac_require_grad(ac_normal(2, AC_SHAPE(6, 6), device));
   ac_tensor *filter = ac_require_grad(ac_as_complex(ac_normal(3, AC_SHAPE(32, 6, 6, 2), device)));
-  ac_tensor *y = weight ? ac_dense(x, &(ac_stage){weight, .activation = AC_FORMULA_gelu}, 1) : NULL;
+  ac_tensor *y = weight ? ac_dense(x, &(ac_layer){weight, .activation = AC_FORMULA_gelu}, 1) : NULL;
   y = ac_irfft(ac_conj(ac_rfft(ac_matmul(y, weight), (int[]){1}, 1)), (int[]){1}, (int64_t[]){64}, 1);
   y = ac_mix_modes(ac_reshape(y, AC_SHAPE(2, 2, 32, 6)), filter);
   ac_tensor *loss = ac_ensemble_loss(AC_LOSS_CRPS, 0.25, y, ac_max(y, 2, false), NULL);

@@ -5,7 +5,7 @@
 #include "core/base/csv.h"
 #include "core/base/file.h"
 #include "core/base/yaml.h"
-#include "core/forecast/checkpoint.h"
+#include "core/model/checkpoint.h"
 #include "core/plot/plot.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 // Augmentation keeps the relations between fields that a symmetry of space must keep.
 #include "core/data/augment.h"
-#include "core/data/tensor_file.h"
+#include "core/store/tensor_file.h"
 #include "core/tensor/ops.h"
 #include "tests/support/test.h"
 

@@ -3,8 +3,8 @@
 #define AC_TESTS_CORE_EMBED_SAVED_H
 
 #include "core/embed/autocast.h"
-#include "core/forecast/checkpoint.h"
-#include "tests/core/forecast/models.h"
+#include "core/model/checkpoint.h"
+#include "tests/core/model/models.h"
 
 #define TWO_FIELDS "'fields': [{'name': 'u', 'units': 'm/s'}, {'name': 'v'}], 'grid': [3, 5], 'inputs': 2"
 #define NOISY_FNO "'processor': {'type': 'fno', 'modes': [2, 2], 'width': 4, 'layers': 1, 'noise': 2}"

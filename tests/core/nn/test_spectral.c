@@ -36,10 +36,10 @@ static ac_tensor *weight_for(setting s) {
 }
 
 static ac_tensor *convolve(setting s, ac_transform transform, ac_tensor *x, ac_tensor *weight) {
-  ac_stage stage = {ac_zeros(AC_SHAPE(WIDTH, WIDTH), x->dtype, ac_cpu())};
+  ac_layer layer = {ac_zeros(AC_SHAPE(WIDTH, WIDTH), x->dtype, ac_cpu())};
   OK(ac_spectral_convolve(ac_spectral_plan_new(s.grid, s.modes, transform, false, x->dtype, ac_cpu()), x, weight,
-                          &stage));
-  return ac_dense(x, &stage, 1);
+                          &layer));
+  return ac_dense(x, &layer, 1);
 }
 
 // The frequencies of a weight's entry. Returns how often its term counts: 0 if the grid lacks it.

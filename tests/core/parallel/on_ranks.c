@@ -6,9 +6,10 @@
 
 #include "core/base/log.h"
 #include "core/base/options.h"
-#include "core/data/simulator.h"
+#include "core/data/open.h"
 #include "core/parallel/team.h"
 #include "core/parallel/world.h"
+#include "core/simulators/simulator.h"
 
 #define REQUIRE(condition) ((condition) || ac_explain("line %d", __LINE__))
 

@@ -1,5 +1,5 @@
 // The check that `autocast doctor` runs: it passes on a sound device, and finds each fault of an unsound one.
-#include "core/tensor/cases/cases.h"
+#include "core/check/cases.h"
 #include "tests/support/test.h"
 
 TEST(the_checking_device_passes) {

@@ -67,12 +67,12 @@ TEST(empty_tensors_pass_through_products_and_transforms) {
   EMPTY(ac_matmul(x, zeros(AC_SHAPE(3, 4))), "float32[2, 0, 4]");
   EMPTY(ac_matmul(zeros(AC_SHAPE(1, 0)), x), "float32[2, 1, 3] 0 0 0 0 0 0");
   EMPTY(ac_irfft(ac_rfft(x, (int[]){0, 2}, 2), (int[]){0, 2}, (int64_t[]){2, 3}, 2), "float32[2, 0, 3]");
-  EMPTY(ac_dense(x, &(ac_stage){zeros(AC_SHAPE(1, 3)), .scale = zeros(AC_SHAPE(2, 1)), .shift = zeros(AC_SHAPE(2, 1))},
+  EMPTY(ac_dense(x, &(ac_layer){zeros(AC_SHAPE(1, 3)), .scale = zeros(AC_SHAPE(2, 1)), .shift = zeros(AC_SHAPE(2, 1))},
                  1),
         "float32[2, 0, 1]");
   EMPTY(ac_mix_modes(ac_reshape(x, AC_SHAPE(1, 2, 0, 3)), noise(1, AC_SHAPE(0, 3, 4), AC_COMPLEX64)),
         "float32[1, 2, 0, 4]");
-  THROUGH(noise(1, AC_SHAPE(1, 2), AC_FLOAT32), ac_dense(zeros(AC_SHAPE(0, 2)), &(ac_stage){x}, 1), "float32[0, 1]",
+  THROUGH(noise(1, AC_SHAPE(1, 2), AC_FLOAT32), ac_dense(zeros(AC_SHAPE(0, 2)), &(ac_layer){x}, 1), "float32[0, 1]",
           "float32[1, 2] 0 0");
   THROUGH(noise(1, AC_SHAPE(1, 1, 1), AC_COMPLEX64), ac_mix_modes(zeros(AC_SHAPE(0, 2, 1, 1)), x),
           "float32[0, 2, 1, 1]", "complex64[1, 1, 1] 0 0");
@@ -104,7 +104,7 @@ TEST(ops_that_need_an_axis_refuse_scalars) {
   REFUSED(ac_rfft(x, (int[]){0}, 1), "out of range");
   REFUSED(ac_as_complex(x), "a last axis of 2");
   REFUSED(ac_matmul(x, x), "cannot multiply [] by []");
-  REFUSED(ac_dense(x, &(ac_stage){zeros(AC_SHAPE(1, 1))}, 1), "the input has no axes");
+  REFUSED(ac_dense(x, &(ac_layer){zeros(AC_SHAPE(1, 1))}, 1), "the input has no axes");
   REFUSED(ac_mix_modes(x, x), "mix_modes: expected");
   REFUSED(ac_ensemble_loss(AC_LOSS_SQUARE, 0, x, x, NULL), "loss: expected");
   REFUSED(ac_normal_rows(&(ac_stream){1}, AC_SCALAR_SHAPE, ac_cpu()), "at least one axis");

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "core/backend/cpu/cpu.h"
-#include "core/tensor/cases/cases.h"
+#include "core/check/cases.h"
 #include "tests/support/test.h"
 
 // The first error of a check on the CPU with another table of kernels, or NULL.
@@ -69,7 +69,7 @@ static bool mix_with_a_wrong_value(ac_device *device, const ac_mix_call *call) {
 
 static bool dense_with_a_wrong_gradient(ac_device *device, const ac_dense_call *call) {
   bool ok = ac_cpu()->backend->dense_backward(device, call);
-  if (call->stages[0].gradients[AC_DENSE_WEIGHT]) call->stages[0].gradients[AC_DENSE_WEIGHT][0] = NAN;
+  if (call->layers[0].gradients[AC_DENSE_WEIGHT]) call->layers[0].gradients[AC_DENSE_WEIGHT][0] = NAN;
   return ok;
 }
 

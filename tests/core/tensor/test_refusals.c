@@ -109,19 +109,19 @@ TEST(transforms) {
 
 TEST(layers) {
   ac_tensor *x = ZEROS(2, 5, 3), *w = ZEROS(4, 3);
-  REFUSED(ac_dense(x, &(ac_stage){w}, 0), "1 to 4 stages");
-  REFUSED(ac_dense(x, (ac_stage[5]){{w}}, 5), "1 to 4 stages");
-  REFUSED(ac_dense(x, (ac_stage[]){{w}, {w}}, 2), "weight [4, 3] cannot take 4 channels");
-  REFUSED(ac_dense(x, &(ac_stage){ZEROS(3)}, 1), "weight [3] cannot take");
-  REFUSED(ac_dense(x, &(ac_stage){ZEROS(0, 3)}, 1), "weight [0, 3] cannot take");
-  REFUSED(ac_dense(x, &(ac_stage){ZEROS(4, 3, 2)}, 1), "a layer's weight");
-  REFUSED(ac_dense(x, &(ac_stage){w, .activation = AC_FORMULA_relu}, 1), "gelu, silu or none");
-  REFUSED(ac_dense(x, &(ac_stage){w, .bias = ZEROS(3)}, 1), "a layer's bias");
-  REFUSED(ac_dense(x, &(ac_stage){w, .addend = x}, 1), "a layer's addend");
-  REFUSED(ac_dense(x, &(ac_stage){w, .gate = ZEROS(4)}, 1), "a gated stage needs");
-  REFUSED(ac_dense(x, &(ac_stage){w, .scale = ZEROS(2, 4)}, 1), "a scale needs a shift");
-  REFUSED(ac_dense(x, &(ac_stage){w, .scale = ZEROS(2, 4), .shift = ZEROS(4)}, 1), "a layer's shift");
-  REFUSED(ac_dense(COMPLEX(2, 3), &(ac_stage){w}, 1), "takes real tensors");
+  REFUSED(ac_dense(x, &(ac_layer){w}, 0), "1 to 4 layers");
+  REFUSED(ac_dense(x, (ac_layer[5]){{w}}, 5), "1 to 4 layers");
+  REFUSED(ac_dense(x, (ac_layer[]){{w}, {w}}, 2), "weight [4, 3] cannot take 4 channels");
+  REFUSED(ac_dense(x, &(ac_layer){ZEROS(3)}, 1), "weight [3] cannot take");
+  REFUSED(ac_dense(x, &(ac_layer){ZEROS(0, 3)}, 1), "weight [0, 3] cannot take");
+  REFUSED(ac_dense(x, &(ac_layer){ZEROS(4, 3, 2)}, 1), "a layer's weight");
+  REFUSED(ac_dense(x, &(ac_layer){w, .activation = AC_FORMULA_relu}, 1), "gelu, silu or none");
+  REFUSED(ac_dense(x, &(ac_layer){w, .bias = ZEROS(3)}, 1), "a layer's bias");
+  REFUSED(ac_dense(x, &(ac_layer){w, .addend = x}, 1), "a layer's addend");
+  REFUSED(ac_dense(x, &(ac_layer){w, .gate = ZEROS(4)}, 1), "a gated layer needs");
+  REFUSED(ac_dense(x, &(ac_layer){w, .scale = ZEROS(2, 4)}, 1), "a scale needs a shift");
+  REFUSED(ac_dense(x, &(ac_layer){w, .scale = ZEROS(2, 4), .shift = ZEROS(4)}, 1), "a layer's shift");
+  REFUSED(ac_dense(COMPLEX(2, 3), &(ac_layer){w}, 1), "takes real tensors");
   REFUSED(ac_mix_modes(ZEROS(1, 3, 4, 5), COMPLEX(4, 5, 6)), "mix_modes: expected");
   REFUSED(ac_mix_modes(ZEROS(1, 2, 4, 5), COMPLEX(4, 6, 5)), "mix_modes: expected");
   REFUSED(ac_mix_modes(ZEROS(1, 2, 4, 5), ZEROS(4, 5, 6)), "mix_modes: expected");
@@ -139,7 +139,7 @@ TEST(tensors_on_two_devices) {
   REFUSED(ac_add_into(here, there), message);
   REFUSED(ac_concat(AC_TENSORS(here, there), 0), message);
   REFUSED(ac_matmul(here, there), message);
-  REFUSED(ac_dense(here, &(ac_stage){here, .addend = there}, 1), message);
+  REFUSED(ac_dense(here, &(ac_layer){here, .addend = there}, 1), message);
   REFUSED(ac_mix_modes(here, there), message);
   REFUSED(ac_ensemble_loss(AC_LOSS_SQUARE, 0, here, there, NULL), message);
   REFUSED(ac_ensemble_loss(AC_LOSS_SQUARE, 0, here, ZEROS(2), there), message);
@@ -161,7 +161,7 @@ TEST(an_earlier_failure_is_passed_on) {
   PASSES_ON(ac_sum_to(ac_std(ac_max(ac_mean(NULL, 1, false), 1, false), 1, false, 0), x->shape));
   PASSES_ON(ac_matmul(ac_matmul(x, NULL), x));
   PASSES_ON(ac_irfft(ac_rfft(NULL, (int[]){0}, 1), (int[]){0}, (int64_t[]){2}, 1));
-  PASSES_ON(ac_dense(ac_dense(x, &(ac_stage){NULL}, 1), &(ac_stage){x}, 1));
+  PASSES_ON(ac_dense(ac_dense(x, &(ac_layer){NULL}, 1), &(ac_layer){x}, 1));
   PASSES_ON(ac_mix_modes(ac_mix_modes(x, NULL), x));
   PASSES_ON(ac_ensemble_loss(AC_LOSS_SQUARE, 0, ac_ensemble_loss(AC_LOSS_SQUARE, 0, x, NULL, NULL), x, NULL));
   PASSES_ON(ac_zeros(x->shape, AC_FLOAT32, NULL) || ac_to(x, NULL) || ac_to_host(NULL, AC_FLOAT32));

@@ -147,15 +147,15 @@ TEST(complex_arithmetic_has_known_answers) {
   IS(ac_full(AC_SHAPE(2), 1.5, AC_COMPLEX128, ac_cpu()), "complex128[2] 1.5 0 1.5 0");
 }
 
-TEST(a_dense_stage_has_a_known_answer) {
+TEST(a_dense_layer_has_a_known_answer) {
   for (ac_dtype t = AC_FLOAT32; t <= AC_FLOAT64; t++) {
-    ac_stage stage = {.weight = ac_reshape(VECTOR(t, 1, 2, 3, 4), AC_SHAPE(2, 2)),
+    ac_layer layer = {.weight = ac_reshape(VECTOR(t, 1, 2, 3, 4), AC_SHAPE(2, 2)),
                       .bias = VECTOR(t, 10, 20),
                       .addend = VECTOR(t, 100, 200, 300, 400),
                       .gate = VECTOR(t, 1000, 2000),
                       .scale = VECTOR(t, 0, 1, 2, -1),
                       .shift = VECTOR(t, 0.5, 0, 0, 7)};
-    IS(ac_cast(ac_dense(ac_reshape(VECTOR(t, 1, 2, 0, -1), AC_SHAPE(2, 1, 2)), &stage, 1), AC_FLOAT32),
+    IS(ac_cast(ac_dense(ac_reshape(VECTOR(t, 1, 2, 0, -1), AC_SHAPE(2, 1, 2)), &layer, 1), AC_FLOAT32),
        "float32[2, 1, 2] 1115.5 8462 924 7");
   }
 }

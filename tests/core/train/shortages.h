@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "core/data/statistics.h"
-#include "core/data/tensor_file.h"
+#include "core/store/tensor_file.h"
 #include "core/train/trainer.h"
 #include "tests/core/tensor/tensors.h"
 #include "tests/support/checking/checking.h"

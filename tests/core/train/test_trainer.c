@@ -1,10 +1,10 @@
 // The trainer: its loss, its memory, and resuming.
 #include "core/base/log.h"
 #include "core/data/statistics.h"
-#include "core/forecast/checkpoint.h"
+#include "core/model/checkpoint.h"
 #include "core/train/trainer.h"
 #include "tests/core/data/series.h"
-#include "tests/core/forecast/models.h"
+#include "tests/core/model/models.h"
 
 // Ten frames of a travelling wave in each of three trajectories, with a forcing, a scalar and one missing point.
 static void write_waves(void) {

@@ -75,39 +75,39 @@ bool ac_checking_translate_dft(const ac_device *device, ac_dft_call *call) {
          ARRAY(call->out, call->lines * ac_dft_rows(call, true) * call->inner, sizeof(float));
 }
 
-static bool translate_stages(const ac_device *device, ac_dense_call *call) {
-  for (ac_dense_stage *stage = call->stages; stage < call->stages + call->stage_count; stage++) {
-    const int64_t per_output[AC_DENSE_OPERANDS] = {[AC_DENSE_WEIGHT] = stage->inputs,
+static bool translate_layers(const ac_device *device, ac_dense_call *call) {
+  for (ac_dense_layer *layer = call->layers; layer < call->layers + call->layer_count; layer++) {
+    const int64_t per_output[AC_DENSE_OPERANDS] = {[AC_DENSE_WEIGHT] = layer->inputs,
                                                    [AC_DENSE_BIAS] = 1,
                                                    [AC_DENSE_GATE] = 1,
                                                    [AC_DENSE_ADDEND] = call->groups * call->rows,
                                                    [AC_DENSE_SCALE] = call->groups,
                                                    [AC_DENSE_SHIFT] = call->groups};
     for (int i = 0; i < AC_DENSE_OPERANDS; i++) {
-      int64_t count = stage->outputs * per_output[i];
-      if (i == AC_DENSE_ADDEND && stage == call->stages && call->synthesis.matrix)
+      int64_t count = layer->outputs * per_output[i];
+      if (i == AC_DENSE_ADDEND && layer == call->layers && call->synthesis.matrix)
         count = count / call->synthesis.points * 2 * call->synthesis.kept;
-      if (!replace(device, "a stage's operand", &stage->operands[i], count, sizeof(float), i != AC_DENSE_WEIGHT) ||
-          !replace(device, "a stage's gradient", &stage->gradients[i], count, sizeof(float), true))
+      if (!replace(device, "a layer's operand", &layer->operands[i], count, sizeof(float), i != AC_DENSE_WEIGHT) ||
+          !replace(device, "a layer's gradient", &layer->gradients[i], count, sizeof(float), true))
         return false;
     }
   }
   return OPTIONAL(call->synthesis.matrix, matrix_size(&call->synthesis), sizeof(float)) &&
-         ARRAY(call->x, call->groups * call->rows * call->stages[0].inputs, sizeof(float));
+         ARRAY(call->x, call->groups * call->rows * call->layers[0].inputs, sizeof(float));
 }
 
 static int64_t dense_outputs(const ac_dense_call *call) {
-  return call->groups * call->rows * call->stages[call->stage_count - 1].outputs;
+  return call->groups * call->rows * call->layers[call->layer_count - 1].outputs;
 }
 
 bool ac_checking_translate_dense_forward(const ac_device *device, ac_dense_call *call) {
-  return translate_stages(device, call) && ARRAY(call->y, dense_outputs(call), sizeof(float));
+  return translate_layers(device, call) && ARRAY(call->y, dense_outputs(call), sizeof(float));
 }
 
 // `y` may be stale by now, since the backward pass does not keep it. Left as it is, it faults if the kernel uses it.
 bool ac_checking_translate_dense_backward(const ac_device *device, ac_dense_call *call) {
-  return translate_stages(device, call) && ARRAY(call->y_gradient, dense_outputs(call), sizeof(float)) &&
-         OPTIONAL(call->x_gradient, call->groups * call->rows * call->stages[0].inputs, sizeof(float));
+  return translate_layers(device, call) && ARRAY(call->y_gradient, dense_outputs(call), sizeof(float)) &&
+         OPTIONAL(call->x_gradient, call->groups * call->rows * call->layers[0].inputs, sizeof(float));
 }
 
 enum { COMPLEX = 2 * sizeof(float) };

@@ -50,4 +50,4 @@ elseif words[1] == "simulate" then
 elseif words[1] == "doctor" then
   add "--quick"
 end
-os.exit(require "autocast.cli"(words, ac.version), true)
+os.exit(require "autocast.commands"(words, ac.version), true)

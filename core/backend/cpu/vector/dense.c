@@ -4,7 +4,7 @@
 // Weights of more than NARROW outputs are cut into panels: their long rows would crowd into a few sets of the cache.
 enum { NARROW = 32, PANEL = 2 * AC_LANES };
 
-static int64_t panel_width(const ac_dense_stage *stage) { return stage->outputs > NARROW ? PANEL : stage->outputs; }
+static int64_t panel_width(const ac_dense_layer *layer) { return layer->outputs > NARROW ? PANEL : layer->outputs; }
 
 void ac_cpu_scale_columns(float *out, const float *in, const float *factors, float offset, const float *tile_addend,
                           const float *row_addend, int64_t rows, int64_t width) {
@@ -18,12 +18,12 @@ void ac_cpu_scale_columns(float *out, const float *in, const float *factors, flo
 }
 
 // Storing a value and reading it back takes about as long as this many multiply-adds.
-bool AC_PER_ISA(keeps_stage)(const ac_dense_stage *stage) { return stage->activation && stage->inputs >= 64; }
+bool AC_PER_ISA(keeps_layer)(const ac_dense_layer *layer) { return layer->activation && layer->inputs >= 64; }
 
 static void make_sum(const ac_dense_plan *plan, int index, ac_dense_rows tile, const float *in, float *sum) {
-  const ac_dense_stage *stage = &plan->call->stages[index];
-  const float *const *operands = stage->operands;
-  int64_t width = stage->outputs;
+  const ac_dense_layer *layer = &plan->call->layers[index];
+  const float *const *operands = layer->operands;
+  int64_t width = layer->outputs;
   const float *bias = operands[AC_DENSE_BIAS], *gate = operands[AC_DENSE_GATE], *addend = operands[AC_DENSE_ADDEND];
   if (addend) addend = index ? addend + tile.first * width : tile.addend;
   if (gate && addend) { // the product takes only one of them
@@ -31,30 +31,30 @@ static void make_sum(const ac_dense_plan *plan, int index, ac_dense_rows tile, c
     addend = sum, gate = NULL;
   }
   if (gate) addend = ac_dense_x(plan, tile);
-  for (int64_t first = 0; first < width; first += panel_width(stage)) {
-    int64_t columns = AC_MIN(panel_width(stage), width - first);
-    ac_cpu_product(&(ac_product){tile.rows, columns, stage->inputs, in, stage->inputs, 1,
-                                 plan->packed[index] + first * stage->inputs, columns, sum + first, width,
+  for (int64_t first = 0; first < width; first += panel_width(layer)) {
+    int64_t columns = AC_MIN(panel_width(layer), width - first);
+    ac_cpu_product(&(ac_product){tile.rows, columns, layer->inputs, in, layer->inputs, 1,
+                                 plan->packed[index] + first * layer->inputs, columns, sum + first, width,
                                  bias ? bias + first : NULL, addend ? addend + first : NULL, gate ? gate + first : NULL,
                                  tile.ahead});
   }
 }
 
-void ac_cpu_dense_stage(const ac_dense_plan *plan, int index, ac_dense_rows tile, const float *in,
-                        ac_stage_memory memory) {
-  const ac_dense_stage *stage = &plan->call->stages[index];
-  const float *scale = stage->operands[AC_DENSE_SCALE];
-  int64_t width = stage->outputs;
-  float *sum = ac_dense_sum(stage, tile, memory);
-  if (!stage->kept || !plan->call->y_gradient) make_sum(plan, index, tile, in, sum);
+void ac_cpu_dense_layer(const ac_dense_plan *plan, int index, ac_dense_rows tile, const float *in,
+                        ac_layer_memory memory) {
+  const ac_dense_layer *layer = &plan->call->layers[index];
+  const float *scale = layer->operands[AC_DENSE_SCALE];
+  int64_t width = layer->outputs;
+  float *sum = ac_dense_sum(layer, tile, memory);
+  if (!layer->kept || !plan->call->y_gradient) make_sum(plan, index, tile, in, sum);
   if (scale)
     ac_cpu_scale_columns(memory.result, sum, scale + tile.group * width, 1, NULL,
-                         stage->operands[AC_DENSE_SHIFT] + tile.group * width, tile.rows, width);
-  ac_cpu_activate(stage->activation, scale ? memory.result : sum, memory.result, memory.slope, tile.rows * width);
+                         layer->operands[AC_DENSE_SHIFT] + tile.group * width, tile.rows, width);
+  ac_cpu_activate(layer->activation, scale ? memory.result : sum, memory.result, memory.slope, tile.rows * width);
 }
 
 static const float *addend_needed(const ac_dense_call *call) {
-  return call->y_gradient && call->stages->kept ? NULL : call->stages->operands[AC_DENSE_ADDEND];
+  return call->y_gradient && call->layers->kept ? NULL : call->layers->operands[AC_DENSE_ADDEND];
 }
 
 static ac_dense_rows rows_of_span(const ac_dense_plan *plan, int64_t index) {
@@ -64,17 +64,17 @@ static ac_dense_rows rows_of_span(const ac_dense_plan *plan, int64_t index) {
 
 // In the reverse of the order of need.
 static void look_ahead(const ac_dense_call *call, ac_dense_rows next, ac_ahead *ahead) {
-  int64_t inputs = call->stages->inputs, outputs = call->stages[call->stage_count - 1].outputs;
+  int64_t inputs = call->layers->inputs, outputs = call->layers[call->layer_count - 1].outputs;
   if (call->x_gradient) ac_ahead_add(ahead, call->x_gradient + next.first * inputs, next.rows * inputs);
   ac_ahead_add(ahead, (call->y_gradient ? call->y_gradient : call->y) + next.first * outputs, next.rows * outputs);
   ac_ahead_add(ahead, call->x + next.first * inputs, next.rows * inputs);
-  for (const ac_dense_stage *stage = call->stages; stage < call->stages + call->stage_count; stage++)
-    if (stage->kept) ac_ahead_add(ahead, stage->kept + next.first * stage->outputs, next.rows * stage->outputs);
+  for (const ac_dense_layer *layer = call->layers; layer < call->layers + call->layer_count; layer++)
+    if (layer->kept) ac_ahead_add(ahead, layer->kept + next.first * layer->outputs, next.rows * layer->outputs);
   const float *addend = addend_needed(call);
   if (addend && call->synthesis.matrix)
     ac_ahead_add(ahead, addend + ac_dense_spectrum_at(call, next.first), ac_dense_spectrum_at(call, next.rows));
   else if (addend)
-    ac_ahead_add(ahead, addend + next.first * call->stages->outputs, next.rows * call->stages->outputs);
+    ac_ahead_add(ahead, addend + next.first * call->layers->outputs, next.rows * call->layers->outputs);
 }
 
 ac_dense_rows ac_cpu_dense_span(const ac_dense_plan *plan, int64_t index, float *scratch, ac_ahead *ahead) {
@@ -84,9 +84,9 @@ ac_dense_rows ac_cpu_dense_span(const ac_dense_plan *plan, int64_t index, float 
   if (index + 1 < plan->spans) look_ahead(call, rows_of_span(plan, index + 1), ahead);
   const float *addend = addend_needed(call);
   if (!addend) return span;
-  span.addend = call->synthesis.matrix ? scratch : addend + span.first * call->stages->outputs;
+  span.addend = call->synthesis.matrix ? scratch : addend + span.first * call->layers->outputs;
   if (call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->stages->outputs,
+    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->layers->outputs,
                                     addend + ac_dense_spectrum_at(call, span.first), scratch, .to_points = true},
                      scratch + plan->field_floats, ahead);
   return span;
@@ -101,17 +101,17 @@ static void forward_span(const void *context, int64_t index, void *scratch) {
   for (int64_t row = 0; row < span.rows; row += plan->tile_rows) {
     ac_dense_rows tile = ac_dense_tile(plan, span, row);
     const float *in = ac_dense_x(plan, tile);
-    for (int s = 0; s < call->stage_count; s++) {
-      float *out = s + 1 < call->stage_count ? between + s % 2 * AC_DENSE_TILE * plan->widest
-                                             : call->y + tile.first * call->stages[s].outputs;
-      ac_cpu_dense_stage(plan, s, tile, in, (ac_stage_memory){out, NULL, out});
+    for (int s = 0; s < call->layer_count; s++) {
+      float *out = s + 1 < call->layer_count ? between + s % 2 * AC_DENSE_TILE * plan->widest
+                                             : call->y + tile.first * call->layers[s].outputs;
+      ac_cpu_dense_layer(plan, s, tile, in, (ac_layer_memory){out, NULL, out});
       in = out;
     }
   }
 }
 
 typedef struct {
-  const ac_dense_stage *stage;
+  const ac_dense_layer *layer;
   float *packed;
   bool transposed;
 } packing;
@@ -119,13 +119,13 @@ typedef struct {
 static void pack_panel(const void *context, int64_t index, void *scratch) {
   (void)scratch;
   const packing *job = context;
-  int64_t inputs = job->stage->inputs, first = index * panel_width(job->stage);
-  int64_t columns = AC_MIN(panel_width(job->stage), job->stage->outputs - first);
-  const float *weight = job->stage->operands[AC_DENSE_WEIGHT];
+  int64_t inputs = job->layer->inputs, first = index * panel_width(job->layer);
+  int64_t columns = AC_MIN(panel_width(job->layer), job->layer->outputs - first);
+  const float *weight = job->layer->operands[AC_DENSE_WEIGHT];
   float *to = job->packed + first * inputs;
   if (!job->transposed) ac_cpu_transpose(to, columns, weight + first * inputs, inputs, columns, inputs);
   for (int64_t i = 0; job->transposed && i < inputs; i++)
-    memcpy(to + i * columns, weight + i * job->stage->outputs + first, (size_t)columns * sizeof *to);
+    memcpy(to + i * columns, weight + i * job->layer->outputs + first, (size_t)columns * sizeof *to);
 }
 
 static void plan_spans(ac_dense_plan *plan) {
@@ -136,7 +136,7 @@ static void plan_spans(ac_dense_plan *plan) {
   plan->spans_per_group = ac_divide_up(call->rows, plan->span_rows);
   plan->spans = call->groups * plan->spans_per_group;
   if (!call->synthesis.matrix) return;
-  plan->field_floats = ac_whole_lines(plan->span_rows * call->stages->outputs);
+  plan->field_floats = ac_whole_lines(plan->span_rows * call->layers->outputs);
   plan->dft_floats = ac_cpu_dft_scratch(&call->synthesis);
 }
 
@@ -144,14 +144,14 @@ double ac_cpu_dense_plan(ac_device *device, const ac_dense_call *call, bool tran
   *plan = (ac_dense_plan){call};
   plan_spans(plan);
   int64_t weights = 0;
-  for (int s = 0; s < call->stage_count; s++) {
-    const ac_dense_stage *stage = &call->stages[s];
-    int64_t size = stage->inputs * stage->outputs, panels = ac_divide_up(stage->outputs, panel_width(stage));
+  for (int s = 0; s < call->layer_count; s++) {
+    const ac_dense_layer *layer = &call->layers[s];
+    int64_t size = layer->inputs * layer->outputs, panels = ac_divide_up(layer->outputs, panel_width(layer));
     plan->packed[s] = ac_workspace(device, (size_t)size * sizeof(float));
     if (!plan->packed[s] ||
-        !ac_cpu_run(pack_panel, &(packing){stage, plan->packed[s], transposed}, panels, (double)size, 0))
+        !ac_cpu_run(pack_panel, &(packing){layer, plan->packed[s], transposed}, panels, (double)size, 0))
       return 0;
-    plan->widest = AC_MAX(plan->widest, ac_whole_lines(stage->outputs));
+    plan->widest = AC_MAX(plan->widest, ac_whole_lines(layer->outputs));
     weights += size;
   }
   return (double)weights * (double)(call->groups * call->rows);

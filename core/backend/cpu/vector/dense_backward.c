@@ -8,7 +8,7 @@ typedef struct {
   ac_dense_plan plan;
   // A part is a run of spans with its own sums of the parameters' gradients; the parts are added up in order.
   float *sums;
-  int64_t parts, sums_per_part, sum_offsets[AC_DENSE_STAGES][AC_DENSE_OPERANDS];
+  int64_t parts, sums_per_part, sum_offsets[AC_DENSE_LAYERS][AC_DENSE_OPERANDS];
   int64_t groups_per_part; // the most that a part can touch
 } backward_job;
 
@@ -20,10 +20,10 @@ static int64_t first_group_of(const backward_job *job, int64_t part) {
 
 // Where a part sums an operand's gradient for a group, or NULL if that gradient is not wanted.
 static float *sum_of(const backward_job *job, int64_t part, int index, int operand, int64_t group) {
-  const ac_dense_stage *stage = &job->plan.call->stages[index];
-  if (!stage->gradients[operand]) return NULL;
+  const ac_dense_layer *layer = &job->plan.call->layers[index];
+  if (!layer->gradients[operand]) return NULL;
   int64_t row = operand >= AC_DENSE_SCALE ? group - first_group_of(job, part) : 0;
-  return job->sums + part * job->sums_per_part + job->sum_offsets[index][operand] + row * stage->outputs;
+  return job->sums + part * job->sums_per_part + job->sum_offsets[index][operand] + row * layer->outputs;
 }
 
 // Adds up some columns of a, or of a * b; which is also stored, if there is a place for it.
@@ -51,28 +51,28 @@ AC_INLINE void add_columns(float *sums, const float *a, const float *b, float *p
   for (; column < width; column += AC_LANES) add_vectors(sums, a, b, product, rows, width, column, 1, width - column);
 }
 
-// Takes the gradient of a stage's result back to its sum v, which it returns, and on to the operands of that sum.
-static const float *backward_stage(const backward_job *job, int64_t part, int index, ac_dense_rows t, const float *in,
-                                   ac_stage_memory memory, const float *g) {
-  const ac_dense_stage *stage = &job->plan.call->stages[index];
-  const float *scale = stage->operands[AC_DENSE_SCALE];
-  int64_t width = stage->outputs, count = t.rows * width;
-  float *addend = stage->gradients[AC_DENSE_ADDEND], *sum;
+// Takes the gradient of a layer's result back to its sum v, which it returns, and on to the operands of that sum.
+static const float *backward_layer(const backward_job *job, int64_t part, int index, ac_dense_rows t, const float *in,
+                                   ac_layer_memory memory, const float *g) {
+  const ac_dense_layer *layer = &job->plan.call->layers[index];
+  const float *scale = layer->operands[AC_DENSE_SCALE];
+  int64_t width = layer->outputs, count = t.rows * width;
+  float *addend = layer->gradients[AC_DENSE_ADDEND], *sum;
   float *own = !addend ? memory.slope : index ? addend + t.first * width : t.addend_gradient;
   // The first sum of columns comes with the product by the slope.
   float *plain_sum = sum_of(job, part, index, scale ? AC_DENSE_SHIFT : AC_DENSE_BIAS, t.group);
-  if (stage->activation && plain_sum) {
+  if (layer->activation && plain_sum) {
     add_columns(plain_sum, g, memory.slope, own, t.rows, width);
-  } else if (stage->activation) {
+  } else if (layer->activation) {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) own[i] = g[i] * memory.slope[i];
   } else if (plain_sum) {
     add_columns(plain_sum, g, NULL, NULL, t.rows, width);
   }
-  if (stage->activation) g = own;
+  if (layer->activation) g = own;
   if (scale) {
     if ((sum = sum_of(job, part, index, AC_DENSE_SCALE, t.group)))
-      add_columns(sum, g, ac_dense_sum(stage, t, memory), NULL, t.rows, width);
+      add_columns(sum, g, ac_dense_sum(layer, t, memory), NULL, t.rows, width);
     ac_cpu_scale_columns(own, g, scale + t.group * width, 1, NULL, NULL, t.rows, width);
     g = own;
     if ((sum = sum_of(job, part, index, AC_DENSE_BIAS, 0))) add_columns(sum, g, NULL, NULL, t.rows, width);
@@ -81,36 +81,36 @@ static const float *backward_stage(const backward_job *job, int64_t part, int in
   if ((sum = sum_of(job, part, index, AC_DENSE_GATE, 0)))
     add_columns(sum, g, ac_dense_x(&job->plan, t), NULL, t.rows, width);
   if ((sum = sum_of(job, part, index, AC_DENSE_WEIGHT, 0)))
-    ac_cpu_product(&(ac_product){width, stage->inputs, t.rows, g, 1, width, in, stage->inputs, sum, stage->inputs,
+    ac_cpu_product(&(ac_product){width, layer->inputs, t.rows, g, 1, width, in, layer->inputs, sum, layer->inputs,
                                  .addend = sum, .ahead = t.ahead});
   return g;
 }
 
-static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t, const ac_stage_memory *memory) {
+static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t, const ac_layer_memory *memory) {
   const ac_dense_call *call = job->plan.call;
   const float *x = ac_dense_x(&job->plan, t);
-  int last = call->stage_count - 1;
+  int last = call->layer_count - 1;
   for (int s = 0; s <= last; s++)
-    if (s < last || call->stages[s].activation || call->stages[s].operands[AC_DENSE_SCALE])
-      ac_cpu_dense_stage(&job->plan, s, t, s ? memory[s - 1].result : x, memory[s]);
+    if (s < last || call->layers[s].activation || call->layers[s].operands[AC_DENSE_SCALE])
+      ac_cpu_dense_layer(&job->plan, s, t, s ? memory[s - 1].result : x, memory[s]);
 
   // What reaches x through gates is `gated` times `gate`, or as it is. The last product adds it.
-  const float *g = call->y_gradient + t.first * call->stages[last].outputs, *gated = NULL, *gate = NULL;
-  float *x_gradient = call->x_gradient ? call->x_gradient + t.first * call->stages[0].inputs : NULL;
+  const float *g = call->y_gradient + t.first * call->layers[last].outputs, *gated = NULL, *gate = NULL;
+  float *x_gradient = call->x_gradient ? call->x_gradient + t.first * call->layers[0].inputs : NULL;
   for (int s = last; s >= 0; s--) {
-    const ac_dense_stage *stage = &call->stages[s];
-    g = backward_stage(job, part, s, t, s ? memory[s - 1].result : x, memory[s], g);
-    if (x_gradient && stage->operands[AC_DENSE_GATE] && !gated) {
-      gated = g, gate = stage->operands[AC_DENSE_GATE];
-    } else if (x_gradient && stage->operands[AC_DENSE_GATE]) {
-      if (gate) ac_cpu_scale_columns(x_gradient, gated, gate, 0, NULL, NULL, t.rows, stage->outputs);
-      ac_cpu_scale_columns(x_gradient, g, stage->operands[AC_DENSE_GATE], 0, x_gradient, NULL, t.rows, stage->outputs);
+    const ac_dense_layer *layer = &call->layers[s];
+    g = backward_layer(job, part, s, t, s ? memory[s - 1].result : x, memory[s], g);
+    if (x_gradient && layer->operands[AC_DENSE_GATE] && !gated) {
+      gated = g, gate = layer->operands[AC_DENSE_GATE];
+    } else if (x_gradient && layer->operands[AC_DENSE_GATE]) {
+      if (gate) ac_cpu_scale_columns(x_gradient, gated, gate, 0, NULL, NULL, t.rows, layer->outputs);
+      ac_cpu_scale_columns(x_gradient, g, layer->operands[AC_DENSE_GATE], 0, x_gradient, NULL, t.rows, layer->outputs);
       gated = x_gradient, gate = NULL;
     }
     float *previous = s ? memory[s - 1].result : x_gradient; // that result has served its last purpose
     if (previous)
-      ac_cpu_product(&(ac_product){t.rows, stage->inputs, stage->outputs, g, stage->outputs, 1,
-                                   stage->operands[AC_DENSE_WEIGHT], stage->inputs, previous, stage->inputs, NULL,
+      ac_cpu_product(&(ac_product){t.rows, layer->inputs, layer->outputs, g, layer->outputs, 1,
+                                   layer->operands[AC_DENSE_WEIGHT], layer->inputs, previous, layer->inputs, NULL,
                                    s ? NULL : gated, s ? NULL : gate, t.ahead});
     g = previous;
   }
@@ -118,33 +118,33 @@ static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t
 
 // A synthesised addend's gradient replaces it in the scratch, tile by tile, and is then transformed back.
 static void backward_span(const backward_job *job, int64_t part, int64_t index, float *scratch,
-                          const ac_stage_memory *memory) {
+                          const ac_layer_memory *memory) {
   const ac_dense_plan *plan = &job->plan;
   const ac_dense_call *call = plan->call;
   ac_ahead ahead;
   ac_dense_rows span = ac_cpu_dense_span(plan, index, scratch, &ahead);
-  float *gradient = call->stages->gradients[AC_DENSE_ADDEND];
-  if (gradient) span.addend_gradient = call->synthesis.matrix ? scratch : gradient + span.first * call->stages->outputs;
+  float *gradient = call->layers->gradients[AC_DENSE_ADDEND];
+  if (gradient) span.addend_gradient = call->synthesis.matrix ? scratch : gradient + span.first * call->layers->outputs;
   for (int64_t row = 0; row < span.rows; row += plan->tile_rows)
     backward_tile(job, part, ac_dense_tile(plan, span, row), memory);
   if (gradient && call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->stages->outputs, scratch,
+    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->layers->outputs, scratch,
                                     gradient + ac_dense_spectrum_at(call, span.first)},
                      scratch + plan->field_floats, &ahead);
 }
 
-// The stages' memory shares its place with the transform's scratch. Unscaled sums come last, since few stages have any.
+// The layers' memory shares its place with the transform's scratch. Unscaled sums come last, since few layers have any.
 static void backward_part(const void *context, int64_t part, void *scratch) {
   const backward_job *job = context;
-  const ac_dense_stage *stages = job->plan.call->stages;
-  ac_stage_memory memory[AC_DENSE_STAGES];
+  const ac_dense_layer *layers = job->plan.call->layers;
+  ac_layer_memory memory[AC_DENSE_LAYERS];
   float *next = (float *)scratch + job->plan.field_floats;
-  for (int s = 0; s < AC_DENSE_STAGES; s++) { // unused stages have no outputs
-    int64_t size = ac_whole_lines(AC_DENSE_TILE * stages[s].outputs);
-    memory[s] = (ac_stage_memory){next, next + size};
+  for (int s = 0; s < AC_DENSE_LAYERS; s++) { // unused layers have no outputs
+    int64_t size = ac_whole_lines(AC_DENSE_TILE * layers[s].outputs);
+    memory[s] = (ac_layer_memory){next, next + size};
     next += 2 * size;
   }
-  for (int s = 0; s < AC_DENSE_STAGES; next += ac_whole_lines(AC_DENSE_TILE * stages[s++].outputs))
+  for (int s = 0; s < AC_DENSE_LAYERS; next += ac_whole_lines(AC_DENSE_TILE * layers[s++].outputs))
     memory[s].unscaled = next;
   memset(job->sums + part * job->sums_per_part, 0, (size_t)job->sums_per_part * sizeof(float));
   for (int64_t index = first_span_of(job, part); index < first_span_of(job, part + 1); index++)
@@ -152,33 +152,33 @@ static void backward_part(const void *context, int64_t part, void *scratch) {
 }
 
 // The elements of an operand's gradient that are summed over rows, for each group if it is per group.
-static int64_t summed_size(const ac_dense_stage *stage, int operand) {
-  if (!stage->gradients[operand] || operand == AC_DENSE_ADDEND) return 0;
-  return stage->outputs * (operand == AC_DENSE_WEIGHT ? stage->inputs : 1);
+static int64_t summed_size(const ac_dense_layer *layer, int operand) {
+  if (!layer->gradients[operand] || operand == AC_DENSE_ADDEND) return 0;
+  return layer->outputs * (operand == AC_DENSE_WEIGHT ? layer->inputs : 1);
 }
 
 static void add_up_parts(const void *context, int64_t index, void *scratch) {
   (void)scratch;
   const backward_job *job = context;
   int s = (int)index / AC_DENSE_OPERANDS, operand = (int)index % AC_DENSE_OPERANDS;
-  const ac_dense_stage *stage = &job->plan.call->stages[s];
-  int64_t size = summed_size(stage, operand);
+  const ac_dense_layer *layer = &job->plan.call->layers[s];
+  int64_t size = summed_size(layer, operand);
   bool per_group = operand >= AC_DENSE_SCALE;
   if (!size) return;
-  memset(stage->gradients[operand], 0, (size_t)(size * (per_group ? job->plan.call->groups : 1)) * sizeof(float));
+  memset(layer->gradients[operand], 0, (size_t)(size * (per_group ? job->plan.call->groups : 1)) * sizeof(float));
   for (int64_t part = 0; part < job->parts; part++) {
     int64_t group = per_group ? first_group_of(job, part) : 0;
     int64_t count = size * (per_group ? AC_MIN(job->groups_per_part, job->plan.call->groups - group) : 1);
     const float *sum = sum_of(job, part, s, operand, group);
-    float *total = stage->gradients[operand] + group * size;
+    float *total = layer->gradients[operand] + group * size;
     for (int64_t i = 0; i < count; i++) total[i] += sum[i];
   }
 }
 
 static bool is_wide_layer(const ac_dense_call *call) {
-  const ac_dense_stage *stage = call->stages;
-  return call->stage_count == 1 && AC_MIN(stage->inputs, stage->outputs) >= WIDE && !stage->activation &&
-         !stage->operands[AC_DENSE_GATE] && !stage->operands[AC_DENSE_SCALE] && !call->synthesis.matrix;
+  const ac_dense_layer *layer = call->layers;
+  return call->layer_count == 1 && AC_MIN(layer->inputs, layer->outputs) >= WIDE && !layer->activation &&
+         !layer->operands[AC_DENSE_GATE] && !layer->operands[AC_DENSE_SCALE] && !call->synthesis.matrix;
 }
 
 bool AC_PER_ISA(dense_backward)(ac_device *device, const ac_dense_call *call) {
@@ -189,17 +189,17 @@ bool AC_PER_ISA(dense_backward)(ac_device *device, const ac_dense_call *call) {
   double work = ac_cpu_dense_plan(device, call, false, &job.plan);
   job.parts = AC_MIN(ac_divide_up(plan->spans, 4), AC_MAX(32, 2 * (int64_t)ac_cpu_threads()));
   job.groups_per_part = ac_divide_up(call->groups, job.parts) + 1;
-  for (int s = 0; s < call->stage_count; s++) {
+  for (int s = 0; s < call->layer_count; s++) {
     for (int operand = 0; operand < AC_DENSE_OPERANDS; operand++) {
-      int64_t size = summed_size(&call->stages[s], operand) * (operand >= AC_DENSE_SCALE ? job.groups_per_part : 1);
+      int64_t size = summed_size(&call->layers[s], operand) * (operand >= AC_DENSE_SCALE ? job.groups_per_part : 1);
       job.sum_offsets[s][operand] = job.sums_per_part;
       job.sums_per_part += ac_whole_lines(size);
     }
   }
   job.sums = ac_workspace(device, (size_t)(job.parts * job.sums_per_part) * sizeof(float));
-  int64_t floats = plan->field_floats + AC_MAX(plan->dft_floats, plan->widest * call->stage_count * 3 * AC_DENSE_TILE);
+  int64_t floats = plan->field_floats + AC_MAX(plan->dft_floats, plan->widest * call->layer_count * 3 * AC_DENSE_TILE);
   return ac_scope_finish(scope, work > 0 && job.sums &&
                                     ac_cpu_run(backward_part, &job, job.parts, work, (size_t)floats * sizeof(float)) &&
-                                    ac_cpu_run(add_up_parts, &job, (int64_t)call->stage_count * AC_DENSE_OPERANDS,
+                                    ac_cpu_run(add_up_parts, &job, (int64_t)call->layer_count * AC_DENSE_OPERANDS,
                                                (double)(job.parts * job.sums_per_part), 0));
 }

@@ -12,10 +12,10 @@ typedef struct {
 } wide_job;
 
 static float *sums_of(const wide_job *job, int operand, int64_t run) {
-  const ac_dense_stage *stage = job->call->stages;
-  if (job->runs == 1 || !stage->gradients[operand]) return stage->gradients[operand];
-  int64_t weights = stage->outputs * stage->inputs;
-  return job->sums + (operand == AC_DENSE_BIAS ? job->runs * weights + run * stage->outputs : run * weights);
+  const ac_dense_layer *layer = job->call->layers;
+  if (job->runs == 1 || !layer->gradients[operand]) return layer->gradients[operand];
+  int64_t weights = layer->outputs * layer->inputs;
+  return job->sums + (operand == AC_DENSE_BIAS ? job->runs * weights + run * layer->outputs : run * weights);
 }
 
 AC_INLINE void copy_rows(float *to, int64_t to_row, const float *from, int64_t from_row, int64_t rows, int64_t width) {
@@ -26,7 +26,7 @@ AC_INLINE void copy_rows(float *to, int64_t to_row, const float *from, int64_t f
 
 static void sum_block(const void *context, int64_t index, void *scratch) {
   const wide_job *job = context;
-  int64_t inputs = job->call->stages->inputs, outputs = job->call->stages->outputs, run = index / job->blocks;
+  int64_t inputs = job->call->layers->inputs, outputs = job->call->layers->outputs, run = index / job->blocks;
   int64_t first_input = index % job->across * INPUTS, first_output = index % job->blocks / job->across * OUTPUTS;
   int64_t m = AC_MIN(OUTPUTS, outputs - first_output), n = AC_MIN(INPUTS, inputs - first_input);
   int64_t begin = run * job->rows / job->runs, end = (run + 1) * job->rows / job->runs, g_row = ac_whole_lines(OUTPUTS);
@@ -55,13 +55,13 @@ static void sum_block(const void *context, int64_t index, void *scratch) {
 
 static bool add_up_runs(ac_device *device, const wide_job *job, int operand, int64_t count) {
   ac_reduce_call sum = {
-      AC_SUM, AC_FLOAT32, 1, job->runs, count, 1, sums_of(job, operand, 0), job->call->stages->gradients[operand]};
+      AC_SUM, AC_FLOAT32, 1, job->runs, count, 1, sums_of(job, operand, 0), job->call->layers->gradients[operand]};
   return job->runs == 1 || !sum.out || AC_PER_ISA(reduce)(device, &sum);
 }
 
 static bool by_parameters(ac_device *device, const ac_dense_call *call) {
-  int64_t inputs = call->stages->inputs, outputs = call->stages->outputs;
-  if (!call->stages->gradients[AC_DENSE_WEIGHT] && !call->stages->gradients[AC_DENSE_BIAS]) return true;
+  int64_t inputs = call->layers->inputs, outputs = call->layers->outputs;
+  if (!call->layers->gradients[AC_DENSE_WEIGHT] && !call->layers->gradients[AC_DENSE_BIAS]) return true;
   wide_job job = {call, call->groups * call->rows, ac_divide_up(inputs, INPUTS)};
   job.blocks = job.across * ac_divide_up(outputs, OUTPUTS);
   job.runs =
@@ -77,17 +77,17 @@ static bool by_parameters(ac_device *device, const ac_dense_call *call) {
 // A forward pass, through the transposed weight.
 static bool by_x(ac_device *device, const ac_dense_call *call) {
   if (!call->x_gradient) return true;
-  const ac_dense_stage *stage = call->stages;
-  ac_dense_call back = {call->groups,     call->rows,           1, {{stage->outputs, stage->inputs}},
+  const ac_dense_layer *layer = call->layers;
+  ac_dense_call back = {call->groups,     call->rows,           1, {{layer->outputs, layer->inputs}},
                         call->y_gradient, .y = call->x_gradient};
-  back.stages->operands[AC_DENSE_WEIGHT] = stage->operands[AC_DENSE_WEIGHT];
+  back.layers->operands[AC_DENSE_WEIGHT] = layer->operands[AC_DENSE_WEIGHT];
   return ac_cpu_dense_forward_as(device, &back, true);
 }
 
 bool ac_cpu_dense_wide_backward(ac_device *device, const ac_dense_call *call) {
-  float *addend = call->stages->gradients[AC_DENSE_ADDEND];
+  float *addend = call->layers->gradients[AC_DENSE_ADDEND];
   if (addend)
-    memcpy(addend, call->y_gradient, (size_t)(call->groups * call->rows * call->stages->outputs) * sizeof *addend);
+    memcpy(addend, call->y_gradient, (size_t)(call->groups * call->rows * call->layers->outputs) * sizeof *addend);
   ac_scope scope = ac_scope_enter();
   return ac_scope_finish(scope, by_x(device, call) && by_parameters(device, call));
 }

@@ -110,7 +110,7 @@ typedef struct {
 
 typedef struct {
   int count, pace; // the last array is fetched first, and `pace` times as fast as usual
-  ac_ahead_array arrays[4 + AC_DENSE_STAGES];
+  ac_ahead_array arrays[4 + AC_DENSE_LAYERS];
 } ac_ahead;
 
 AC_INLINE void ac_ahead_add_rows(ac_ahead *ahead, const float *data, int64_t rows, int64_t columns, int64_t stride) {
@@ -158,7 +158,7 @@ void ac_cpu_transpose(float *to, int64_t to_row, const float *from, int64_t from
 #define ac_cpu_activate AC_PER_ISA(activate)
 void ac_cpu_activate(ac_formula activation, const float *in, float *values, float *slopes, int64_t count);
 
-bool AC_PER_ISA(keeps_stage)(const ac_dense_stage *stage);
+bool AC_PER_ISA(keeps_layer)(const ac_dense_layer *layer);
 double AC_PER_ISA(peak)(void);
 
 #define AC_DECLARE_KERNEL(name, call_type) bool AC_PER_ISA(name)(ac_device * device, const call_type *call);

@@ -1,0 +1,16 @@
+// From a config's `data` table to the source that it names.
+#ifndef AC_DATA_OPEN_H
+#define AC_DATA_OPEN_H
+
+#include "core/source/source.h"
+
+// The options of a config's `data` table.
+extern const ac_option ac_data_options[];
+
+// Opens what a checked `data` table names. Reads descriptions only: values are read, or simulated, on demand.
+ac_source *ac_source_open(const ac_value *data);
+
+// `data` with the names of stored variables in fields, forcings, diagnostics and weights replaced by their channels'.
+const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *data);
+
+#endif

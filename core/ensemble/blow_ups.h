@@ -1,0 +1,21 @@
+// The lead at which each member of an ensemble blew up. The verdicts wait on the device, and come back many at a time.
+#ifndef AC_ENSEMBLE_BLOW_UPS_H
+#define AC_ENSEMBLE_BLOW_UPS_H
+
+#include "core/ensemble/ensemble.h"
+
+typedef struct ac_blow_ups ac_blow_ups;
+
+ac_blow_ups *ac_blow_ups_new(const ac_ensemble *ensemble);
+// All that it remembers, to be saved, restored and added up like a sink's sums.
+ac_sums ac_blow_ups_sums(const ac_blow_ups *watch);
+// Every rank calls this once those are restored, since a member may now be on another rank than the one that noted it.
+bool ac_blow_ups_resume(ac_blow_ups *watch);
+// Takes what ac_members_blown gave for a lead (from 0) of a piece.
+bool ac_blow_ups_add(ac_blow_ups *watch, ac_piece piece, int64_t lead, ac_tensor *blown);
+// Brings the sums up to date.
+bool ac_blow_ups_flush(ac_blow_ups *watch);
+// Logs a warning, if any member blew up, once the sums are the team's.
+void ac_blow_ups_report(const ac_blow_ups *watch, const char *task);
+
+#endif

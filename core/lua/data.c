@@ -1,0 +1,163 @@
+// Sources, data sets and loaders.
+#include "core/data/dataset.h"
+#include "core/lua/bind.h"
+#include "core/model/model.h"
+
+static ac_data *check_data(lua_State *L) { return ac_lua_check(L, 1, &ac_data_class); }
+
+// open(data table, model or nil)
+static int open_data(lua_State *L) {
+  const ac_model *model = lua_isnoneornil(L, 2) ? NULL : ac_lua_check(L, 2, &ac_model_class);
+  return ac_lua_push(L, &ac_data_class,
+                     ac_data_open(ac_lua_options(L, 1, ac_data_options, "data"), model ? model->layout : NULL));
+}
+
+static int trajectories(lua_State *L) { return lua_pushinteger(L, check_data(L)->source->trajectories), 1; }
+static int get_grid(lua_State *L) { return ac_lua_push_shape(L, check_data(L)->grid); }
+static int get_name(lua_State *L) { return lua_pushstring(L, check_data(L)->source->name), 1; }
+static int get_files(lua_State *L) { return ac_lua_push_value(L, check_data(L)->source->files); }
+static int get_layout(lua_State *L) { return ac_lua_push_value(L, check_data(L)->layout->description); }
+static int get_step(lua_State *L) { return lua_pushstring(L, ac_timeline_describe(check_data(L)->timeline)), 1; }
+
+static int flips_latitude(lua_State *L) {
+  const ac_source *source = check_data(L)->source;
+  bool flips = false;
+  for (int axis = 0; axis < source->rank; axis++) flips |= source->axes[axis].flipped;
+  return lua_pushboolean(L, flips), 1;
+}
+
+static int get_weights(lua_State *L) {
+  ac_tensor *weights = check_data(L)->weights;
+  return weights ? ac_lua_push_tensor(L, ac_clone(weights)) : 0;
+}
+
+static int get_fields(lua_State *L) {
+  ac_fields fields = check_data(L)->layout->predicted;
+  ac_value *names = ac_value_list();
+  for (int i = 0; i < fields.count; i++) names = ac_value_append(names, ac_value_string(fields.items[i].name));
+  return ac_lua_push_value(L, names);
+}
+
+// How many frames or trajectories each part has, and which of the two.
+static int get_parts(lua_State *L) {
+  const ac_data *data = check_data(L);
+  const char *by = data->split->by_time ? "time" : data->source->part_sizes[AC_PART_TRAIN] ? "folder" : "trajectory";
+  ac_value *table = ac_value_set(ac_value_table(), "by", ac_value_string(by));
+  for (int part = 0; part < AC_PARTS; part++) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < data->source->trajectories; i++) {
+      int64_t frames = data->split->parts[part][i].end - data->split->parts[part][i].first;
+      count += data->split->by_time ? frames : frames > 0;
+    }
+    table = ac_value_set(table, ac_part_names[part], ac_value_integer(count));
+  }
+  return ac_lua_push_value(L, table);
+}
+
+static int64_t trajectory_of(lua_State *L, const ac_data *data) {
+  return lua_isnoneornil(L, 2) && data->source->trajectories == 1
+             ? 0
+             : ac_lua_position(L, 2, data->source->trajectories, "trajectory");
+}
+
+static int trajectory_length(lua_State *L) {
+  const ac_data *data = check_data(L);
+  return lua_pushinteger(L, data->source->lengths[trajectory_of(L, data)]), 1;
+}
+
+static int read_frames(lua_State *L) {
+  ac_data *data = check_data(L);
+  ac_start first = {trajectory_of(L, data)};
+  int64_t count = 0;
+  ac_lua_range(L, 3, data->source->lengths[first.trajectory], &first.frame, &count);
+  return ac_lua_push_tensor(L, ac_data_frames(data, first, count, false));
+}
+
+static const luaL_Reg data_methods[] = {{"length", trajectory_length}, {"read", read_frames}, {0}};
+static const luaL_Reg data_properties[] = {{"grid", get_grid},   {"fields", get_fields}, {"name", get_name},
+                                           {"files", get_files}, {"layout", get_layout}, {"weights", get_weights},
+                                           {"parts", get_parts}, {"step", get_step},     {0}};
+static const luaL_Reg data_metamethods[] = {{"__len", trajectories}, {0}};
+const ac_class ac_data_class = {"source", false, data_methods, data_properties, data_metamethods};
+
+static const ac_class dataset_class;
+
+static const ac_option dataset_options[] = {
+    {"part", AC_OPTION_STRING, "\"all\"", AC_CHOICES("train", "valid", "test", "all")},
+    {"leads", AC_OPTION_INTEGER, AC_RANGE(0, 1e9)},
+    {0},
+};
+
+// dataset(source, { part, leads })
+static int new_dataset(lua_State *L) {
+  ac_data *data = check_data(L);
+  const ac_value *options = ac_lua_options(L, 2, dataset_options, "dataset"), *leads = ac_value_get(options, "leads");
+  int part = ac_names_find(AC_NAMES(ac_part_names, AC_PARTS), ac_get_string(options, "part"));
+  return ac_lua_push(L, &dataset_class,
+                     ac_dataset_new(data, part < 0 ? AC_PARTS : (ac_part)part,
+                                    leads ? leads->integer : data->layout->outputs, leads ? "leads" : "data.outputs"));
+}
+
+static int sequence_length(lua_State *L) {
+  return lua_pushinteger(L, ((ac_sequence *)ac_lua_check(L, 1, &dataset_class))->length), 1;
+}
+
+static int sequence_item(lua_State *L) {
+  const ac_sequence *sequence = ac_lua_check(L, 1, &dataset_class);
+  int64_t position = 0;
+  if (lua_type(L, 2) == LUA_TSTRING || !ac_lua_item(L, 2, sequence->length, &position)) return 0;
+  return ac_lua_push_value(L, sequence->item(sequence, position));
+}
+
+static const luaL_Reg sequence_metamethods[] = {{"__len", sequence_length}, {0}};
+static const ac_class dataset_class = {"data set", false, NULL, NULL, sequence_metamethods, sequence_item};
+
+static const ac_class loader_class;
+
+static const ac_option loader_options[] = {
+    {"batch_size", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1e9)},
+    {"shuffle", AC_OPTION_BOOLEAN, "false"},
+    {"seed", AC_OPTION_INTEGER, "0"},
+    {"drop_last", AC_OPTION_BOOLEAN, "false"},
+    {"collate", AC_OPTION_CUSTOM},
+    {0},
+};
+
+// loader(length, options). Lua fetches and collates the items, which may be any value; this gives their order.
+static int new_loader(lua_State *L) {
+  const ac_value *options = ac_lua_options(L, 2, loader_options, "loader"), *collate = ac_value_get(options, "collate");
+  if (collate && collate->kind != AC_FUNCTION)
+    ac_lua_refuse(L, "loader.collate: expected a function, got %s", ac_value_describe(collate));
+  ac_sequence *sequence = ac_lua_need(L, ac_object_new(sizeof *sequence, NULL));
+  sequence->length = ac_lua_integer(L, 1, "loader: the length");
+  if (sequence->length < 0) ac_lua_mismatch(L, 1, "loader: the length", "at least 0");
+  ac_loader_options settings = {ac_get_integer(options, "batch_size"), ac_get_boolean(options, "shuffle"),
+                                ac_get_boolean(options, "drop_last"), ac_lua_stream(options)};
+  return ac_lua_push(L, &loader_class, ac_loader_new(sequence, settings));
+}
+
+static int loader_length(lua_State *L) {
+  return lua_pushinteger(L, ((ac_loader *)ac_lua_check(L, 1, &loader_class))->batches), 1;
+}
+
+static int loader_items(lua_State *L) {
+  ac_loader *loader = ac_lua_check(L, 1, &loader_class);
+  int64_t count = 0, batch = ac_lua_position(L, 3, loader->batches, "batch");
+  const int64_t *items = ac_loader_items(loader, ac_lua_integer(L, 2, "epoch") - 1, batch, &count);
+  lua_createtable(L, (int)count, 0);
+  for (int64_t i = 0; i < count; i++) lua_pushinteger(L, items[i] + 1), lua_rawseti(L, -2, i + 1);
+  return 1;
+}
+
+static const luaL_Reg loader_methods[] = {{"items", loader_items}, {0}},
+                      loader_metamethods[] = {{"__len", loader_length}, {0}};
+static const ac_class loader_class = {"batch order", false, loader_methods, NULL, loader_metamethods};
+
+void ac_lua_open_data(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"open", open_data}, {"flips_latitude", flips_latitude}, {"dataset", new_dataset}, {"loader", new_loader}, {0}};
+  ac_lua_set_functions(L, functions);
+  ac_lua_add_class(L, &ac_data_class);
+  ac_lua_add_class(L, &dataset_class);
+  ac_lua_add_class(L, &loader_class);
+}

@@ -1,0 +1,175 @@
+#include "core/model/checkpoint.h"
+
+#include "core/backend/profile.h"
+#include "core/base/file.h"
+#include "core/base/version.h"
+#include "core/model/calibration.h"
+#include "core/store/tensor_file.h"
+
+#define FORMAT "autocast checkpoint"
+
+bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
+                        const ac_value *resume) {
+  AC_PROFILE_AS("writing files");
+  ac_scope scope = ac_scope_enter();
+  ac_value *attributes = ac_value_set(ac_value_table(), "format", ac_value_string(FORMAT));
+  attributes = ac_value_set(attributes, "format_version", ac_value_integer(AC_CHECKPOINT_VERSION));
+  attributes = ac_value_set(attributes, "autocast_version", ac_value_string(AC_VERSION));
+  attributes = ac_value_set(attributes, "seed", ac_value_integer((int64_t)model->seed));
+  attributes = ac_value_set(attributes, "step", ac_value_integer(step));
+  attributes = ac_value_set(attributes, "architecture", ac_value_string(ac_value_to_json(model->architecture)));
+  attributes = ac_value_set(attributes, "layout", ac_value_string(ac_value_to_json(model->layout->description)));
+  ac_value *tensors =
+      ac_value_merge(ac_value_merge(ac_value_table(), "weights/", weights), "statistics/", model->statistics);
+  if (resume) tensors = ac_value_merge(tensors, "resume/", resume);
+  bool ready = path && tensors && attributes &&
+               (!model->calibration || ac_calibration_pack(model->calibration, tensors, attributes));
+  return ac_scope_finish(scope, ready && ac_tensors_write_hdf5(path, tensors, attributes));
+}
+
+static ac_value *without_calibration(const ac_value *table) {
+  ac_value *kept = table ? ac_value_table() : NULL;
+  for (int i = 0; kept && i < table->count; i++)
+    if (strncmp(table->keys[i], "calibration", strlen("calibration")) != 0)
+      kept = ac_value_set(kept, table->keys[i], table->items[i]);
+  return kept;
+}
+
+bool ac_checkpoint_calibrate(const char *path, const ac_value *calibration) {
+  ac_scope scope = ac_scope_enter();
+  const ac_value *earlier = ac_tensors_read_hdf5_attributes(path);
+  if (!earlier || (!calibration && !ac_value_get(earlier, "calibration"))) return ac_scope_finish(scope, earlier);
+  ac_value *attributes = without_calibration(earlier), *tensors = without_calibration(ac_tensors_read(path, NULL));
+  bool ready = attributes && tensors && (!calibration || ac_calibration_pack(calibration, tensors, attributes));
+  return ac_scope_finish(scope, ready && ac_tensors_write_hdf5(path, tensors, attributes));
+}
+
+ac_value *ac_checkpoint_describe(const char *path) {
+  const ac_value *attributes = ac_tensors_read_hdf5_attributes(path);
+  if (!attributes) return NULL;
+  const char *format = ac_get_string(attributes, "format"), *writer = ac_get_string(attributes, "autocast_version");
+  if (!format || strcmp(format, FORMAT) != 0)
+    return ac_refuse("%s is not an autocast checkpoint; those are in a run folder, as checkpoints/best.h5", path);
+  int64_t version = ac_get_integer(attributes, "format_version");
+  if (version > AC_CHECKPOINT_VERSION)
+    return ac_refuse("%s has checkpoint format %lld, from autocast %s, but this version reads up to format %d; upgrade",
+                     path, (long long)version, writer ? writer : "?", AC_CHECKPOINT_VERSION);
+  if (version < 1) return ac_refuse("%s is damaged; use another copy. It has no format_version of 1 or more", path);
+  ac_value *description = ac_value_set(ac_value_table(), "step", ac_value_integer(ac_get_integer(attributes, "step")));
+  description = ac_value_set(description, "seed", ac_value_integer(ac_get_integer(attributes, "seed")));
+  if (writer && strverscmp(writer, AC_VERSION) > 0)
+    description = ac_value_set(description, "newer", ac_value_string(writer));
+  static const char *const parts[] = {"architecture", "layout"};
+  for (int i = 0; i < AC_COUNT(parts); i++) {
+    const char *json = ac_get_string(attributes, parts[i]);
+    const ac_value *part = json ? ac_value_from_json(json) : ac_refuse("it is absent");
+    if (!part) return ac_explain("%s is damaged; use another copy. Its %s", path, parts[i]);
+    description = ac_value_set(description, parts[i], part);
+  }
+  return description;
+}
+
+bool ac_checkpoint_restore(const char *path, ac_model *model) {
+  ac_scope scope = ac_scope_enter();
+  const ac_value *statistics = model && ac_checkpoint_describe(path) ? ac_tensors_read(path, "statistics") : NULL;
+  const ac_value *weights = !statistics                ? NULL
+                            : model->parameters->count ? ac_tensors_read(path, "weights")
+                                                       : model->parameters;
+  if (!weights) return ac_scope_finish(scope, false);
+  // The statistics are tried first and set last, so that a refusal changes nothing.
+  bool ok = ac_normalization_new(statistics, model->layout, model->residual,
+                                 model->autoencoder ? model->autoencoder->latent : 0, model->device) &&
+            ac_parameters_assign(model->parameters, weights) && ac_model_set_statistics(model, statistics);
+  return ac_scope_finish(scope, ok || ac_explain("%s", path));
+}
+
+static ac_model *load(const char *path, ac_device *device) {
+  static const ac_option schema[] = {AC_MODEL_OPTIONS, {0}};
+  const ac_value *description = ac_checkpoint_describe(path);
+  if (!description) return NULL;
+  const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
+  const ac_value *options = layout ? ac_options_check(schema, ac_value_get(description, "architecture"), "") : NULL;
+  // A new option or component needs no new format.
+  if (!options && ac_get_string(description, "newer"))
+    return ac_refuse("%s: %s. It is from autocast %s, and this is %s; upgrade, or register a component written in Lua",
+                     path, ac_error_message(), ac_get_string(description, "newer"), AC_VERSION);
+  if (layout && !options)
+    return ac_refuse("%s: %s. If that component is written in Lua, register it before loading: in the config or "
+                     "script, as it cannot be done from C or Fortran",
+                     path, ac_error_message());
+  ac_model *model = ac_model_new(options, layout, (ac_stream)ac_get_integer(description, "seed"), device);
+  if (!model) return ac_explain("%s", path);
+  return ac_checkpoint_restore(path, model) && ac_calibration_load(path, model) ? model : NULL;
+}
+
+ac_model *ac_checkpoint_load(const char *path, ac_device *device) {
+  ac_scope scope = ac_scope_enter();
+  path = ac_path_expand_home(path);
+  return ac_scope_return(scope, path && device ? load(path, device) : NULL);
+}
+
+const ac_value *ac_checkpoints_check(const ac_value *list, const char *path) {
+  if (!list->count) return ac_refuse("%s: the list is empty; name at least one checkpoint", path);
+  for (int i = 0; i < list->count; i++)
+    if (!*list->items[i]->string) return ac_refuse("%s: expected a path, got an empty string", path);
+  return list->count == 1 ? list->items[0] : list;
+}
+
+// One key of a layout's description as text, without the long and standard names of fields, which change nothing.
+static const char *layout_text(const ac_layout *layout, const char *key) {
+  for (ac_role role = 0; role < AC_ROLES; role++) {
+    if (strcmp(key, ac_role_name(role)) != 0) continue;
+    const char *text = "none";
+    for (int i = 0; text && i < layout->roles[role].count; i++) {
+      const ac_field *field = &layout->roles[role].items[i];
+      text =
+          ac_text(*field->units ? "%s%s%s (%s)" : "%s%s%s%s", i ? text : "", i ? ", " : "", field->name, field->units);
+    }
+    return text;
+  }
+  const ac_value *value = ac_value_get(layout->description, key);
+  return value ? ac_value_to_json(value) : "none";
+}
+
+static bool check_same_layout(const ac_layout *first, const char *first_path, const ac_layout *other,
+                              const char *path) {
+  if (first->north_first != other->north_first)
+    return ac_refuse("%s and %s cannot make one ensemble: only one takes north first; train both with the same "
+                     "data.flip_latitude",
+                     first_path, path);
+  const ac_value *keys = first->boundary ? first->description : other->description;
+  for (int i = 0; i < keys->count; i++) {
+    const char *here = layout_text(other, keys->keys[i]), *there = layout_text(first, keys->keys[i]);
+    if (!here || !there) return false;
+    if (strcmp(here, there) != 0)
+      return ac_refuse("%s and %s cannot make one ensemble: they differ in %s, with %s against %s; use checkpoints "
+                       "that were trained on the same fields, frames and grid",
+                       first_path, path, keys->keys[i], there, here);
+  }
+  return true;
+}
+
+static ac_model *load_several(const ac_value *paths, ac_device *device) {
+  ac_model *first = ac_checkpoint_load(paths->items[0]->string, device);
+  ac_model **others = first ? ac_hold(first, ac_array_new(paths->count - 1, sizeof(ac_model *))) : NULL;
+  if (!others) return NULL;
+  for (int i = 0; i < paths->count; i++) {
+    const char *path = paths->items[i]->string;
+    ac_model *model = i ? ac_hold(first, ac_checkpoint_load(path, device)) : first;
+    if (!model || !check_same_layout(first->layout, paths->items[0]->string, model->layout, path)) return NULL;
+    if (!model->processor)
+      return ac_refuse("%s holds only an autoencoder, which makes no forecast; leave it out", path);
+    if (i) others[i - 1] = model;
+  }
+  if (paths->count > 1) first->calibration = NULL;
+  first->others = others;
+  first->other_count = paths->count - 1;
+  return first;
+}
+
+ac_model *ac_checkpoints_load(const ac_value *paths, ac_device *device) {
+  if (!paths) return NULL;
+  if (paths->kind == AC_STRING) return ac_checkpoint_load(paths->string, device);
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, load_several(paths, device));
+}

@@ -1,0 +1,26 @@
+// Checkpoints: HDF5 files that hold all that a model needs. docs/checkpoints.md gives the format.
+#ifndef AC_MODEL_CHECKPOINT_H
+#define AC_MODEL_CHECKPOINT_H
+
+#include "core/model/model.h"
+
+enum { AC_CHECKPOINT_VERSION = 1 };
+
+// `weights` has the names of the model's parameters. `resume` is NULL, or the tensors that training needs to go on.
+bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
+                        const ac_value *resume);
+// Replaces a checkpoint by one that has this calibration, or with NULL none, and is otherwise the same.
+bool ac_checkpoint_calibrate(const char *path, const ac_value *calibration);
+// A table of `architecture`, `layout`, `seed` and `step`, read without the weights; and `newer`, the version of
+// autocast that wrote it, if that is above ours. Refuses other files and newer formats.
+ac_value *ac_checkpoint_describe(const char *path);
+ac_model *ac_checkpoint_load(const char *path, ac_device *device);
+// Takes a path or a list of them, and gives the first's model, with the rest as its `others`. Refuses layouts that
+// differ. The calibration of one holds for no such ensemble, and is dropped.
+ac_model *ac_checkpoints_load(const ac_value *paths, ac_device *device);
+// The check of an option that is a list of such paths. One alone is given back as a string.
+const ac_value *ac_checkpoints_check(const ac_value *list, const char *path);
+// Gives a model of the same architecture the file's statistics and weights, but not its calibration.
+bool ac_checkpoint_restore(const char *path, ac_model *model);
+
+#endif

@@ -1,0 +1,110 @@
+// The model: normalise, encode, process, decode. What goes in and comes out is in physical units, with NaN for missing.
+//
+// A model steps either frames or, if its encoder is an autoencoder, their latents. Where that makes no difference, both
+// are called states. They are always normalised.
+#ifndef AC_MODEL_MODEL_H
+#define AC_MODEL_MODEL_H
+
+#include "core/model/constraints.h"
+#include "core/model/normalization.h"
+#include "core/nn/encoder.h"
+#include "core/nn/processor.h"
+
+extern const char *const ac_rollout_choices[];
+extern const ac_option ac_input_noise_options[];
+const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
+
+// The keys of a config that describe a model, and those among them that shape only its rollouts.
+// clang-format off
+#define AC_ROLLOUT_OPTIONS                                                                                             \
+  {"rollout", AC_OPTION_STRING, NULL,                                                                                  \
+   "feed back latents, as is usual with a frozen encoder; or encode each frame anew", .choices = ac_rollout_choices},  \
+  AC_CONSTRAINT_OPTIONS
+
+#define AC_MODEL_OPTIONS                                                                                               \
+  {"encoder", AC_OPTION_COMPONENT, "\"permute_concat\"", "prepares frames for the processor; it brings its decoder",   \
+   .kind = "encoder"},                                                                                                 \
+  {"processor", AC_OPTION_COMPONENT, NULL, "the network that steps the state", .kind = "processor"},                   \
+  {"residual", AC_OPTION_BOOLEAN, "false", "predict the change, scaled by its typical size"},                          \
+  {"input_noise", AC_OPTION_CUSTOM, NULL, "normal noise in the input of every call, in training and after",            \
+   .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \
+  {"normalization", AC_OPTION_CUSTOM, "\"data\"",                                                                      \
+   "how fields are scaled: by the training part, by the data's statistics file, not at all, or as stated",             \
+   .takes = "\"data\", \"file\", \"none\", or a table", .members = ac_normalization_options,                           \
+   .check = ac_normalization_check},                                                                                   \
+  {"normalize_scalars", AC_OPTION_BOOLEAN, "true", "standardise constant scalars"},                                    \
+  AC_ROLLOUT_OPTIONS
+// clang-format on
+
+// An object.
+typedef struct ac_model {
+  const ac_value *architecture; // its keys of the config, with every size filled in, but for those of normalisation
+  const ac_layout *layout;
+  const ac_value *statistics; // NULL until set; the model cannot run before
+  const ac_normalization *normalization;
+  ac_encoder *autoencoder;           // optional
+  ac_encoder *encoder;               // of states; beside an autoencoder, it only folds latents into channels
+  ac_processor *processor;           // NULL in an autoencoder
+  const ac_constraints *constraints; // optional
+  const ac_value *parameters;        // "processor.NAME" and "encoder.NAME"
+  const ac_value *trained;           // those that are not frozen
+  bool residual, frozen, stays_latent;
+  ac_stream seed; // that it was built with; a network may keep draws that are not parameters
+  ac_device *device;
+  // The models of any further checkpoints. Only members.h runs them; all else sees this one.
+  struct ac_model **others;
+  int other_count;
+  const ac_value *calibration; // optional; see calibration.h
+} ac_model;
+
+// The checkpoints take the members, counted from 0, in turn.
+static inline ac_model *ac_model_of_member(ac_model *model, int64_t member) {
+  int64_t index = member % (1 + model->other_count);
+  return index ? model->others[index - 1] : model;
+}
+
+// Building (model.c). This takes the checked AC_MODEL_OPTIONS of `options`. With an autoencoder, it needs no processor.
+ac_model *ac_model_new(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device);
+// Replaces those of the AC_ROLLOUT_OPTIONS that `options` has.
+bool ac_model_configure(ac_model *model, const ac_value *options);
+// Takes statistics as ac_normalization_choose gives them.
+bool ac_model_set_statistics(ac_model *model, const ac_value *statistics);
+// The training part's mean at each point, [*grid, predicted]; where it had no value, its mean over the grid.
+ac_tensor *ac_model_climatology(const ac_model *model);
+// A phrase that lists the constants that reach no network, or "".
+const char *ac_model_unused_constants(const ac_model *model);
+// Whether members from the same start differ.
+bool ac_model_is_random(const ac_model *model);
+
+// States (states.c). This checks a batch against the layout, and gives it normalised on the model's device, with
+// missing values as 0.
+ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch);
+// The shape [*grid, channel] of the state that is fed back, for frames on that grid.
+ac_shape ac_model_state_shape(const ac_model *model, ac_shape grid);
+// From normalised frames [batch, time, *space, channel] to states and back, and from other fields [..., *space,
+// channel] to the states' grid. Without an autoencoder, each returns its argument. `sampling` may be NULL.
+ac_tensor *ac_model_compress(const ac_model *model, ac_tensor *frames, ac_sampling *sampling);
+ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape grid);
+ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields);
+// Frames [batch, *space, predicted] in physical units, after the autoencoder and back: no forecast can do much better.
+ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames);
+// Between physical units and the processor's side. Decoding encoded output fields gives them back, as far as it can.
+ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch);
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent);
+
+// One call (step.c). `window` holds states, and forcings on their grid for exactly its input and output frames;
+// streams[i] keys the noise of its row i. Gives states [batch, outputs, ...], with any diagnostics.
+ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams);
+// Without a tape, rows go through in groups of about this many grid points: that bounds the activations, however many
+// members there are, and on a CPU keeps them in cache.
+int64_t ac_model_points_per_group(const ac_model *model);
+// Calls `run` on such groups of `rows` rows, of `points` each, and joins what it returns.
+ac_tensor *ac_model_in_groups(const ac_model *model, int64_t rows, int64_t points,
+                              ac_tensor *(*run)(const void *context, int64_t first, int64_t count),
+                              const void *context);
+// What the processor is given in that call, and what it should answer for the window's output states to result.
+// `weights` is shaped as those are, or NULL; the example has none if the encoder cannot say where they go.
+bool ac_model_example(ac_model *model, const ac_batch *window, const ac_stream *streams, ac_tensor *weights,
+                      ac_example *example);
+
+#endif

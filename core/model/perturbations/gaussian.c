@@ -1,0 +1,11 @@
+#include "core/model/perturbation.h"
+
+static const ac_option options[] = {AC_PERTURBATION_OPTIONS, {0}};
+
+static ac_tensor *draw(const ac_perturbed *start) {
+  return ac_normal_rows(start->streams, start->frames->shape, start->model->device);
+}
+
+static const ac_perturbation_type gaussian = {
+    {"gaussian", "perturbation", "independent normal noise in every input value", options}, draw};
+AC_REGISTER(gaussian)

@@ -1,0 +1,152 @@
+#include "core/model/preparation.h"
+
+#include "core/backend/profile.h"
+#include "core/data/dataset.h"
+#include "core/data/statistics.h"
+#include "core/model/checkpoint.h"
+#include "core/nn/weights.h"
+#include "core/store/tensor_file.h"
+
+enum { LATENT_WINDOWS = 64 };
+
+static bool is_checkpoint(const char *path) {
+  const ac_value *attributes = ac_tensors_read_hdf5_attributes(path);
+  return ac_value_get(attributes, "architecture");
+}
+
+static bool check_same_fields(const ac_layout *own, const ac_layout *other) {
+  if (own->north_first != other->north_first)
+    return ac_refuse("it was trained with %s first; change data.flip_latitude", other->north_first ? "north" : "south");
+  bool same =
+      other->predicted.count == own->predicted.count && other->roles[AC_STATE].count == own->roles[AC_STATE].count;
+  for (int i = 0; same && i < own->predicted.count; i++)
+    same = strcmp(own->predicted.items[i].name, other->predicted.items[i].name) == 0 &&
+           strcmp(own->predicted.items[i].units, other->predicted.items[i].units) == 0;
+  return same ||
+         ac_refuse("it codes %s, but this model has %s; use the same fields, roles and units",
+                   ac_names_join(AC_FIELD_NAMES(other->predicted)), ac_names_join(AC_FIELD_NAMES(own->predicted)));
+}
+
+// Options such as `periodic` change what the same weights compute.
+static bool check_same_autoencoder(const ac_value *own, const ac_value *other) {
+  for (int side = 0; side < 2; side++) {
+    const ac_value *keys = side ? other : own;
+    for (int i = 0; i < keys->count; i++) {
+      const char *key = keys->keys[i];
+      const ac_value *here = ac_value_get(own, key), *there = ac_value_get(other, key);
+      bool equal = strcmp(key, "frozen") == 0 || strcmp(key, "with_constants") == 0;
+      if (!equal && here && there && !ac_values_equal(here, there, &equal)) return false;
+      if (!equal)
+        return ac_refuse("it was trained with encoder.%s = %s; give the same", key,
+                         there ? ac_value_describe(there) : "nil");
+    }
+  }
+  return true;
+}
+
+// Takes the autoencoder's weights, and returns the statistics that go with them.
+static const ac_value *load_own_autoencoder(const ac_model *model, const char *path) {
+  const ac_value *description = ac_checkpoint_describe(path);
+  const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
+  const ac_value *autoencoder = ac_value_get(ac_value_get(description, "architecture"), "encoder");
+  if (!layout || !autoencoder || !check_same_fields(model->layout, layout) ||
+      !check_same_autoencoder(ac_value_get(model->architecture, "encoder"), autoencoder))
+    return NULL;
+  const ac_value *stored = ac_tensors_read(path, "weights");
+  ac_value *weights = stored ? ac_value_table() : NULL;
+  for (int i = 0; weights && i < stored->count; i++)
+    if (strncmp(stored->keys[i], "encoder.", 8) == 0)
+      weights = ac_value_set(weights, stored->keys[i] + 8, stored->items[i]);
+  return ac_parameters_assign(model->autoencoder->parameters, weights) ? ac_tensors_read(path, "statistics") : NULL;
+}
+
+// Returns `statistics`, with the normalisation of the autoencoder if it brings one.
+static ac_value *load_autoencoder(const ac_model *model, const char *path, ac_value *statistics) {
+  if (!statistics) return NULL;
+  if (!is_checkpoint(path))
+    return ac_encoder_load(model->autoencoder, path) ? statistics : ac_explain("encoder.weights");
+  const ac_value *own = load_own_autoencoder(model, path);
+  if (!own) return ac_explain("encoder.weights: %s", path);
+  if (ac_value_get(own, "data_std")) statistics = ac_value_set(statistics, "data_std", ac_value_get(own, "data_std"));
+  statistics = ac_value_set(statistics, "mean", ac_value_get(own, "mean"));
+  return ac_value_set(statistics, "std", ac_value_get(own, "std"));
+}
+
+bool ac_model_check_config(const ac_model *model, const ac_value *config) {
+  const char *weights = ac_get_string(ac_value_get(config, "encoder"), "weights");
+  bool staged = ac_value_get(config, "autoencoder"),
+       learned = model->autoencoder && model->autoencoder->parameters->count;
+  if (staged && !learned)
+    return ac_refuse("autoencoder: the encoder %s has nothing to learn on its own; choose dc, or remove this stage",
+                     ac_get_string(ac_value_get(config, "encoder"), "type"));
+  if (learned && model->frozen && !weights && !staged)
+    return ac_refuse(
+        "encoder.frozen: the encoder would stay untrained; add an autoencoder stage or encoder.weights, or "
+        "set it to false");
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_finish(scope,
+                         ac_normalization_check_fields(config, model->layout) &&
+                             (!weights || !model->autoencoder || load_autoencoder(model, weights, ac_value_table())));
+}
+
+// The latents of a window's last input frame and of the next: [2, *grid, latent], on the host.
+static ac_tensor *latent_pair(const ac_model *model, const ac_dataset *set, int64_t index) {
+  ac_start start = ac_dataset_start(set, index);
+  ac_tensor *frames = ac_to(ac_data_frames(set->data, start, 2, true), model->device);
+  frames = ac_reshape_axes(ac_normalize(frames, model->normalization->predicted), 0, 0, AC_SHAPE(1));
+  return ac_cast(ac_to(ac_select(ac_model_compress(model, frames, NULL), 0, 0), ac_cpu()), AC_FLOAT64);
+}
+
+// 1 where it would be 0, so that a dead channel divides safely.
+static ac_tensor *root_or_one(ac_tensor *squares) {
+  return ac_add(ac_sqrt(ac_relu(squares)), ac_less_equal_number(squares, 1e-16));
+}
+
+// Noise of size 1 then suits the latents as it does normalised frames. Every rank measures the same windows.
+static ac_value *add_latent_statistics(const ac_model *model, ac_data *data, ac_value *statistics) {
+  ac_dataset *set = ac_dataset_new(data, AC_PART_TRAIN, 1, "use longer trajectories");
+  ac_tensor *means = ac_zeros(AC_SHAPE(3, model->autoencoder->latent), AC_FLOAT64, ac_cpu());
+  if (!set || !means) return NULL;
+  ac_dataset_thin(set, LATENT_WINDOWS);
+  ac_axes all = ac_axes_between(0, data->grid.ndim + 1);
+  for (int64_t i = 0; i < set->sequence.length; i++) {
+    ac_scope scope = ac_scope_enter();
+    ac_tensor *z = latent_pair(model, set, i), *change = ac_subtract(ac_slice(z, 0, 1, 1), ac_slice(z, 0, 0, 1));
+    ac_tensor *own = ac_stack(AC_TENSORS(ac_mean(z, all, false), ac_mean(ac_multiply(z, z), all, false),
+                                         ac_mean(ac_multiply(change, change), all, false)),
+                              0);
+    if (!ac_scope_finish(scope, ac_add_into(means, ac_divide_number(own, (double)set->sequence.length)))) return NULL;
+  }
+  ac_tensor *mean = ac_select(means, 0, 0),
+            *std = root_or_one(ac_subtract(ac_select(means, 0, 1), ac_multiply(mean, mean)));
+  statistics = ac_table_put(ac_table_put(statistics, "latent_mean", mean), "latent_std", std);
+  return ac_table_put(statistics, "latent_change", ac_divide(root_or_one(ac_select(means, 0, 2)), std));
+}
+
+static bool normalizes(const ac_value *config, const char *way) {
+  const char *chosen = ac_get_string(config, "normalization");
+  return chosen && strcmp(chosen, way) == 0;
+}
+
+static bool prepare(ac_model *model, ac_data *data, const ac_value *config, const char *autoencoder_weights) {
+  bool by_file = normalizes(config, "file");
+  if (by_file && !ac_statistics_file_read(data->source)) return false; // before the long pass over the data
+  if (!data->measured && !(data->measured = ac_hold(data, ac_statistics_compute(data)))) return false;
+  ac_value *statistics = ac_normalization_choose(
+      config, data->layout, by_file ? ac_statistics_from_file(data, data->measured) : data->measured);
+  if (!autoencoder_weights) autoencoder_weights = ac_get_string(ac_value_get(config, "encoder"), "weights");
+  if (model->autoencoder && autoencoder_weights) statistics = load_autoencoder(model, autoencoder_weights, statistics);
+  if (statistics && data->weights) statistics = ac_table_put(statistics, "area", data->weights);
+  if (!statistics || !ac_model_set_statistics(model, statistics)) return false;
+  // A processor that was trained elsewhere knows the autoencoder's latents as they are.
+  if (!model->frozen || normalizes(config, "none") || ac_weights_path("processor", ac_value_get(config, "processor")))
+    return true;
+  statistics = add_latent_statistics(model, data, ac_value_merge(ac_value_table(), "", statistics));
+  return statistics && ac_model_set_statistics(model, statistics);
+}
+
+bool ac_model_prepare(ac_model *model, ac_data *data, const ac_value *config, const char *autoencoder_weights) {
+  AC_PROFILE_AS("statistics");
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_finish(scope, model && data && config && prepare(model, data, config, autoencoder_weights));
+}

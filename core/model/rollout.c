@@ -1,0 +1,371 @@
+#include "core/model/rollout.h"
+
+#include "core/model/forcings.h"
+
+struct ac_rollout {
+  ac_model *model;
+  ac_rollout_options options;
+  int64_t samples, calls, lead;
+  ac_stream *streams; // one for each sample
+  ac_forcings *forcings;
+  ac_shape grid;
+  ac_tensor *mask; // the last input frame, in physical units
+  // All that follows is normalised. A row is one member of one sample.
+  ac_tensor *truth;               // states [sample, frame, ...]
+  ac_tensor *window;              // states [row, inputs, ...]
+  ac_tensor *present;             // [row, 1, *space, state]: 0 where the state is missing, else 1
+  ac_tensor *constants, *scalars; // by row; optional
+  ac_tensor *boundary;            // optional
+  ac_tensor *limit;               // [sample, 1, *space, predicted], once it is needed: a larger value has blown up
+  ac_tensor *latest, *decoded;    // what the last call gave, [row, stride, ...]; and as frames, once they are needed
+};
+
+static void destroy_rollout(void *object) {
+  ac_rollout *rollout = object;
+  ac_release(rollout->window);
+  ac_release(rollout->latest);
+  ac_release(rollout->decoded);
+}
+
+// What a network needs beside its input, kept for as long as it may be run again. An object.
+typedef struct {
+  ac_model *model;
+  ac_shape grid;
+  const ac_batch *window;
+  const ac_stream *streams;
+} surroundings;
+
+static ac_tensor *compress(const void *context, ac_tensor *frames) {
+  return ac_model_compress(((const surroundings *)context)->model, frames, NULL);
+}
+
+static ac_tensor *expand(const void *context, ac_tensor *states) {
+  const surroundings *s = context;
+  return ac_model_expand(s->model, states, s->grid);
+}
+
+static ac_tensor *step(const void *context, ac_tensor *states) {
+  const surroundings *s = context;
+  ac_batch window = *s->window;
+  window.input_fields = states;
+  return ac_model_step(s->model, ac_batch_new(window), s->streams);
+}
+
+// `window` is off the tape. It and `streams` are objects, and only `step` needs them.
+static ac_tensor *run(const ac_rollout *rollout, ac_recomputable *network, ac_tensor *x, const ac_batch *window,
+                      const ac_stream *streams) {
+  surroundings given = {rollout->model, rollout->grid, window, streams};
+  if (!x || (network != step && !rollout->model->autoencoder)) return x;
+  if (!rollout->options.recomputes || (network != step && rollout->model->frozen)) return network(&given, x);
+  surroundings *kept = ac_object_new(sizeof *kept, NULL);
+  if (!ac_hold(kept, given.model) || (window && (!ac_hold(kept, window) || !ac_hold(kept, streams)))) return NULL;
+  *kept = given;
+  return ac_recompute(network, kept, x);
+}
+
+int64_t ac_rollout_reach(const ac_layout *layout, int64_t stride, int64_t leads) {
+  if (!stride) stride = layout->outputs;
+  return (leads - 1) / stride * stride + layout->outputs;
+}
+
+bool ac_rollout_check_stride(const ac_layout *layout, int64_t stride, const char *path) {
+  return stride <= layout->outputs ||
+         ac_refuse("%s: expected at most the %lld frames that the model puts out, got %lld", path,
+                   (long long)layout->outputs, (long long)stride);
+}
+
+static ac_stream *sample_streams(const ac_batch *batch, ac_stream stream, const ac_start *starts) {
+  const ac_origin *origin = starts ? NULL : batch->origin;
+  const int64_t *trajectories = origin ? ac_to_host(origin->trajectory, AC_INT64) : NULL;
+  const int64_t *frames = origin ? ac_to_host(origin->frame, AC_INT64) : NULL;
+  if (origin && (!trajectories || !frames)) return NULL;
+  ac_stream *streams = ac_array_new(ac_batch_size(batch), sizeof *streams);
+  for (int64_t i = 0; streams && i < ac_batch_size(batch); i++) {
+    // An origin counts from 1.
+    int64_t trajectory = starts ? starts[i].trajectory + 1 : origin ? trajectories[i] : 0;
+    int64_t frame = starts ? starts[i].frame + 1 : origin ? frames[i] : i;
+    streams[i] = ac_stream_split(ac_stream_split(stream, trajectory), frame);
+  }
+  return streams;
+}
+
+// A diagnostic has no input to say where it is missing, so it is where the training part never had it.
+ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch) {
+  ac_tensor *last = ac_cast(ac_select(ac_detach(batch->input_fields), 1, model->layout->inputs - 1), AC_FLOAT32);
+  int64_t state = model->layout->roles[AC_STATE].count, diagnostics = model->layout->roles[AC_DIAGNOSTICS].count;
+  if (!last || !diagnostics) return last;
+  int axes = last->shape.ndim;
+  ac_tensor *known = ac_shape_equal(ac_shape_part(last->shape, 1, axes - 1), model->layout->grid)
+                         ? ac_slice(model->normalization->climatology, -1, state, diagnostics)
+                         : ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT32, model->device);
+  known = ac_broadcast_to(known, ac_shape_splice(last->shape, axes - 1, axes, AC_SHAPE(diagnostics)));
+  return ac_concat(AC_TENSORS(last, known), -1);
+}
+
+// Holds an optional tensor of the samples, repeated for their members.
+static bool hold_by_row(ac_rollout *rollout, ac_tensor **slot, ac_tensor *given, bool is_field) {
+  ac_tensor *x = given && is_field ? ac_model_coarsen(rollout->model, given) : given;
+  return !given || (*slot = ac_hold(rollout, ac_repeat_interleave(x, 0, rollout->options.members)));
+}
+
+static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *normalized);
+
+static bool take_states(ac_rollout *rollout, const ac_batch *given, const ac_batch *normalized) {
+  ac_tensor *latents = rollout->options.latents, *inputs = NULL, *truth = NULL;
+  int64_t count = rollout->model->layout->inputs;
+  bool perturbs = rollout->options.perturb && !latents;
+  if (latents) {
+    inputs = ac_slice(latents, 1, 0, count);
+    truth = ac_slice(latents, 1, count, latents->shape.size[1] - count);
+  } else {
+    inputs = perturbs ? perturbed(rollout, given->input_fields, normalized->input_fields) : normalized->input_fields;
+    if (!(inputs = run(rollout, compress, inputs, NULL, NULL))) return false;
+    bool enabled = ac_tape_enable(false);
+    truth = ac_model_compress(rollout->model, normalized->output_fields, NULL);
+    ac_tape_enable(enabled);
+  }
+  return (rollout->truth = ac_hold(rollout, truth)) &&
+         ac_assign(&rollout->window, perturbs ? inputs : ac_repeat_interleave(inputs, 0, rollout->options.members));
+}
+
+static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
+  if (!ac_rollout_check_stride(model->layout, options.stride, "stride")) return NULL;
+  if (options.perturb && !ac_perturbation_check(options.perturb, model->layout, "perturb")) return NULL;
+  if (!options.stride) options.stride = model->layout->outputs;
+  ac_batch start = *batch;
+  start.forcing_fields = NULL;
+  if (options.latents || (options.teacher_forcing == 0 && !options.keeps_truth))
+    start.output_fields = ac_slice(start.output_fields, batch->record.shape.ndim, 0, 0);
+  if (!start.output_fields) return NULL;
+  const ac_batch *given = ac_batch_to(
+      (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&start.record), batch->record.shape.ndim),
+      model->device);
+  const ac_batch *normalized = ac_model_normalize(model, given);
+  ac_rollout *rollout = normalized ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
+  if (!ac_hold(rollout, model)) return NULL;
+  *rollout = (ac_rollout){model, options, ac_batch_size(batch), .grid = ac_batch_grid(batch)};
+  ac_tensor *last = ac_cast(ac_slice(ac_detach(given->input_fields), 1, model->layout->inputs - 1, 1), AC_FLOAT32);
+  ac_tensor *present = ac_cast(ac_equal(last, last), AC_FLOAT32), *boundary = normalized->boundary_conditions;
+  bool whole = present && hold_by_row(rollout, &rollout->present, present, false) &&
+               hold_by_row(rollout, &rollout->constants, normalized->constant_fields, true) &&
+               hold_by_row(rollout, &rollout->scalars, normalized->constant_scalars, false) &&
+               (!boundary || (rollout->boundary = ac_hold(rollout, boundary))) &&
+               (rollout->mask = ac_hold(rollout, ac_rollout_mask_of(model, given))) &&
+               (rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts))) &&
+               (rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings))) &&
+               take_states(rollout, given, normalized);
+  return whole ? rollout : NULL;
+}
+
+ac_rollout *ac_rollout_new(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, model && batch ? make(model, batch, options) : NULL);
+}
+
+ac_tensor *ac_rollout_mask(const ac_rollout *rollout) { return rollout ? rollout->mask : NULL; }
+
+// Replaces an optional tensor that the rollout holds by a view of its first items.
+static bool keep_first(ac_rollout *rollout, ac_tensor **held, int64_t count) {
+  return !*held || (*held = ac_hold(rollout, ac_slice(*held, 0, 0, count)));
+}
+
+bool ac_rollout_shrink(ac_rollout *rollout, int64_t samples) {
+  if (!rollout) return false;
+  if (samples == rollout->samples) return true;
+  if (samples < 1 || samples > rollout->samples)
+    return ac_refuse("a rollout of %lld samples cannot shrink to %lld", (long long)rollout->samples,
+                     (long long)samples);
+  rollout->samples = samples;
+  int64_t rows = samples * rollout->options.members;
+  ac_scope scope = ac_scope_enter();
+  bool ok = keep_first(rollout, &rollout->mask, samples) && keep_first(rollout, &rollout->truth, samples) &&
+            keep_first(rollout, &rollout->limit, samples) && keep_first(rollout, &rollout->present, rows) &&
+            keep_first(rollout, &rollout->constants, rows) && keep_first(rollout, &rollout->scalars, rows) &&
+            ac_forcings_shrink(rollout->forcings, samples) &&
+            ac_assign(&rollout->window, ac_slice(rollout->window, 0, 0, rows)) &&
+            (!rollout->latest || ac_assign(&rollout->latest, ac_slice(rollout->latest, 0, 0, rows))) &&
+            (!rollout->decoded || ac_assign(&rollout->decoded, ac_slice(rollout->decoded, 0, 0, rows)));
+  return ac_scope_finish(scope, ok);
+}
+
+static ac_tensor *by_member(const ac_rollout *rollout, ac_tensor *rows) {
+  return ac_reshape_axes(rows, 0, 1, AC_SHAPE(rollout->samples, rollout->options.members));
+}
+
+// The last call's normalised frames.
+static ac_tensor *decoded(ac_rollout *rollout) {
+  return rollout->decoded ? rollout->decoded
+                          : ac_assign(&rollout->decoded, run(rollout, expand, rollout->latest, NULL, NULL));
+}
+
+// From normalised frames by row to physical ones [sample, member, time, ...], within the model's constraints.
+static ac_tensor *physical(const ac_rollout *rollout, ac_tensor *frames) {
+  const ac_model *model = rollout->model;
+  frames = by_member(rollout, ac_denormalize(frames, model->normalization->predicted));
+  if (!frames || !model->constraints) return frames;
+  ac_tensor *area = ac_shape_equal(rollout->grid, model->layout->grid) ? model->normalization->area : NULL;
+  return ac_constrain(model->constraints, frames, rollout->mask, area);
+}
+
+// Predicted frames as input frames: within the constraints, and without diagnostics or missing values.
+static ac_tensor *as_inputs(const ac_rollout *rollout, ac_tensor *frames) {
+  const ac_model *model = rollout->model;
+  if (model->constraints) {
+    ac_scaling scaling = model->normalization->predicted;
+    frames = ac_reshape_axes(physical(rollout, frames), 0, 2, AC_SHAPE(-1));
+    frames = ac_divide(ac_subtract(frames, scaling.mean), scaling.std); // ac_normalize would hide a blow-up
+  }
+  return ac_multiply(ac_slice(frames, -1, 0, model->layout->roles[AC_STATE].count), rollout->present);
+}
+
+// The last call's states as the next is to see them.
+static ac_tensor *predicted_states(ac_rollout *rollout) {
+  const ac_model *model = rollout->model;
+  if (model->autoencoder && (model->stays_latent || rollout->options.gives_states)) return rollout->latest;
+  return run(rollout, compress, as_inputs(rollout, decoded(rollout)), NULL, NULL);
+}
+
+// The states that join the window after the last call: predicted or, sample by sample, true.
+static ac_tensor *feedback(ac_rollout *rollout) {
+  int64_t stride = rollout->options.stride, members = rollout->options.members, first = (rollout->calls - 1) * stride;
+  ac_tensor *predicted = predicted_states(rollout);
+  if (!predicted || !rollout->options.teacher_forcing || first + stride > rollout->truth->shape.size[1])
+    return predicted;
+  ac_tensor *truth =
+      ac_slice(ac_slice(rollout->truth, 1, first, stride), -1, 0, predicted->shape.size[predicted->shape.ndim - 1]);
+  truth = ac_repeat_interleave(truth, 0, members);
+  if (!rollout->model->autoencoder) truth = ac_multiply(truth, rollout->present);
+  ac_tensor **chosen = ac_array_new(rollout->samples, sizeof(ac_tensor *));
+  for (int64_t i = 0; chosen && i < rollout->samples; i++) {
+    double draw = ac_random_uniform(ac_stream_named(rollout->streams[i], "teacher"), rollout->calls);
+    chosen[i] = ac_slice(draw < rollout->options.teacher_forcing ? truth : predicted, 0, i * members, members);
+  }
+  return ac_concat(chosen, (int)rollout->samples, 0);
+}
+
+ac_tensor *ac_rollout_window(ac_rollout *rollout) {
+  if (!rollout->latest) return rollout->window;
+  return ac_slice(ac_concat(AC_TENSORS(rollout->window, feedback(rollout)), 1), 1, rollout->options.stride,
+                  rollout->model->layout->inputs);
+}
+
+bool ac_rollout_resume(ac_rollout *rollout, int64_t leads, ac_tensor *window) {
+  if (!(window = ac_cast(ac_to(window, rollout->model->device), rollout->window->dtype))) return false;
+  rollout->lead = leads;
+  rollout->calls = leads / rollout->options.stride;
+  return ac_assign(&rollout->window, window);
+}
+
+// The next call's window, off the tape.
+static const ac_batch *next_window(ac_rollout *rollout, ac_tensor *states, ac_tensor *outputs) {
+  ac_batch window = {.input_fields = ac_detach(states),
+                     .output_fields = outputs,
+                     .constant_fields = rollout->constants,
+                     .constant_scalars = rollout->scalars,
+                     .boundary_conditions = rollout->boundary};
+  if (!window.input_fields || !outputs) return NULL;
+  if (!ac_layout_forcing_channels(rollout->model->layout)) return ac_batch_new(window);
+  ac_tensor *forcings = ac_forcings_window(rollout->forcings, rollout->calls * rollout->options.stride);
+  window.forcing_fields = ac_repeat_interleave(ac_model_coarsen(rollout->model, forcings), 0, rollout->options.members);
+  return window.forcing_fields ? ac_batch_new(window) : NULL;
+}
+
+static int64_t member_of(const ac_rollout *rollout, int64_t row) {
+  return rollout->options.first_member + row % rollout->options.members * (1 + rollout->options.members_between);
+}
+
+static const ac_stream *next_streams(const ac_rollout *rollout) {
+  int64_t members = rollout->options.members;
+  ac_stream *streams = ac_array_new(rollout->samples * members, sizeof *streams);
+  for (int64_t row = 0; streams && row < rollout->samples * members; row++) {
+    ac_stream member = ac_stream_split(rollout->streams[row / members], member_of(rollout, row));
+    streams[row] = ac_stream_split(member, rollout->calls);
+  }
+  return streams;
+}
+
+// A first call that leaves no trace, as ac_perturbed describes it.
+static ac_tensor *try_call(void *context, ac_tensor *frames, const ac_stream *streams) {
+  ac_rollout *rollout = context;
+  ac_model *model = rollout->model;
+  ac_tensor *states = ac_model_compress(model, frames, NULL);
+  ac_tensor *next = ac_model_step(model, next_window(rollout, states, ac_slice(states, 1, 0, 0)), streams);
+  next = as_inputs(rollout, ac_model_expand(model, next, rollout->grid));
+  return ac_slice(ac_concat(AC_TENSORS(frames, next), 1), 1, model->layout->outputs, model->layout->inputs);
+}
+
+// Each row's own input frames, from the samples' in physical and in normalised units.
+static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *normalized) {
+  int64_t members = rollout->options.members, rows = rollout->samples * members;
+  ac_stream *streams = ac_array_new(rows, sizeof *streams);
+  int64_t *numbers = ac_array_new(rows, sizeof *numbers);
+  if (!streams || !numbers) return NULL;
+  for (int64_t row = 0; row < rows; row++) {
+    streams[row] = rollout->streams[row / members];
+    numbers[row] = member_of(rollout, row);
+  }
+  bool enabled = ac_tape_enable(false);
+  ac_tensor *present = ac_repeat_interleave(ac_cast(ac_equal(given, given), AC_FLOAT32), 0, members);
+  ac_tensor *frames =
+      ac_perturb((ac_perturbed){rollout->model, rollout->options.perturb, ac_repeat_interleave(normalized, 0, members),
+                                present, streams, numbers, try_call, rollout});
+  ac_tape_enable(enabled);
+  return frames;
+}
+
+// Leaves the rollout as it was if anything fails.
+static bool call_model(ac_rollout *rollout) {
+  ac_tensor *states = ac_rollout_window(rollout);
+  const ac_batch *window = next_window(rollout, states, ac_slice(ac_detach(states), 1, 0, 0));
+  const ac_stream *streams = window ? next_streams(rollout) : NULL;
+  ac_tensor *next =
+      streams ? ac_slice(run(rollout, step, states, window, streams), 1, 0, rollout->options.stride) : NULL;
+  if (!next) return false;
+  ac_assign(&rollout->window, states);
+  ac_assign(&rollout->latest, next);
+  ac_assign(&rollout->decoded, NULL);
+  rollout->calls++;
+  return true;
+}
+
+ac_tensor *ac_rollout_advance(ac_rollout *rollout) {
+  ac_scope scope = ac_scope_enter();
+  if (!rollout || !call_model(rollout)) return ac_scope_return(scope, NULL);
+  return ac_scope_return(scope, by_member(rollout, rollout->options.gives_states ? rollout->latest : decoded(rollout)));
+}
+
+ac_tensor *ac_rollout_truth(const ac_rollout *rollout) { return rollout ? rollout->truth : NULL; }
+
+bool ac_rollout_example(ac_rollout *rollout, ac_tensor *weights, ac_example *example) {
+  return rollout && ac_model_example(rollout->model, next_window(rollout, rollout->window, rollout->truth),
+                                     next_streams(rollout), weights, example);
+}
+
+ac_tensor *ac_rollout_next(ac_rollout *rollout) {
+  if (!rollout) return NULL;
+  ac_scope scope = ac_scope_enter();
+  bool enabled = ac_tape_enable(false);
+  int64_t stride = rollout->options.stride;
+  ac_tensor *frame = NULL;
+  if (rollout->lead < rollout->calls * stride || call_model(rollout)) {
+    frame = ac_select(physical(rollout, ac_slice(decoded(rollout), 1, rollout->lead % stride, 1)), 2, 0);
+    frame = ac_missing_like(frame, ac_reshape_axes(rollout->mask, 1, 1, AC_SHAPE(1)));
+  }
+  rollout->lead += frame != NULL;
+  ac_tape_enable(enabled);
+  return ac_scope_return(scope, frame);
+}
+
+ac_tensor *ac_rollout_blown(ac_rollout *rollout) {
+  ac_scope scope = ac_scope_enter();
+  const ac_normalization *n = rollout->model->normalization;
+  if (!rollout->limit) { // NaN where the forecast is missing
+    ac_tensor *limit = ac_add(ac_abs(ac_subtract(rollout->mask, n->predicted.mean)),
+                              ac_multiply_number(n->deviation, AC_ABSURD_DEVIATIONS));
+    rollout->limit = ac_hold(rollout, ac_reshape_axes(ac_divide(limit, n->predicted.std), 1, 1, AC_SHAPE(1)));
+  }
+  ac_tensor *frame = by_member(rollout, ac_select(rollout->decoded, 1, (rollout->lead - 1) % rollout->options.stride));
+  ac_tensor *excess = ac_subtract(ac_fill_missing_number(ac_abs(frame), INFINITY), rollout->limit);
+  excess = ac_max(ac_fill_missing_number(excess, 0), ac_axes_between(2, rollout->grid.ndim + 3), false);
+  return ac_scope_return(scope, ac_greater_number(excess, 0));
+}

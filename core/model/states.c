@@ -1,0 +1,176 @@
+// From physical units to what a model steps, and back.
+#include "core/model/forcings.h"
+
+// Normalises one of a batch's fields in place of itself. An absent or empty one is left as it is.
+static bool normalize_field(ac_tensor **field, const char *name, ac_fields names, ac_scaling scaling, bool required) {
+  int64_t channels = scaling.mean->shape.size[0];
+  if (!*field)
+    return !required || !channels || ac_refuse("the batch lacks %s: %s", name, ac_names_join(AC_FIELD_NAMES(names)));
+  if (!required && !ac_tensor_count(*field)) return true;
+  if ((*field)->shape.size[(*field)->shape.ndim - 1] != channels)
+    return ac_refuse("the batch's %s is %s, but the model takes %lld channel%s there (%s)", name,
+                     ac_shape_text((*field)->shape), (long long)channels, channels == 1 ? "" : "s",
+                     ac_names_join(AC_FIELD_NAMES(names)));
+  return (*field = ac_normalize(*field, scaling));
+}
+
+static ac_batch *normalize(const ac_model *model, const ac_batch *batch) {
+  const ac_layout *layout = model->layout;
+  const ac_normalization *n = model->normalization;
+  if (!n) return ac_fail("the model has no statistics yet");
+  ac_shape inputs = batch->input_fields->shape;
+  if (batch->record.shape.ndim != 1) return ac_refuse("expected a Batch with one batch axis; collate samples first");
+  if (inputs.ndim != layout->grid.ndim + 3 || inputs.size[1] != layout->inputs || !ac_shape_count(inputs))
+    return ac_refuse("the batch's input_fields is %s, but the model takes [batch, %lld frames, %d space axes, %d]",
+                     ac_shape_text(inputs), (long long)layout->inputs, layout->grid.ndim,
+                     layout->roles[AC_STATE].count);
+  if (!(batch = ac_batch_to(batch, model->device))) return NULL;
+  ac_batch out = *batch;
+  ac_shape ends = AC_SHAPE(layout->grid.ndim, 2);
+  if (!layout->boundary) out.boundary_conditions = NULL;
+  if (layout->boundary && !out.boundary_conditions &&
+      !(out.boundary_conditions = ac_from_host(layout->boundary, ends, AC_INT64, model->device)))
+    return NULL;
+  if (layout->boundary && ac_tensor_count(out.boundary_conditions) != ac_shape_count(ends))
+    return ac_refuse("the batch's boundary_conditions is %s, but the model takes %s",
+                     ac_shape_text(out.boundary_conditions->shape), ac_shape_text(ends));
+  ac_fields forcings = layout->roles[AC_FORCINGS];
+  forcings.count += layout->roles[AC_CLOCKS].count;
+  bool ok = normalize_field(&out.input_fields, "input_fields", layout->roles[AC_STATE], n->state, true) &&
+            normalize_field(&out.output_fields, "output_fields", layout->predicted, n->predicted, false) &&
+            normalize_field(&out.forcing_fields, "forcing_fields", forcings, n->forcings, false) &&
+            normalize_field(&out.constant_fields, "constant_fields", layout->roles[AC_CONSTANTS], n->constants, true) &&
+            normalize_field(&out.constant_scalars, "constant_scalars", layout->roles[AC_SCALARS], n->scalars, true);
+  return ok ? ac_batch_new(out) : NULL;
+}
+
+ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, model && batch ? normalize(model, batch) : NULL);
+}
+
+ac_shape ac_model_state_shape(const ac_model *model, ac_shape grid) {
+  const ac_encoder *autoencoder = model->autoencoder;
+  return autoencoder ? ac_shape_join(autoencoder->type->latent_grid(autoencoder, grid), AC_SHAPE(autoencoder->latent))
+                     : ac_shape_join(grid, AC_SHAPE(model->layout->roles[AC_STATE].count));
+}
+
+typedef struct {
+  const ac_encoder *autoencoder;
+  ac_tensor *frames; // [frame, *space, channel]
+  ac_sampling *sampling;
+  ac_shape grid;
+} coding;
+
+static ac_tensor *compress_rows(const void *context, int64_t first, int64_t count) {
+  const coding *c = context;
+  ac_tensor *frames = ac_slice(c->frames, 0, first, count);
+  return frames ? c->autoencoder->type->compress(c->autoencoder, frames, c->sampling) : NULL;
+}
+
+static ac_tensor *expand_rows(const void *context, int64_t first, int64_t count) {
+  const coding *c = context;
+  ac_tensor *latents = ac_slice(c->frames, 0, first, count);
+  return latents ? c->autoencoder->type->expand(c->autoencoder, latents, c->grid) : NULL;
+}
+
+// Codes x [batch, time, ...] frame by frame. A frozen autoencoder's work is on the tape only if its input is.
+static ac_tensor *code(const ac_model *model, ac_tensor *x, coding c,
+                       ac_tensor *(*run)(const void *, int64_t, int64_t)) {
+  if (!x || !(c.frames = ac_reshape_axes(x, 0, 2, AC_SHAPE(-1)))) return NULL;
+  int64_t frames = c.frames->shape.size[0];
+  bool enabled = ac_tape_enable(ac_tape_enabled() && (!model->frozen || x->requires_grad));
+  ac_tensor *y = c.sampling ? run(&c, 0, frames) : ac_model_in_groups(model, frames, ac_shape_count(c.grid), run, &c);
+  ac_tape_enable(enabled);
+  return ac_reshape_axes(y, 0, 1, ac_shape_part(x->shape, 0, 2));
+}
+
+ac_tensor *ac_model_compress(const ac_model *model, ac_tensor *frames, ac_sampling *sampling) {
+  if (!model->autoencoder || !frames) return frames;
+  ac_shape grid = ac_shape_part(frames->shape, 2, frames->shape.ndim - 1);
+  if (!ac_tensor_count(frames))
+    return ac_empty(ac_shape_join(ac_shape_part(frames->shape, 0, 2), ac_model_state_shape(model, grid)), AC_FLOAT32,
+                    model->device);
+  ac_scope scope = ac_scope_enter();
+  ac_scaling scaling = model->normalization->latent;
+  frames = ac_slice(frames, -1, 0, model->layout->roles[AC_STATE].count);
+  ac_tensor *latents =
+      code(model, frames, (coding){model->autoencoder, .sampling = sampling, .grid = grid}, compress_rows);
+  latents = ac_divide(ac_subtract(latents, scaling.mean), scaling.std);
+  return sampling ? latents : ac_scope_return(scope, latents); // the penalty stays in the caller's scope too
+}
+
+ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape grid) {
+  if (!model->autoencoder) return states;
+  ac_scope scope = ac_scope_enter();
+  ac_tensor *latents = ac_denormalize(states, model->normalization->latent);
+  return ac_scope_return(scope, code(model, latents, (coding){model->autoencoder, .grid = grid}, expand_rows));
+}
+
+ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields) {
+  if (!model->autoencoder || !fields) return fields;
+  int leading = fields->shape.ndim - model->layout->grid.ndim - 1;
+  ac_tensor *frames = ac_reshape_axes(fields, 0, leading, AC_SHAPE(-1));
+  frames = frames ? model->autoencoder->type->coarsen(model->autoencoder, frames) : NULL;
+  return ac_reshape_axes(frames, 0, 1, ac_shape_part(fields->shape, 0, leading));
+}
+
+ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames) {
+  if (!frames) return NULL;
+  ac_scope scope = ac_scope_enter();
+  bool enabled = ac_tape_enable(false);
+  ac_scaling scaling = model->normalization->predicted;
+  ac_tensor *states = ac_model_compress(model, ac_reshape_axes(ac_normalize(frames, scaling), 1, 1, AC_SHAPE(1)), NULL);
+  ac_tensor *again = ac_model_expand(model, states, ac_shape_part(frames->shape, 1, frames->shape.ndim - 1));
+  ac_tape_enable(enabled);
+  return ac_scope_return(scope, ac_denormalize(ac_select(again, 1, 0), scaling));
+}
+
+// Latents keep their time axis, as the identity encoder's frames do.
+static ac_encoded_batch *encode_latents(ac_model *model, ac_batch window) {
+  if (!(window.input_fields = ac_model_compress(model, window.input_fields, NULL)) ||
+      !(window.output_fields = ac_model_compress(model, window.output_fields, NULL)) ||
+      (window.forcing_fields && !(window.forcing_fields = ac_model_coarsen(model, window.forcing_fields))))
+    return NULL;
+  ac_encoded_batch encoded = {.encoded_inputs = window.input_fields, .encoded_output_fields = window.output_fields};
+  if (window.forcing_fields &&
+      !(encoded.encoded_info = ac_table_put(ac_value_table(), "forcing_fields", window.forcing_fields)))
+    return NULL;
+  return ac_encoder_condition(&window, &encoded) ? ac_encoded_batch_new(encoded) : NULL;
+}
+
+ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
+  if (!batch) return NULL;
+  ac_batch window = *batch;
+  window.forcing_fields = NULL;
+  const ac_batch *normalized =
+      ac_model_normalize(model, (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&window.record),
+                                                                batch->record.shape.ndim));
+  ac_forcings *forcings = normalized ? ac_forcings_new(model, batch, NULL) : NULL;
+  if (!forcings) return NULL;
+  window = *normalized;
+  if (ac_layout_forcing_channels(model->layout) && !(window.forcing_fields = ac_forcings_window(forcings, 0)))
+    return NULL;
+  if (model->autoencoder) return encode_latents(model, window);
+  if (!model->residual && ac_tensor_count(window.output_fields))
+    window.output_fields = ac_normalize(window.output_fields, model->normalization->output);
+  return ac_encoder_encode(model->encoder, ac_batch_new(window));
+}
+
+static ac_tensor *decode_latents(const ac_model *model, ac_tensor *latents) {
+  ac_shape state = ac_model_state_shape(model, model->layout->grid);
+  if (latents && (latents->shape.ndim != state.ndim + 2 || !ac_tensor_count(latents) ||
+                  !ac_shape_equal(ac_shape_part(latents->shape, 2, latents->shape.ndim), state)))
+    return ac_refuse("decode: expected a batch and a time axis before %s, the latents of the model's own grid; got %s",
+                     ac_shape_text(state), ac_shape_text(latents->shape));
+  return ac_model_expand(model, latents, model->layout->grid);
+}
+
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent) {
+  if (!model) return NULL;
+  if (!model->normalization) return ac_fail("the model has no statistics yet");
+  latent = ac_to(latent, model->device);
+  ac_tensor *frames = model->autoencoder ? decode_latents(model, latent) : ac_encoder_decode(model->encoder, latent);
+  if (!model->residual && !model->autoencoder) frames = ac_denormalize(frames, model->normalization->output);
+  return ac_denormalize(frames, model->normalization->predicted);
+}

@@ -1,0 +1,270 @@
+// The CF NetCDF reader. Files that share a variable form a series, and series over the same times are merged.
+#include "core/readers/netcdf.h"
+
+#include <string.h>
+
+#include "core/base/log.h"
+
+typedef struct {
+  ac_source *part;
+  int index;
+} origin;
+
+typedef struct {
+  ac_source source;
+  origin *fields, *constants;
+} merged;
+
+static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                        int channel_count, float *out) {
+  const origin *fields = ((merged *)source)->fields;
+  int64_t cells = count * ac_source_points(source);
+  float *values = ac_array_new(cells, sizeof *values);
+  for (int c = 0; values && c < channel_count; c++) {
+    origin from = fields[channels[c]];
+    from.part->cursors = source->cursors;
+    if (!from.part->methods->read(from.part, trajectory, first, count, &from.index, 1, values)) return false;
+    for (int64_t i = 0; i < cells; i++) out[i * channel_count + c] = values[i];
+  }
+  return values != NULL;
+}
+
+static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
+  const origin *constants = ((merged *)source)->constants;
+  int64_t points = ac_source_points(source);
+  float *values = NULL;
+  for (int c = 0; c < source->constants.count; c++) {
+    ac_source *part = constants[c].part;
+    if (!c || part != constants[c - 1].part) {
+      values = ac_array_new(points, (size_t)part->constants.count * sizeof *values);
+      if (!values || !part->methods->read_constants(part, trajectory, values)) return false;
+    }
+    for (int64_t i = 0; i < points; i++)
+      out[i * source->constants.count + c] = values[i * part->constants.count + constants[c].index];
+  }
+  return true;
+}
+
+static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
+  origin from = ((const merged *)source)->fields[channel];
+  return from.part->methods->packing_at(from.part, trajectory, frame, from.index);
+}
+
+static void crop(ac_source *source, const ac_grid_box *box) {
+  const merged *self = (merged *)source;
+  for (int c = 0; c < source->fields.count; c++) ac_source_crop(self->fields[c].part, box);
+  for (int c = 0; c < source->constants.count; c++) ac_source_crop(self->constants[c].part, box);
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, .packing_at = packing_at, .crop = crop};
+
+static const char *describe_times(const ac_source *part) {
+  const char *frames = ac_phrase("%s has %lld frames", part->fields.items[0].name, (long long)part->lengths[0]);
+  if (!part->times) return ac_phrase("%s with the step %s", frames, ac_timeline_describe(part->timeline));
+  return ac_phrase("%s from %s to %s", frames, ac_time_format(part->timeline.calendar, part->times[0]),
+                   ac_time_format(part->timeline.calendar, part->times[part->lengths[0] - 1]));
+}
+
+// The starts are the first values of the time coordinates, which count even if they are not dates.
+static bool check_times(const ac_source *a, const ac_source *b, double a_start, double b_start) {
+  bool same = a->lengths[0] == b->lengths[0] && a_start == b_start && ac_timeline_same_step(a->timeline, b->timeline);
+  for (int64_t i = 0; same && a->times && i < a->lengths[0]; i++) same = a->times[i] == b->times[i];
+  return same || ac_refuse("%s and %s are not one data set: they have different variables at different times (%s, "
+                           "and %s); give every variable the same times, or choose some with data.fields",
+                           a->name, b->name, describe_times(a), describe_times(b));
+}
+
+// A constant field that several series have is taken from the first.
+static origin *gather_fields(merged *self, ac_source *const *parts, int count, bool constant, ac_fields *fields) {
+  int64_t total = 0;
+  for (int p = 0; p < count; p++) total += constant ? parts[p]->constants.count : parts[p]->fields.count;
+  origin *origins = ac_hold(self, ac_array_new(total, sizeof *origins));
+  *fields = (ac_fields){ac_hold(self, ac_array_new(total, sizeof(ac_field)))};
+  if (!origins || !fields->items) return NULL;
+  for (int p = 0; p < count; p++) {
+    ac_fields own = constant ? parts[p]->constants : parts[p]->fields;
+    if (!ac_hold(self, parts[p])) return NULL;
+    for (int i = 0; i < own.count; i++) {
+      if (ac_names_find(AC_FIELD_NAMES(*fields), own.items[i].name) >= 0) continue;
+      if (constant && ac_names_find(AC_FIELD_NAMES(self->source.fields), own.items[i].name) >= 0) continue;
+      origins[fields->count] = (origin){parts[p], i};
+      fields->items[fields->count++] = own.items[i];
+    }
+  }
+  return origins;
+}
+
+static ac_source *merge(const ac_source *model, ac_source *const *parts, int count) {
+  merged *self = ac_object_new(sizeof *self, NULL);
+  if (!self) return NULL;
+  self->source = *model;
+  self->source.methods = &methods;
+  return (self->fields = gather_fields(self, parts, count, false, &self->source.fields)) &&
+                 (self->constants = gather_fields(self, parts, count, true, &self->source.constants))
+             ? &self->source
+             : NULL;
+}
+
+static bool check_same(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+  if (!ac_grids_check_same(a->rank, a->axes, b->rank, b->axes)) return false;
+  if (!b->fields.count && !b->members) return true;
+  if (!a->times != !b->times) return ac_refuse("only one has a time coordinate");
+  if (!ac_calendars_agree(a->calendar, b->calendar, a->times ? fmin(*a->times, *b->times) : 0))
+    return ac_refuse("their calendars are %s and %s", ac_calendar_name(a->calendar), ac_calendar_name(b->calendar));
+  if (!a->calendar && a->times && strcmp(a->time_units, b->time_units) != 0)
+    return ac_refuse("their times are in \"%s\" and \"%s\"", a->time_units, b->time_units);
+  bool same = !a->members == !b->members && (!a->members || a->members->count == b->members->count);
+  for (int i = 0; same && a->members && i < a->members->count; i++)
+    same = ac_netcdf_selects(a->members->items[i], b->members, i);
+  return same || ac_refuse("their ensemble members differ");
+}
+
+static bool share_a_field(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+  for (int i = 0; i < a->fields.count; i++)
+    if (ac_names_find(AC_FIELD_NAMES(b->fields), a->fields.items[i].field.name) >= 0) return true;
+  return false;
+}
+
+static bool has_same_fields(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+  bool same = a->fields.count == b->fields.count;
+  for (int i = 0; same && i < a->fields.count; i++)
+    same = strcmp(a->fields.items[i].field.name, b->fields.items[i].field.name) == 0;
+  return same;
+}
+
+static bool is_needed(const ac_netcdf_file *file, const ac_value *data) {
+  for (int i = 0; i < file->fields.count; i++) {
+    const char *name = file->fields.items[i].field.name;
+    if (ac_data_needs(data, name) || ac_value_get(ac_value_get(data, "optional"), name)) return true;
+  }
+  return !file->fields.count;
+}
+
+// Moves the files that are linked to the first by shared fields to the front, in their order, and counts them.
+static int take_series(ac_netcdf_file **files, int count) {
+  int taken = 1;
+  for (int linked = 0; linked < taken; linked++) {
+    if (linked && has_same_fields(files[linked], files[0])) continue;
+    for (int f = taken; f < count; f++) {
+      ac_netcdf_file *file = files[f];
+      if (!share_a_field(files[linked], file)) continue;
+      memmove(files + taken + 1, files + taken, (size_t)(f - taken) * sizeof *files);
+      files[taken++] = file;
+    }
+  }
+  return taken;
+}
+
+// Invariant fields, such as ERA5's land-sea mask, are downloaded as one frame in a file of their own.
+static void find_invariants(ac_netcdf_file **files, int count) {
+  for (int f = 0; f < count; f++) {
+    ac_netcdf_file *file = files[f];
+    bool lone = file->frames == 1 && file->calendar && !file->constants.count, outlasted = false;
+    for (int g = 0; lone && g < count; g++) {
+      lone = g == f || !share_a_field(file, files[g]);
+      outlasted = outlasted || (files[g]->frames > 1 && files[g]->calendar &&
+                                files[g]->times[files[g]->frames - 1] >= file->times[0]);
+    }
+    if (!lone || !outlasted) continue;
+    file->constants = file->fields;
+    file->fields.count = 0;
+  }
+}
+
+static ac_source *combine(ac_netcdf_file **files, int count, const ac_value *data) {
+  ac_source **parts = ac_array_new(count, sizeof *parts), *model = NULL;
+  int part_count = 0;
+  double model_start = 0;
+  for (int f = 0, taken = 0; parts && f < count; f += taken) {
+    taken = take_series(files + f, count - f);
+    ac_source *part = parts[part_count++] = ac_netcdf_series_new(files + f, taken, count, data);
+    if (!part) return NULL;
+    if (!part->fields.count) continue;
+    double start = files[f]->times ? INFINITY : 0;
+    for (int i = f; files[f]->times && i < f + taken; i++) start = fmin(start, files[i]->times[0]);
+    if (model && !check_times(model, part, model_start, start)) return NULL;
+    if (!model) model = part, model_start = start;
+  }
+  if (!parts) return NULL;
+  return part_count == 1 || !model ? parts[0] : merge(model, parts, part_count);
+}
+
+static bool check_selected(ac_netcdf_file *const *files, int count, const ac_value *data) {
+  const ac_value *select = ac_value_get(data, "select");
+  for (int i = 0; select && i < select->count; i++) {
+    int f = 0;
+    while (f < count && !ac_value_get(files[f]->selected, select->keys[i])) f++;
+    if (f == count)
+      return ac_refuse("data.select: there is no dimension \"%s\" in %s or the other files; check its spelling",
+                       select->keys[i], files[0]->path);
+  }
+  return true;
+}
+
+static ac_source *open_files(const ac_value *paths, const ac_value *data) {
+  ac_netcdf_file **files = ac_array_new(paths->count, sizeof *files), *model = NULL;
+  if (!files) return NULL;
+  for (int f = 0; f < paths->count; f++)
+    if (!(files[f] = ac_netcdf_file_describe(paths->items[f]->string, data, paths->count == 1))) return NULL;
+  if (!check_selected(files, paths->count, data)) return NULL;
+  find_invariants(files, paths->count);
+  int count = 0, skipped = 0;
+  const char *first_skipped = NULL;
+  for (int f = 0; !model && f < paths->count; f++)
+    if (files[f]->fields.count && is_needed(files[f], data)) model = files[f];
+  // With no field to read, the first file alone gives the reason.
+  if (!model && !(model = ac_netcdf_file_describe(paths->items[0]->string, data, true))) return NULL;
+  for (int f = 0; f < paths->count; f++) {
+    // A file that shares other fields with the model stays, so that its lack of the needed ones is refused.
+    if (!is_needed(files[f], data) && !share_a_field(files[f], model)) {
+      if (!skipped++) first_skipped = files[f]->path;
+      continue;
+    }
+    if (!check_same(model, files[f])) return ac_netcdf_differ(model, files[f]);
+    files[count++] = files[f];
+  }
+  if (skipped) ac_log("files with none of the chosen fields are left out: %d, such as %s", skipped, first_skipped);
+  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), data);
+  return source && ac_netcdf_find_vectors(source) ? source : NULL;
+}
+
+// h5py's users often attach a scale to some axes alone, which NetCDF never does and cannot read.
+static bool has_every_scale(hid_t file, const char *name) {
+  if (H5Aexists_by_name(file, name, "DIMENSION_LIST", H5P_DEFAULT) <= 0) return false;
+  ac_scope scope = ac_scope_enter();
+  hid_t list = ac_hdf5_own(H5Aopen_by_name(file, name, "DIMENSION_LIST", H5P_DEFAULT, H5P_DEFAULT));
+  hid_t space = ac_hdf5_own(H5Aget_space(list)), type = ac_hdf5_own(H5Tvlen_create(H5T_STD_REF_OBJ));
+  hssize_t rank = H5Sget_simple_extent_npoints(space);
+  hvl_t scales[H5S_MAX_RANK] = {0};
+  bool all = true; // a list that cannot be read is left to the library to refuse
+  if (rank > 0 && rank <= H5S_MAX_RANK && H5Aread(list, type, scales) >= 0) {
+    for (int i = 0; i < rank; i++) {
+      all = all && scales[i].len;
+      H5free_memory(scales[i].p);
+    }
+  }
+  return ac_scope_finish(scope, all);
+}
+
+// NetCDF-4 is HDF5 whose variables have dimension scales. Only newer files say so in an attribute.
+static ac_match recognise(const ac_probe *probe) {
+  if (probe->hdf5 < 0) {
+    int version = probe->head[3];
+    bool classic = memcmp(probe->head, "CDF", 3) == 0 && (version == 1 || version == 2 || version == 5);
+    return classic ? AC_MATCH_EXACT : AC_MATCH_NONE;
+  }
+  if (H5Aexists(probe->hdf5, "_NCProperties") > 0) return AC_MATCH_EXACT;
+  char name[NC_MAX_NAME + 1];
+  for (hsize_t i = 0;
+       H5Lget_name_by_idx(probe->hdf5, ".", H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0; i++)
+    if (has_every_scale(probe->hdf5, name)) return AC_MATCH_LAYOUT;
+  return AC_MATCH_NONE;
+}
+
+static const ac_reader netcdf = {
+    {"netcdf", "reader", "CF NetCDF (classic, 64-bit offset, CDF-5 or NetCDF-4)"},
+    (const char *const[]){"select", "time", "scale", "missing_value", NULL},
+    recognise,
+    open_files,
+};
+AC_REGISTER(netcdf)

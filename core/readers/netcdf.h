@@ -1,0 +1,122 @@
+// The parts of the CF NetCDF reader. Functions that take a file's id must be called between ac_netcdf_begin and
+// ac_netcdf_end. Their messages leave the file's name to the caller.
+#ifndef AC_READERS_NETCDF_H
+#define AC_READERS_NETCDF_H
+
+#include <netcdf.h>
+#include <sys/stat.h>
+
+#include "core/readers/reader.h"
+#include "core/store/packing.h"
+
+// netcdf_classic.c: refuses a classic, 64-bit offset or CDF-5 file that is shorter than its header says, which the
+// library would pad with zeros. Passes files of other kinds.
+bool ac_netcdf_check_length(const char *path);
+
+// netcdf_attributes.c
+void ac_netcdf_begin(void);
+void ac_netcdf_end(void);
+// Whether `status` is NC_NOERR; otherwise refuses with the library's reason.
+bool ac_netcdf_check(int status);
+// Phrases. An attribute that is absent or is not text gives "".
+const char *ac_netcdf_text(int file, int variable, const char *attribute);
+const char *ac_netcdf_variable_name(int file, int variable);
+const char *ac_netcdf_dimension_name(int file, int dimension);
+size_t ac_netcdf_length(int file, int dimension);
+// Whether `word` is among the words of `list`.
+bool ac_netcdf_lists(const char *list, const char *word);
+ac_field ac_netcdf_field(int file, int variable);
+// The 1-D variable that is named after a dimension, or -1.
+int ac_netcdf_coordinate(int file, int dimension);
+// Refuses a variable that does not hold real numbers.
+bool ac_netcdf_packing(int file, int variable, ac_packing *packing);
+// A block of `total` values of a coordinate, unpacked. Refuses missing ones.
+double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const size_t *count, size_t total);
+// A list of a dimension's labels: its coordinate's numbers or strings, or else 1, 2, 3 and so on.
+ac_value *ac_netcdf_labels(int file, int dimension);
+
+enum { AC_NETCDF_MAX_RANK = 12 };
+
+// What a variable's dimensions mean. An object.
+typedef struct {
+  int id, rank, dimensions[AC_NETCDF_MAX_RANK];
+  size_t sizes[AC_NETCDF_MAX_RANK];
+  size_t start[AC_NETCDF_MAX_RANK];    // the index that is read along each dimension that is dropped or selected
+  int time, member, level, expver;     // positions among `dimensions`, or -1
+  int space_rank, space[AC_MAX_SPACE]; // positions, in the delivered order
+  int dates;                           // the variable that dates its frames, or -1
+  size_t recent;                       // the index of expver 5; `start` has that of expver 1
+  ac_packing packing;
+  bool cached; // its chunk cache has been sized since the file was opened, for these cursors and to these bytes
+  int64_t cursors;
+  double cache_bytes;
+  int used_channels;
+} ac_netcdf_variable;
+
+// netcdf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
+// variable, as far as this one has them.
+ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model, const ac_value *data);
+bool ac_netcdf_is_latitude(int file, int dimension);
+// Whether data.select keeps the label at `index`.
+bool ac_netcdf_selects(const ac_value *choice, const ac_value *labels, int index);
+// A label as it appears in a channel's name.
+const char *ac_netcdf_label_text(const ac_value *label);
+
+typedef struct {
+  ac_field field;
+  ac_netcdf_variable *variable;
+  size_t level;
+  bool used; // it has been read
+} ac_netcdf_channel;
+
+typedef struct {
+  ac_netcdf_channel *items;
+  int count;
+} ac_netcdf_channels;
+
+// One file's description. An object, which closes the file when it is released.
+typedef struct {
+  const char *path, *absolute;
+  struct stat status; // when it was described
+  int id;             // negative while the file is closed
+  int rank;
+  ac_axis axes[AC_MAX_SPACE];
+  ac_grid_box box; // what is read; along a flipped axis it counts in the stored direction
+  ac_netcdf_channels fields, constants;
+  const ac_value *members;  // their labels, or NULL
+  const ac_value *selected; // a table of those keys of data.select that are its dimensions
+  int64_t frames;
+  ac_calendar calendar;
+  const double *times; // without a calendar, in `time_units`; NULL if time has no coordinate
+  const char *time_units;
+  uint64_t last_use;
+  double cache_bytes; // that its chunk caches may grow to
+} ac_netcdf_file;
+
+// netcdf_layout.c: describes a file, and leaves it closed. Its messages name the file. Unless it is `alone`, it may
+// lack the fields and the selected dimensions that `data` names, or have only constant fields.
+ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, bool alone);
+
+// netcdf_series.c: files with the same variables, which it sorts by date. `total` counts the data set's files.
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_value *data);
+// Explains the recorded difference between two files.
+void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b);
+
+// netcdf_vectors.c: finds the pairs of eastward and northward fields.
+bool ac_netcdf_find_vectors(ac_source *source);
+
+// Files that the process has open at once.
+enum { AC_NETCDF_MOST_OPEN = 16 };
+
+// netcdf_values.c: opening an open file and closing a closed one do nothing. A file that has changed is refused.
+// Opening closes the least recently used files, if too many are open or their caches are too large.
+bool ac_netcdf_file_open(ac_netcdf_file *file);
+void ac_netcdf_file_close(ac_netcdf_file *file);
+// Sizes the chunk cache of a channel's variable to hold the chunks under one frame of the box, at the levels read so
+// far, or `allowance` bytes of it if that is more.
+void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_channel *channel, double allowance, int64_t cursors);
+// Reads frames of one channel of an open file into out[count, *box], whose items lie `stride` apart.
+bool ac_netcdf_read(const ac_netcdf_file *file, const ac_netcdf_channel *channel, int64_t member, int64_t first,
+                    int64_t count, float *out, int64_t stride);
+
+#endif

@@ -1,0 +1,369 @@
+// Describes one NetCDF file: which variables are channels, on which grid, and at which times.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/readers/netcdf.h"
+
+typedef struct {
+  const char *name;
+  bool supporting; // a coordinate, bounds or the like
+  const char *key; // of the `data` table, if that names it
+} entry;
+
+typedef struct {
+  ac_netcdf_file *file;
+  const ac_value *data;
+  int id, count;
+  entry *entries;
+  bool listed;               // data.fields is given
+  ac_netcdf_variable *model; // decides the grid and the times
+  int member_dimension;
+  bool alone;
+} survey;
+
+// The variable behind a field's name, which may end in a level; or -1.
+static int find_variable(const survey *self, const char *name) {
+  int found = -1;
+  for (int i = 0; i < self->count; i++) {
+    size_t length = strlen(self->entries[i].name);
+    if (strncmp(name, self->entries[i].name, length) != 0 || (name[length] && name[length] != '_')) continue;
+    if (found < 0 || length > strlen(self->entries[found].name)) found = i;
+  }
+  return found;
+}
+
+static bool list_variables(survey *self) {
+  static const char *const references[] = {"bounds", "climatology", "coordinates", "grid_mapping"};
+  if (!ac_netcdf_check(nc_inq_nvars(self->id, &self->count))) return false;
+  if (!(self->entries = ac_array_new(self->count, sizeof *self->entries))) return false;
+  for (int i = 0; i < self->count; i++) {
+    const char *name = self->entries[i].name = ac_netcdf_variable_name(self->id, i);
+    self->entries[i].supporting = nc_inq_dimid(self->id, name, &(int){0}) == NC_NOERR || strcmp(name, "expver") == 0;
+  }
+  for (int i = 0; i < self->count; i++) {
+    for (int r = 0; r < AC_COUNT(references); r++) {
+      const char *list = ac_netcdf_text(self->id, i, references[r]);
+      for (int j = 0; *list && j < self->count; j++)
+        if (j != i && ac_netcdf_lists(list, self->entries[j].name)) self->entries[j].supporting = true;
+    }
+  }
+  int count = 0;
+  const ac_request *requests = ac_data_requests(self->data, &count);
+  for (int i = count - 1; i >= 0; i--) {
+    int found = find_variable(self, requests[i].name);
+    if (found >= 0) self->entries[found].key = requests[i].key;
+  }
+  return requests != NULL;
+}
+
+static bool check_dimension(int id, const char *key, const char *name) {
+  int count = 0;
+  if (nc_inq_dimid(id, name, &(int){0}) == NC_NOERR) return true;
+  nc_inq_dimids(id, &count, NULL, 0);
+  int *dimensions = ac_array_new(count, sizeof *dimensions);
+  const char **names = ac_array_new(count, sizeof *names);
+  if (!dimensions || !names || !ac_netcdf_check(nc_inq_dimids(id, &count, dimensions, 0))) return false;
+  for (int i = 0; i < count; i++) names[i] = ac_netcdf_dimension_name(id, dimensions[i]);
+  return ac_refuse("data.%s: there is no dimension \"%s\"; %s", key, name,
+                   ac_names_suggest(AC_NAMES(names, count), name));
+}
+
+static bool check_dimensions(const survey *self) {
+  const ac_value *select = ac_value_get(self->data, "select");
+  const char *time = ac_get_string(self->data, "time");
+  ac_value *selected = ac_value_table();
+  for (int i = 0; select && i < select->count; i++) {
+    if (self->alone && !check_dimension(self->id, "select", select->keys[i])) return false;
+    if (nc_inq_dimid(self->id, select->keys[i], &(int){0}) == NC_NOERR)
+      selected = ac_value_set(selected, select->keys[i], select->items[i]);
+  }
+  if (!(self->file->selected = ac_hold(self->file, selected))) return false;
+  if (time && ac_value_get(select, time)) return ac_refuse("data.time and data.select both name %s; remove one", time);
+  return !time || check_dimension(self->id, "time", time);
+}
+
+static void *explain_variable(const survey *self, int id) {
+  const entry *own = &self->entries[id];
+  return own->key ? ac_explain("the variable %s (data.%s)", own->name, own->key)
+                  : ac_explain("the variable %s", own->name);
+}
+
+static void *refuse_unknown(const survey *self, const char *name) {
+  const char **names = ac_array_new(self->count, sizeof *names);
+  int count = 0;
+  for (int i = 0; names && i < self->count; i++)
+    if (!self->entries[i].supporting) names[count++] = self->entries[i].name;
+  return ac_refuse("data.fields: there is no field \"%s\"; %s", name, ac_names_suggest(AC_NAMES(names, count), name));
+}
+
+// The first of data.fields, or among several files the first that this one has. NULL if there is none.
+static const char *leading_field(const survey *self) {
+  const ac_value *fields = ac_value_get(self->data, "fields");
+  for (int i = 0; fields && i < fields->count; i++)
+    if (self->alone || find_variable(self, fields->items[i]->string) >= 0) return fields->items[i]->string;
+  return NULL;
+}
+
+// The first of data.fields decides the grid, or else the first variable that has time and the most space axes.
+static bool choose_model(survey *self) {
+  int best = 0, failed = -1, failed_rank = 0, first = -1;
+  const char *name = leading_field(self);
+  self->listed = name != NULL;
+  if (self->listed) {
+    first = find_variable(self, name);
+    if (first < 0 || self->entries[first].supporting) return refuse_unknown(self, name);
+    if (!(self->model = ac_netcdf_variable_new(self->id, first, NULL, self->data)))
+      return explain_variable(self, first);
+    if (!self->model->space_rank) {
+      ac_error_set(AC_REFUSED, "it has no space axis; choose a field on a grid");
+      return explain_variable(self, first);
+    }
+    if (self->model->time >= 0) return true;
+  }
+  for (int i = 0; i < self->count; i++) {
+    if (self->entries[i].supporting) continue;
+    int rank = 0;
+    nc_inq_varndims(self->id, i, &rank);
+    ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, i, NULL, self->data);
+    if (!variable && rank > failed_rank) failed = i, failed_rank = rank;
+    if (!variable || !variable->space_rank) continue;
+    if (variable->time < 0 && variable->dates < 0) {
+      if (!self->alone && !self->listed && !best && (!self->model || variable->space_rank > self->model->space_rank))
+        self->model = variable;
+      continue;
+    }
+    // A variable without a time dimension is a single frame only if no variable on such a grid has one.
+    int score = 2 * variable->space_rank + (variable->time >= 0);
+    if (self->listed && (variable->time < 0 || variable->space_rank < self->model->space_rank)) continue;
+    if (self->listed)
+      return ac_refuse("data.fields: \"%s\" does not vary in time; remove it from the list, since constant "
+                       "fields are read anyway",
+                       self->entries[first].name);
+    if (score <= best) continue;
+    best = score;
+    self->model = variable;
+  }
+  if (self->listed && self->model->dates >= 0) return true;
+  // A variable that could not be understood is likelier to be the data than a smaller one that could.
+  if (!self->listed && failed >= 0 &&
+      (!self->model || (self->model->space_rank == 1 && failed_rank > self->model->rank))) {
+    ac_netcdf_variable_new(self->id, failed, NULL, self->data);
+    return explain_variable(self, failed);
+  }
+  return (self->model && !self->listed) ||
+         ac_refuse(
+             "there is no time axis: %s both a time and a space dimension; name the dimension to use as data.time",
+             self->listed ? ac_phrase("%s lacks", self->entries[first].name) : "no variable of the root group has");
+}
+
+// A model that has learnt with north first sets `north_first`, and gets that from any file.
+static bool needs_flip(const ac_value *data, const double *latitudes, size_t size) {
+  const ac_value *flip = ac_value_get(data, "flip_latitude");
+  bool north_first = ac_get_boolean(data, "north_first"), opposite = size > 1;
+  for (size_t j = 1; j < size; j++)
+    opposite = opposite && (north_first ? latitudes[j] > latitudes[j - 1] : latitudes[j] < latitudes[j - 1]);
+  return opposite && (north_first || !flip || flip->boolean);
+}
+
+static bool read_axes(const survey *self) {
+  ac_netcdf_file *file = self->file;
+  double points = 1;
+  file->rank = self->model->space_rank;
+  for (int i = 0; i < file->rank; i++) {
+    int dimension = self->model->dimensions[self->model->space[i]], id = ac_netcdf_coordinate(self->id, dimension);
+    size_t size = self->model->sizes[self->model->space[i]];
+    if ((points *= (double)size) > 0x1p40) return ac_refuse("its grid is too large to hold one frame; cut it down");
+    ac_axis *axis = &file->axes[i];
+    *axis = (ac_axis){{ac_netcdf_dimension_name(self->id, dimension)}, (int64_t)size};
+    file->box.size[i] = axis->size;
+    nc_type type = NC_CHAR;
+    if (id >= 0) nc_inq_vartype(self->id, id, &type);
+    if (type != NC_CHAR && type < NC_STRING) {
+      double *values = ac_hold(file, ac_netcdf_coordinates(self->id, id, &(size_t){0}, &size, size));
+      if (!values) return false;
+      axis->field = ac_netcdf_field(self->id, id);
+      axis->coordinates = values;
+      axis->is_latitude = ac_netcdf_is_latitude(self->id, dimension);
+      axis->flipped = axis->is_latitude && needs_flip(self->data, values, size);
+      for (size_t j = 0; axis->flipped && j < size / 2; j++) {
+        double value = values[j];
+        values[j] = values[size - 1 - j];
+        values[size - 1 - j] = value;
+      }
+    }
+    if (!ac_field_hold(file, &axis->field)) return false;
+  }
+  return true;
+}
+
+static bool decode_dates(const survey *self, double *times) {
+  ac_netcdf_file *file = self->file;
+  const char *calendar = ac_netcdf_text(self->id, self->model->dates, "calendar");
+  double unit, epoch;
+  if (!ac_calendar_parse(*calendar ? calendar : "standard", &file->calendar)) return false;
+  if (!file->calendar) return true;
+  if (!ac_time_units_parse(file->calendar, file->time_units, &unit, &epoch)) return false;
+  for (int64_t i = 0; i < file->frames; i++) {
+    double time = epoch + times[i] * unit;
+    if (!(fabs(time) < AC_TIME_LIMIT)) return ac_refuse("%g %s is not a date; correct it", times[i], file->time_units);
+    // An hour is not a whole binary fraction of a day.
+    times[i] = fabs(time - round(time)) < (unit >= 60 ? 0.5 : 1e-6) ? round(time) : time;
+  }
+  return true;
+}
+
+static bool read_times(const survey *self) {
+  ac_netcdf_file *file = self->file;
+  const ac_netcdf_variable *model = self->model;
+  if (model->time < 0 && model->dates < 0) return true;
+  file->frames = model->time < 0 ? 1 : (int64_t)model->sizes[model->time];
+  int id = model->dates >= 0 ? model->dates : ac_netcdf_coordinate(self->id, model->dimensions[model->time]);
+  if (!(file->time_units = ac_hold(file, ac_text("%s", ac_netcdf_text(self->id, id, "units"))))) return false;
+  if (id < 0) return true;
+  nc_type type;
+  int rank, dimensions[AC_NETCDF_MAX_RANK];
+  size_t start[AC_NETCDF_MAX_RANK] = {0}, count[AC_NETCDF_MAX_RANK] = {0};
+  if (!ac_netcdf_check(nc_inq_var(self->id, id, NULL, &type, &rank, dimensions, NULL))) return false;
+  if (type == NC_CHAR || type >= NC_STRING)
+    return ac_refuse("the times in %s are not numbers; store them with units such as \"days since 2019-01-01\"",
+                     self->entries[id].name);
+  for (int i = 0; i < rank; i++) {
+    for (int at = 0; at < model->rank; at++) {
+      if (model->dimensions[at] != dimensions[i]) continue;
+      start[i] = model->start[at];
+      count[i] = at == model->time ? model->sizes[at] : 1;
+    }
+  }
+  double *times = ac_hold(file, ac_netcdf_coordinates(self->id, id, start, count, (size_t)file->frames));
+  file->times = times;
+  if (!times || model->dates < 0) return times != NULL;
+  return decode_dates(self, times) || ac_explain("the coordinate %s", self->entries[id].name);
+}
+
+// Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
+// as good a model, as one on a staggered grid does.
+static bool resembles_channel(const survey *self, int id) {
+  const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
+  if (alone && alone->time >= 0 && alone->space_rank >= model->space_rank) return true;
+  int rank = 0, shared = 0;
+  nc_inq_varndims(self->id, id, &rank);
+  int *dimensions = ac_array_new(rank, sizeof *dimensions);
+  if (!dimensions || nc_inq_vardimid(self->id, id, dimensions) != NC_NOERR) return true;
+  for (int i = 0; i < rank; i++) {
+    shared += model->time >= 0 && dimensions[i] == model->dimensions[model->time];
+    for (int axis = 0; axis < model->space_rank; axis++)
+      shared += dimensions[i] == model->dimensions[model->space[axis]];
+  }
+  return shared == model->space_rank + (model->time >= 0);
+}
+
+static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, ac_netcdf_channel channel) {
+  // The array doubles whenever its count reaches a power of two.
+  if (!(channels->count & (channels->count - 1))) {
+    ac_netcdf_channel *items = ac_hold(file, ac_array_new(AC_MAX(1, 2 * (int64_t)channels->count), sizeof *items));
+    if (!items) return false;
+    if (channels->count) memcpy(items, channels->items, (size_t)channels->count * sizeof *items);
+    channels->items = items;
+  }
+  if (!ac_field_hold(file, &channel.field)) return false;
+  channels->items[channels->count++] = channel;
+  return true;
+}
+
+static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_netcdf_channels *channels) {
+  ac_netcdf_channel channel = {ac_netcdf_field(self->id, variable->id), ac_hold(self->file, variable)};
+  if (!channel.variable) return false;
+  const ac_value *labels = NULL, *choice = NULL;
+  if (variable->level >= 0) {
+    int dimension = variable->dimensions[variable->level];
+    if (!(labels = ac_netcdf_labels(self->id, dimension))) return false;
+    choice = ac_value_get(ac_value_get(self->data, "select"), ac_netcdf_dimension_name(self->id, dimension));
+  }
+  for (int i = 0; i < (labels ? labels->count : 1); i++) {
+    if (labels) {
+      if (!ac_netcdf_selects(choice, labels, i)) continue;
+      channel.level = (size_t)i;
+      channel.field.name = ac_phrase("%s_%s", self->entries[variable->id].name, ac_netcdf_label_text(labels->items[i]));
+    }
+    if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
+      if (!ac_data_needs(self->data, channel.field.name)) continue;
+      return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
+                       channel.field.name);
+    }
+    if (!append_channel(self->file, channels, channel)) return false;
+  }
+  return true;
+}
+
+static bool add_variable(survey *self, int id) {
+  const ac_netcdf_variable *model = self->model, *alone = NULL;
+  const char *model_name = self->entries[model->id].name;
+  ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, id, model, self->data);
+  if (!variable) {
+    const char *reason = ac_phrase("%s", ac_error_message());
+    ac_status status = ac_error_status();
+    alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
+    if (!alone) return status == AC_REFUSED ? ac_refuse("%s", reason) : ac_fail("%s", reason);
+  }
+  if (alone || variable->space_rank < model->space_rank)
+    return ac_refuse("it is not on the grid of %s; list fields of one grid in data.fields", model_name);
+  bool varies = variable->time >= 0 || (model->time < 0 && variable->dates >= 0);
+  if (variable->time >= 0 &&
+      (model->time < 0 || variable->dimensions[variable->time] != model->dimensions[model->time])) {
+    // Invariant fields often come with a time axis of their own, of length 1.
+    if (variable->sizes[variable->time] > 1)
+      return ac_refuse("it is not at the times of %s; list fields with one time axis in data.fields", model_name);
+    variable->time = -1;
+    varies = false;
+  }
+  if (varies && !ac_packing_configure(&variable->packing, self->data)) return false;
+  if (variable->member >= 0) {
+    int dimension = variable->dimensions[variable->member];
+    bool needed = !self->listed || self->entries[id].key;
+    if (self->member_dimension < 0 && needed) self->member_dimension = dimension;
+    if (dimension != self->member_dimension)
+      return ac_refuse("its members are not those of the other fields; list fields of one ensemble in data.fields");
+  }
+  return add_channels(self, variable, varies ? &self->file->fields : &self->file->constants);
+}
+
+static bool survey_file(survey *self) {
+  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_axes(self) || !read_times(self))
+    return false;
+  if (self->model->member >= 0) self->member_dimension = self->model->dimensions[self->model->member];
+  for (int i = 0; i < self->count; i++) {
+    if (self->entries[i].supporting || add_variable(self, i)) continue;
+    if (ac_error_status() != AC_REFUSED) return false;
+    const char *reason = ac_phrase("%s", ac_error_message());
+    if (!self->entries[i].key && (self->listed || !resembles_channel(self, i))) continue;
+    ac_error_set(AC_REFUSED, "%s", reason);
+    return explain_variable(self, i);
+  }
+  ac_error_clear();
+  return self->member_dimension < 0 ||
+         (self->file->members = ac_hold(self->file, ac_netcdf_labels(self->id, self->member_dimension)));
+}
+
+static void destroy_file(void *file) { ac_netcdf_file_close(file); }
+
+ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, bool alone) {
+  ac_scope scope = ac_scope_enter();
+  ac_netcdf_file *file = ac_object_new(sizeof *file, destroy_file);
+  if (!file) return NULL;
+  file->id = -1;
+  // The library never takes a resolved path for a URL, and it stays right if the working directory changes.
+  char *absolute = realpath(path, NULL);
+  if (absolute && stat(absolute, &file->status) == 0)
+    file->absolute = ac_hold(file, ac_text("%s", absolute));
+  else
+    ac_error_set(AC_REFUSED, "%s; check the path", strerror(errno));
+  free(absolute);
+  ac_netcdf_begin();
+  bool described = file->absolute && (file->path = ac_hold(file, ac_text("%s", path))) &&
+                   ac_netcdf_check_length(path) && ac_netcdf_file_open(file) &&
+                   survey_file(&(survey){file, data, file->id, .member_dimension = -1, .alone = alone});
+  ac_netcdf_file_close(file);
+  ac_netcdf_end();
+  return ac_scope_return(scope, described ? file : ac_explain("%s", path));
+}

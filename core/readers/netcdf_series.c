@@ -1,0 +1,134 @@
+// NetCDF files with the same variables, which in the order of their dates form one series.
+#include "core/readers/netcdf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
+
+typedef struct {
+  ac_source source;
+  ac_netcdf_file **files;
+  int count, total;
+  int64_t *firsts;                       // the place of each file's first frame in the series
+  int *field_indices, *constant_indices; // [file, channel]: where each file keeps the channels that all have
+} series;
+
+static int locate(const series *self, int64_t frame) { return (int)ac_part_holding(self->firsts, self->count, frame); }
+
+static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                        int channel_count, float *out) {
+  series *self = (series *)source;
+  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, AC_NETCDF_MOST_OPEN) / channel_count;
+  bool ok = true;
+  ac_netcdf_begin();
+  for (int f = locate(self, first); ok && count; f++) {
+    ac_netcdf_file *file = self->files[f];
+    int64_t own = AC_MIN(count, self->firsts[f] + file->frames - first);
+    ok = ac_netcdf_file_open(file);
+    for (int c = 0; ok && c < channel_count; c++) {
+      ac_netcdf_channel *channel =
+          &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
+      ac_netcdf_size_cache(file, channel, allowance, source->cursors);
+      ok = ac_netcdf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
+    }
+    if (!ok) ac_error_add_context("%s", file->path);
+    out += own * ac_source_points(source) * channel_count;
+    first += own;
+    count -= own;
+  }
+  ac_netcdf_end();
+  return ok;
+}
+
+static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
+  series *self = (series *)source;
+  ac_netcdf_file *file = self->files[0];
+  ac_netcdf_begin();
+  bool ok = ac_netcdf_file_open(file);
+  for (int c = 0; ok && c < source->constants.count; c++)
+    ok = ac_netcdf_read(file, &file->constants.items[self->constant_indices[c]], trajectory, 0, 1, out + c,
+                        source->constants.count);
+  ac_netcdf_end();
+  return ok || ac_explain("%s", file->path);
+}
+
+static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
+  (void)trajectory;
+  const series *self = (const series *)source;
+  int f = locate(self, frame), own = self->field_indices[(int64_t)f * source->fields.count + channel];
+  return &self->files[f]->fields.items[own].variable->packing;
+}
+
+static void crop(ac_source *source, const ac_grid_box *box) {
+  const series *self = (series *)source;
+  for (int f = 0; f < self->count; f++) {
+    ac_netcdf_file *file = self->files[f];
+    file->box = *box;
+    for (int i = 0; i < file->rank; i++)
+      if (file->axes[i].flipped) file->box.first[i] = file->axes[i].size - box->first[i] - box->size[i];
+  }
+}
+
+static const ac_source_methods methods = {read_frames, read_constants, .packing_at = packing_at, .crop = crop};
+
+void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+  return ac_refuse("%s and %s are not one data set: %s; set data.path to files that belong together", a->path, b->path,
+                   ac_error_message());
+}
+
+static bool share_channels(series *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
+  ac_names *files = ac_array_new(self->count, sizeof *files);
+  for (int f = 0; files && f < self->count; f++)
+    files[f] = constant ? AC_FIELD_NAMES(self->files[f]->constants) : AC_FIELD_NAMES(self->files[f]->fields);
+  int culprit = -1;
+  *indices = ac_fields_share(self, files, self->count, data, shared, &culprit);
+  return culprit < 0 ? *indices : ac_netcdf_differ(self->files[0], self->files[culprit]);
+}
+
+static int compare_files(const void *left, const void *right) {
+  const ac_netcdf_file *a = *(ac_netcdf_file *const *)left, *b = *(ac_netcdf_file *const *)right;
+  return *a->times != *b->times ? (*a->times < *b->times ? -1 : 1) : strcmp(a->path, b->path);
+}
+
+static bool join_times(series *self) {
+  ac_source *source = &self->source;
+  int64_t frames = 0, culprit = 0;
+  if (!(self->firsts = ac_hold(self, ac_array_new(self->count, sizeof *self->firsts)))) return false;
+  for (int f = 0; f < self->count; frames += self->files[f++]->frames) self->firsts[f] = frames;
+  source->trajectories = self->files[0]->members ? self->files[0]->members->count : 1;
+  int64_t *lengths = ac_hold(self, ac_array_new(source->trajectories, sizeof *lengths));
+  if (!lengths) return false;
+  for (int64_t i = 0; i < source->trajectories; i++) lengths[i] = frames;
+  source->lengths = lengths;
+  if (!self->files[0]->times) return true;
+
+  double *times = ac_hold(self, ac_array_new(frames, sizeof *times));
+  if (!times) return false;
+  for (int f = 0; f < self->count; f++)
+    memcpy(times + self->firsts[f], self->files[f]->times, (size_t)self->files[f]->frames * sizeof *times);
+  source->timeline.calendar = self->files[0]->calendar;
+  if (source->timeline.calendar) source->times = times;
+  if (ac_timeline_infer(&source->timeline, times, frames, &culprit)) return true;
+  const ac_netcdf_file *before = self->files[locate(self, culprit - 1)], *after = self->files[locate(self, culprit)];
+  return before == after ? ac_explain("%s", after->path) : ac_explain("%s and %s", before->path, after->path);
+}
+
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_value *data) {
+  series *self = ac_object_new(sizeof *self, NULL);
+  if (!self || !(self->files = ac_hold(self, ac_array_new(count, sizeof *self->files)))) return NULL;
+  self->count = count;
+  self->total = total;
+  for (int f = 0; f < count; f++)
+    if (!(self->files[f] = ac_hold(self, files[f]))) return NULL;
+  ac_source *source = &self->source;
+  source->methods = &methods;
+  source->name = files[0]->path;
+  if (self->files[0]->times) qsort(self->files, (size_t)self->count, sizeof *self->files, compare_files);
+  if (!share_channels(self, data, false, &source->fields, &self->field_indices) ||
+      !share_channels(self, data, true, &source->constants, &self->constant_indices) || !join_times(self))
+    return NULL;
+  source->rank = self->files[0]->rank;
+  memcpy(source->axes, self->files[0]->axes, sizeof source->axes);
+  return source;
+}

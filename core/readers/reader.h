@@ -1,0 +1,39 @@
+// Readers: components of kind "reader", one for each file format. A file in core/readers registers its own.
+#ifndef AC_READERS_READER_H
+#define AC_READERS_READER_H
+
+#include "core/base/hdf5.h"
+#include "core/readers/array_source.h"
+#include "core/source/joined.h"
+
+// What a reader is shown of a file.
+typedef struct {
+  const char *path;
+  unsigned char head[16]; // the first bytes, padded with zeros
+  hid_t hdf5;             // the open file if it is HDF5, or negative
+} ac_probe;
+
+// Where several readers match a file, the closest match reads it.
+typedef enum { AC_MATCH_NONE, AC_MATCH_CONTAINER, AC_MATCH_LAYOUT, AC_MATCH_EXACT } ac_match;
+
+typedef struct {
+  ac_component component;  // its help names the format in the list of those that are read
+  const char *const *keys; // those of select, time, scale, missing_value, axes and files that it obeys; ends with NULL
+  // Judges by content. Runs between ac_hdf5_begin and ac_hdf5_end, in a scope of its own.
+  ac_match (*recognise)(const ac_probe *probe);
+  // Opens a list of at least one path as a source. The caller fills in `name`, `format` and `files`.
+  ac_source *(*open)(const ac_value *files, const ac_value *data);
+  // For a format of plain arrays: lists a file's, as for ac_array_source_open. Optional.
+  struct ac_container *(*open_container)(const char *path);
+} ac_reader;
+
+// Finds the reader of a file, or NULL if it has none. False if the file cannot be read at all.
+bool ac_reader_recognise(const char *path, const ac_reader **found);
+
+// Opens a list of files and folders, all of one format, as a source called `name`.
+ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_value *data);
+// Refuses keys of `data` that say how to read a file and are not among `keys` (which may be NULL). `what` is for
+// messages.
+bool ac_reader_check_keys(const char *const *keys, const ac_value *data, const char *what);
+
+#endif

@@ -1,0 +1,126 @@
+#include "core/source/source.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "core/backend/profile.h"
+
+bool ac_field_hold(void *owner, ac_field *field) {
+  const char **strings[] = {&field->name, &field->units, &field->long_name, &field->standard_name};
+  for (int i = 0; i < AC_COUNT(strings); i++) {
+    *strings[i] = *strings[i] && **strings[i] ? ac_hold(owner, ac_text("%s", *strings[i])) : "";
+    if (!*strings[i]) return false;
+  }
+  return true;
+}
+
+void ac_source_crop(ac_source *source, const ac_grid_box *box) {
+  source->methods->crop(source, box);
+  for (int i = 0; i < source->rank; i++) source->axes[i].size = box->size[i], source->axes[i].coordinates = NULL;
+}
+
+int64_t ac_source_points(const ac_source *source) {
+  int64_t points = 1;
+  for (int i = 0; i < source->rank; i++) points *= source->axes[i].size;
+  return points;
+}
+
+static bool check_trajectory(const ac_source *source, int64_t trajectory) {
+  if (!source) return false;
+  return (trajectory >= 0 && trajectory < source->trajectories) ||
+         ac_refuse("%s has no trajectory %lld; choose one from 1 to %lld", source->name, (long long)trajectory + 1,
+                   (long long)source->trajectories);
+}
+
+// The index of the first infinite value, or -1. The first loop has no exit, so that it is vectorised.
+static int64_t find_infinite(const float *values, int64_t count) {
+  int found = 0;
+  for (int64_t i = 0; i < count; i++) found |= fabsf(values[i]) > FLT_MAX;
+  for (int64_t i = 0; found && i < count; i++)
+    if (isinf(values[i])) return i;
+  return -1;
+}
+
+static void *refuse_infinite(const ac_source *source, const char *name, const char *place, int64_t trajectory) {
+  return ac_refuse("%s: %s is infinite, or too large for float32, in %strajectory %lld; mark such values as missing",
+                   source->name, name, place, (long long)trajectory + 1);
+}
+
+static bool check_frames(const ac_source *source, int64_t trajectory, int64_t first, int64_t count) {
+  if (!check_trajectory(source, trajectory)) return false;
+  int64_t length = source->lengths[trajectory];
+  if (first < 0 || count < 0 || first > length || count > length - first)
+    return ac_refuse("%s: frames %.0f to %.0f are not all in trajectory %lld; choose from 1 to %lld", source->name,
+                     (double)first + 1, (double)first + (double)count, (long long)trajectory + 1, (long long)length);
+  return true;
+}
+
+bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                    int channel_count, float *out) {
+  AC_PROFILE_AS("data loading");
+  if (!check_frames(source, trajectory, first, count)) return false;
+  for (int c = 0; c < channel_count; c++)
+    if (channels[c] < 0 || channels[c] >= source->fields.count)
+      return ac_refuse("%s has no channel %lld; choose one from 1 to %d", source->name, channels[c] + 1LL,
+                       source->fields.count);
+  if (!count || channel_count <= 0) return true;
+  ac_scope scope = ac_scope_enter();
+  if (!ac_scope_finish(scope, source->methods->read(source, trajectory, first, count, channels, channel_count, out)))
+    return false;
+  int64_t frame_size = ac_source_points(source) * channel_count, at = find_infinite(out, count * frame_size);
+  return at < 0 || refuse_infinite(source, source->fields.items[channels[at % channel_count]].name,
+                                   ac_phrase("frame %lld of ", first + at / frame_size + 1LL), trajectory);
+}
+
+static bool read_fixed(ac_source *source, int64_t trajectory, bool (*read)(ac_source *, int64_t, float *),
+                       ac_fields fields, int64_t points, float *out) {
+  if (!fields.count) return true;
+  ac_scope scope = ac_scope_enter();
+  if (!ac_scope_finish(scope, read(source, trajectory, out))) return false;
+  int64_t at = find_infinite(out, points * fields.count);
+  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
+}
+
+bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out) {
+  return check_trajectory(source, trajectory) && read_fixed(source, trajectory, source->methods->read_constants,
+                                                            source->constants, ac_source_points(source), out);
+}
+
+bool ac_source_read_scalars(ac_source *source, int64_t trajectory, float *out) {
+  return check_trajectory(source, trajectory) &&
+         read_fixed(source, trajectory, source->methods->read_scalars, source->scalars, 1, out);
+}
+
+bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out) {
+  if (!check_frames(source, trajectory, first, count)) return false;
+  ac_fields fields = source->time_scalars;
+  if (!count || !fields.count) return true;
+  ac_scope scope = ac_scope_enter();
+  if (!ac_scope_finish(scope, source->methods->read_time_scalars(source, trajectory, first, count, out))) return false;
+  int64_t at = find_infinite(out, count * fields.count);
+  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
+}
+
+double ac_source_time_at(const ac_source *source, ac_start position) {
+  ac_timeline timeline = source->timeline;
+  if (!timeline.calendar) return (double)position.frame * (timeline.step ? timeline.step : 1);
+  if (position.trajectory < 0 || position.trajectory >= source->trajectories) return NAN;
+  if (source->methods && source->methods->time_at)
+    return source->methods->time_at(source, position.trajectory, position.frame);
+  int64_t nearest = AC_MAX(0, AC_MIN(position.frame, source->lengths[position.trajectory] - 1));
+  if (nearest == position.frame) return source->times[nearest];
+  if (!timeline.step && !timeline.months) return NAN;
+  return ac_timeline_advance(timeline, source->times[nearest], position.frame - nearest);
+}
+
+int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position) {
+  int64_t low = 0, high = count - 1;
+  while (low < high) {
+    int64_t middle = (low + high + 1) / 2;
+    if (firsts[middle] <= position)
+      low = middle;
+    else
+      high = middle - 1;
+  }
+  return low;
+}

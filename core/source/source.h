@@ -1,0 +1,123 @@
+// Sources: trajectories of frames [*space, channel] from files or a simulator, in physical units, NaN for missing.
+#ifndef AC_SOURCE_SOURCE_H
+#define AC_SOURCE_SOURCE_H
+
+#include "core/base/registry.h"
+#include "core/source/calendar.h"
+#include "core/store/packing.h"
+
+enum { AC_MAX_SPACE = 3 };
+
+// Strings that are not known are empty, never NULL.
+typedef struct {
+  const char *name, *units, *long_name, *standard_name;
+} ac_field;
+
+typedef struct {
+  ac_field *items;
+  int count;
+} ac_fields;
+
+#define AC_FIELD_NAMES(fields) AC_NAMES((fields).items, (fields).count)
+
+// Replaces a field's strings (NULL for empty) with copies that `owner` holds.
+bool ac_field_hold(void *owner, ac_field *field);
+
+typedef struct {
+  ac_field field;
+  int64_t size;
+  const double *coordinates; // in the delivered order; NULL if the source has none
+  bool is_latitude;          // in degrees north
+  bool flipped;              // delivered in the reverse of the stored order
+} ac_axis;
+
+typedef enum { AC_PART_TRAIN, AC_PART_VALID, AC_PART_TEST, AC_PARTS } ac_part;
+
+// The values are The Well's codes.
+typedef enum { AC_BOUNDARY_WALL, AC_BOUNDARY_OPEN, AC_BOUNDARY_PERIODIC } ac_boundary;
+
+// Points of a grid along each space axis, in the delivered order and counted from 0.
+typedef struct {
+  int64_t first[AC_MAX_SPACE], size[AC_MAX_SPACE];
+} ac_grid_box;
+
+typedef struct ac_source ac_source;
+
+// Called with checked arguments, through the functions below.
+typedef struct {
+  // out: [count, *space, channel_count], where `channels` are indices into `fields`.
+  bool (*read)(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+               int channel_count, float *out);
+  // out: [*space, constants.count]. NULL if there are none.
+  bool (*read_constants)(ac_source *source, int64_t trajectory, float *out);
+  // out: [scalars.count]. NULL if there are none.
+  bool (*read_scalars)(ac_source *source, int64_t trajectory, float *out);
+  // The time of a frame, for sources whose trajectories have times of their own. NULL if `times` serves them all.
+  double (*time_at)(const ac_source *source, int64_t trajectory, int64_t frame);
+  // How a channel of one frame is stored, so that narrow integers can be kept narrow. NULL if the source cannot tell.
+  const ac_packing *(*packing_at)(const ac_source *source, int64_t trajectory, int64_t frame, int channel);
+  // out: [count, time_scalars.count]. NULL if there are none.
+  bool (*read_time_scalars)(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out);
+  // From now on, frames and constants are read from this box alone. NULL if the source can only read them whole.
+  void (*crop)(ac_source *source, const ac_grid_box *box);
+} ac_source_methods;
+
+// An object. A reader's own structure starts with this one, and holds whatever its members point to.
+struct ac_source {
+  const ac_source_methods *methods;
+  const char *name;      // for messages: the path as given, or the simulator
+  const char *format;    // the reader's name, or "simulator"
+  const ac_value *files; // a list of the paths that are read, in order; empty for a simulator
+  int64_t trajectories;
+  const int64_t *lengths; // frames in each trajectory
+  int rank;
+  ac_axis axes[AC_MAX_SPACE];
+  ac_fields fields;    // vary in time
+  ac_fields constants; // vary in space alone
+  ac_fields scalars;   // one number per trajectory
+  ac_timeline timeline;
+  const double *times; // of the first trajectory's frames; NULL if there is no calendar. See ac_source_time_at
+  // Where the data come in folders named train, valid and test: how many trajectories each has, in that order.
+  // All zero otherwise.
+  int64_t part_sizes[AC_PARTS];
+  // Set by a caller that reads forwards from this many places, so that caches need hold no more. 0 for random access.
+  int64_t cursors;
+  // One number per frame. Those that `data` may ask for are also among `fields`, spread over the grid.
+  ac_fields time_scalars;
+  bool has_boundary;
+  ac_boundary boundary[AC_MAX_SPACE][2]; // at the low and high end of each space axis
+  // NULL, or a list of lists of names of fields or constants: `rank` of them for a vector and `rank` squared for a
+  // tensor, in the order of the space axes, last index fastest.
+  const ac_value *vectors;
+  ac_source *simulated;        // the simulator's source that this one is, or is a view of; otherwise NULL
+  const char *statistics_path; // the data set's stats.yaml or stats.yml, or NULL
+  // NULL, or a table from the name of a stored variable to the list of its channels' names.
+  const ac_value *groups;
+};
+
+// Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. Its axes take the
+// box's sizes and lose their coordinates.
+void ac_source_crop(ac_source *source, const ac_grid_box *box);
+
+// Grid points in a frame.
+int64_t ac_source_points(const ac_source *source);
+// These check their ranges, and refuse infinite values. Shapes are those of ac_source_methods.
+bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
+                    int channel_count, float *out);
+bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out);
+bool ac_source_read_scalars(ac_source *source, int64_t trajectory, float *out);
+bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out);
+
+// Of `count` parts that lie end to end, starting at `firsts`, the one that holds a position. Parts may be empty.
+int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position);
+
+// A position in a source, counted from 0. As the start of a forecast, it is the last input frame.
+typedef struct {
+  int64_t trajectory, frame;
+} ac_start;
+
+// The time of a frame, which may lie past the end of the data. Without a calendar: frame times step, or the frame's
+// index if the step is unknown. With one, but no known step, a frame outside the data has the time NaN.
+double ac_source_time_at(const ac_source *source, ac_start position);
+
+#endif

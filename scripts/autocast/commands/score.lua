@@ -1,0 +1,67 @@
+-- `autocast score`: scores a forecast file against data.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local errors = require "autocast.base.errors"
+local jobs = require "autocast.run.plan"
+local log = require "autocast.base.log"
+local read_scores = require "autocast.run.scores"
+local tables = require "autocast.base.tables"
+
+local OF_EVALUATE = { scores = true, windows = true, bootstrap = true, bootstrap_level = true, diagnostics = true }
+local OWN = { data = true, output = true, seed = true }
+
+---@param options string[] each "key=value"
+---@return table
+local function settings_of(options)
+  local overrides = {}
+  for i, option in ipairs(options) do
+    local bare = option:gsub("^evaluate%.", "")
+    local key = bare:match "^[^.=]*"
+    if not OF_EVALUATE[key] and not (OWN[key] and bare == option) then
+      local known = tables.keys(OF_EVALUATE)
+      table.move(tables.keys(OWN), 1, #tables.keys(OWN), #known + 1, known)
+      errors.refuse("score: it takes no %s; %s", option:match "^[^=]*", core.suggest(known, key))
+    end
+    overrides[i] = OF_EVALUATE[key] and "evaluate." .. bare or option
+  end
+  local draft = config.draft({ evaluate = {} }, overrides)
+  if not draft.given.data then errors.refuse "score: against which data? Add data.path=PATH" end
+  local settings = core.check_config(draft.given)
+  settings.output = config.output(draft)
+  return settings
+end
+
+---@param path string
+---@param settings table
+---@param folder string
+local function score(path, settings, folder)
+  core.make_folder(folder)
+  local found = core.score_file(settings, path, folder .. "/scores.csv")
+  local fields = found.layout.fields
+  local extra = found.layout.diagnostics or {}
+  table.move(extra, 1, #extra, #fields + 1, fields)
+  log.say("score: starts %d, leads %d, members %d", found.starts, found.leads, found.members)
+  print(("Scores of %s, %s %s:"):format(path, #fields > 1 and "averaged over" or "for", jobs.describe_fields(fields)))
+  print(read_scores(folder .. "/scores.csv", found.leads))
+end
+
+---@param path string
+---@param options string[]
+return function(path, options)
+  local settings = settings_of(options)
+  if settings.output then
+    if core.exists(settings.output .. "/state.json") then
+      errors.refuse("output: %s is a run folder, whose scores would be overwritten; choose another", settings.output)
+    end
+    score(path, settings, settings.output)
+    return log.say("score: wrote %s/scores.csv", settings.output)
+  end
+  settings.evaluate.bootstrap, settings.evaluate.diagnostics = false, false
+  local reserved = os.tmpname()
+  local folder = reserved .. ".scores"
+  local ok, problem = pcall(score, path, settings, folder)
+  for _, name in ipairs { folder .. "/scores.csv", folder .. "/horizons.csv", folder, reserved } do
+    os.remove(name)
+  end
+  if not ok then error(problem, 0) end
+end

@@ -1,0 +1,52 @@
+-- What a config must state when it takes PyTorch's weights. Their file cannot tell these, and a wrong guess would
+-- silently spoil every forecast.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local errors = require "autocast.base.errors"
+
+local imports = {}
+
+-- Whether permute_concat's two orders give different channels.
+---@param model ac.Model
+---@return boolean
+local function order_matters(model)
+  local layout, processor = model.layout, model.architecture.processor
+  local forcings = #layout.forcings + 2 * #layout.clocks
+  local of_frames = processor.in_channels - forcings * (layout.inputs + layout.outputs)
+  return forcings > 1
+    or layout.inputs > 1 and of_frames > layout.inputs
+    or layout.outputs > 1 and processor.out_channels > layout.outputs
+end
+
+---@param checked table a config from config.load
+---@param data ac.Source
+---@param model ac.Model
+function imports.check(checked, data, model)
+  local key
+  for _, part in ipairs(config.weighted_parts(checked)) do
+    if not pcall(core.describe_checkpoint, checked[part].weights) then key = part .. ".weights" end
+  end
+  if not key then return end
+  local unstated = {}
+  if not config.states(checked, "normalization") then
+    unstated[#unstated + 1] = 'normalization: "none", "data", "file" or { mean = ..., std = ... }'
+  end
+  if
+    checked.encoder.type == "permute_concat"
+    and not config.states(checked, "encoder.order")
+    and order_matters(model)
+  then
+    unstated[#unstated + 1] = 'encoder.order: "c t" if time varied fastest along the channels, or else "t c"'
+  end
+  if core.flips_latitude(data) and not config.states(checked, "data.flip_latitude") then
+    unstated[#unstated + 1] = "data.flip_latitude: false if they saw north first, as the data store it; true if south"
+  end
+  if #unstated == 0 then return end
+  errors.refuse(
+    "%s: the file cannot tell how the weights were trained; state\n  %s",
+    key,
+    table.concat(unstated, "\n  ")
+  )
+end
+
+return imports

@@ -1,0 +1,105 @@
+-- The calibrate stage of a run: fits calibration.h5, gives it to the model, and stores it in a checkpoint.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local dependencies = require "autocast.run.dependencies"
+local errors = require "autocast.base.errors"
+local literal = require "autocast.base.literal"
+local log = require "autocast.base.log"
+local ranks = require "autocast.base.ranks"
+local room = require "autocast.run.capacity"
+
+local calibration = {}
+
+local FILE, COPY = "calibration.h5", "checkpoints/calibrated.h5"
+
+---@param job ac.Job
+---@param path string
+---@return boolean
+local function is_input(job, path)
+  for _, checkpoint in ipairs(config.checkpoints(job.config)) do
+    if core.same_file(checkpoint, path) then return true end
+  end
+  return false
+end
+
+-- The checkpoint that gets the calibration: the run's own, or else a copy. Several have none that could hold it.
+---@param job ac.Job
+---@param folder ac.Folder
+---@param weights string[]?
+---@return string?
+local function choose_home(job, folder, weights)
+  if weights and not job.config.checkpoint then return weights[1] end
+  if weights and #weights > 1 then return nil end
+  if is_input(job, folder:file(COPY)) then
+    errors.refuse("calibrate: it would overwrite the config's checkpoint, %s; choose another output", folder:file(COPY))
+  end
+  return folder:file(COPY)
+end
+
+---@param job ac.Job
+---@param folder ac.Folder
+---@param home string?
+local function store(job, folder, home)
+  if not home then return log.say "warning: calibrate: no checkpoint holds the calibration of several together" end
+  if home == folder:file(COPY) then
+    core.make_folder(folder:file "checkpoints")
+    job.model:save(home)
+  else
+    core.store_calibration(home, job.model)
+  end
+  log.say("calibrate: stored in %s", home)
+end
+
+---@param job ac.Job
+---@param folder ac.Folder
+---@param needs ac.Needs
+---@param weights string[]? the checkpoints that the model came from
+---@param started number
+function calibration.run(job, folder, needs, weights, started)
+  local home = ranks.lead(choose_home, job, folder, weights)
+  local depends_on, record = ranks.lead(needs.after_training, "calibrate", weights), folder.stages.calibrate
+  local whole = record and record.finished and folder:has(FILE) and (not home or ranks.lead(core.exists, home))
+  local changes = whole and dependencies.changes(record.depends_on, depends_on)
+  if changes and #changes == 0 then
+    ranks.each(
+      errors.with_remedy,
+      "Or delete it to calibrate again",
+      core.load_calibration,
+      job.model,
+      folder:file(FILE)
+    )
+    return log.say "calibrate: finished earlier"
+  end
+  if record and record.finished then room.check(job, { "calibrate" }) end
+  if changes then log.say("calibrate: running again, because %s", table.concat(changes, "; ")) end
+  folder:record("calibrate", { depends_on = depends_on, finished = false })
+  core.simulate(job.data)
+  job.calibrate:run(folder:file(FILE), literal.line(depends_on), started, job.config)
+  ranks.each(core.load_calibration, job.model, folder:file(FILE))
+  ranks.lead(store, job, folder, home)
+  -- Storing may have changed the file that the stage depends on.
+  folder:record("calibrate", { depends_on = ranks.lead(needs.after_training, "calibrate", weights), finished = true })
+end
+
+---@param folder ac.Folder
+local function remove_files(folder)
+  for _, name in ipairs { "checkpoints/best.h5", "checkpoints/last.h5" } do
+    if folder:has(name) then core.store_calibration(folder:file(name)) end
+  end
+  for _, name in ipairs { FILE, FILE .. ".progress", COPY } do
+    os.remove(folder:file(name))
+  end
+  log.say "calibrate: the config no longer has it, so its calibration is removed"
+end
+
+-- Undoes the stage, unless the run only borrows the folder that its checkpoint lies in.
+---@param job ac.Job
+---@param folder ac.Folder
+function calibration.remove(job, folder)
+  if not folder.stages.calibrate then return end
+  if job.config.checkpoint and folder.stages.train or ranks.lead(is_input, job, folder:file(COPY)) then return end
+  ranks.lead(remove_files, folder)
+  folder:record("calibrate", nil)
+end
+
+return calibration

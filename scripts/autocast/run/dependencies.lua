@@ -1,0 +1,187 @@
+-- What each stage depends on, as flat tables of text that can be stored and compared. Options at their defaults are
+-- left out, so that a release which adds an option does not disturb older run folders.
+local code_digest = require "autocast.run.code_digest"
+local configs = require "autocast.config"
+local core = require "autocast.core"
+local literal = require "autocast.base.literal"
+local schema = require "autocast.config.schema"
+local tables = require "autocast.base.tables"
+
+---@alias ac.Dependencies table<string, string>
+
+local dependencies = {}
+
+-- The definitions of components that are written in Lua, by kind and name, as "processor/name".
+---@type table<string, table>
+dependencies.scripted = {}
+
+-- These change how a result is reached, but not the result. Paths are replaced by their files' digests.
+local IRRELEVANT = {
+  ["autoencoder.accumulate"] = true,
+  ["autoencoder.checkpoint_every"] = true,
+  ["autoencoder.time_limit"] = true,
+  ["calibrate.batch_size"] = true,
+  ["data.cache_megabytes"] = true,
+  ["data.path"] = true,
+  ["data.simulator_cache"] = true,
+  ["train.accumulate"] = true,
+  ["train.cache_latents"] = true,
+  ["train.checkpoint_every"] = true,
+  ["train.recompute"] = true,
+  ["train.time_limit"] = true,
+  ["evaluate.batch_size"] = true,
+  ["forecast.batch_size"] = true,
+  ["forecast.forcing_path"] = true,
+}
+
+---@param flat ac.Dependencies
+---@param path string
+---@param value any
+---@param option ac.Option?
+local function flatten(flat, path, value, option)
+  if value == nil or IRRELEVANT[path] then return end
+  if type(value) == "function" then
+    flat[path] = "the function " .. code_digest(value)
+  elseif option and option.kind and option.list then
+    for i, item in ipairs(value) do
+      flatten(
+        flat,
+        ("%s[%d]"):format(path, i),
+        item,
+        { kind = option.kind, name = "", list = false, required = true, textual = false }
+      )
+    end
+  elseif type(value) == "table" and type(next(value)) == "string" then
+    local members = schema.members(option, value)
+    for key, item in pairs(value) do
+      flatten(flat, path .. "." .. key, item, schema.find(members, key))
+    end
+    local definition = option and option.kind and dependencies.scripted[option.kind .. "/" .. value.type]
+    if definition then flat[path .. ", its Lua code"] = code_digest(definition) end
+  elseif not option or literal.line(value) ~= literal.line(option.default) then
+    flat[path] = literal.line(value)
+  end
+end
+
+---@param config table
+---@param keys string[]
+---@return ac.Dependencies
+local function of_keys(config, keys)
+  local flat, options = {}, core.config_schema()
+  for _, key in ipairs(keys) do
+    flatten(flat, key, config[key], schema.find(options, key))
+  end
+  return flat
+end
+
+-- One digest of the files' contents, and one that also changes whenever a file too large to read whole is touched.
+---@param paths string[]
+---@return string contents, string wary
+local function digest_files(paths)
+  local contents, wary = {}, {}
+  for i, path in ipairs(paths) do
+    local digest, modified = core.digest_file(path, #paths)
+    contents[i], wary[i] = digest, digest .. (modified or "")
+  end
+  return core.digest(table.concat(contents)), core.digest(table.concat(wary))
+end
+
+local CONTENTS = "the contents of data.path"
+
+---@class ac.Needs
+---@field autoencoder ac.Dependencies
+---@field model ac.Dependencies
+---@field train ac.Dependencies
+---@field after_training fun(stage: string, weights: string[]?): ac.Dependencies
+
+---@param job ac.Job
+---@return ac.Needs
+function dependencies.of(job)
+  local config = job.config
+  local contents, wary = digest_files(job.data.files)
+
+  ---@param keys string[]
+  ---@return ac.Dependencies
+  local function of_training(keys)
+    local flat = of_keys(config, keys)
+    flat[CONTENTS] = contents
+    if type((config.data.split or {}).test) == "table" then flat["data.split.test"] = nil end
+    for _, part in ipairs(configs.weighted_parts(config)) do
+      local key = part .. ".weights"
+      flat[key] = flat[key] and "a file with the digest " .. digest_files { config[part].weights }
+    end
+    return flat
+  end
+  local keys = { "seed", "data", "encoder", "normalization", "normalize_scalars", "autoencoder" }
+  local autoencoder = of_training(keys)
+  autoencoder["encoder.frozen"], autoencoder["encoder.with_constants"] = nil, nil
+  local model = of_training(table.move({ "processor", "residual", "input_noise" }, 1, 3, #keys + 1, keys))
+  -- These act on training only where it feeds frames back, or scores forecasts for best_by.
+  local frozen = job.model.architecture.encoder.frozen
+  local unrolls = config.train and (config.train.best_by or config.train.unroll ~= 1 and not frozen)
+  local train = of_keys(config, unrolls and { "train", "rollout", "bounds", "conserve" } or { "train" })
+
+  ---@param stage string
+  ---@param weights? string[] the checkpoints that the stage uses
+  local function after_training(stage, weights)
+    local flat = of_keys(config, { "seed", "data", "rollout", "bounds", "conserve", stage })
+    flat[CONTENTS] = wary
+    if stage ~= "calibrate" and config.calibrate then
+      flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }
+    end
+    flat["the weights"] = weights and select(2, digest_files(weights)) or core.digest(literal.line(model))
+    if stage == "forecast" then
+      flat["the contents of forecast.forcing_path"] = select(2, digest_files(job.forecast:files()))
+    end
+    return flat
+  end
+  return { autoencoder = autoencoder, model = model, train = train, after_training = after_training }
+end
+
+-- All that ranks must agree on in a config. Each may name its own device.
+---@param config table
+---@return ac.Dependencies
+function dependencies.of_config(config)
+  local flat = of_keys(config, tables.keys(config))
+  for path in pairs(IRRELEVANT) do
+    local outer, inner = path:match "^(.*)%.(.*)$"
+    local value = outer and (config[outer] or {})[inner]
+    flat[path] = value ~= nil and literal.line(value) or nil
+  end
+  flat.device = nil
+  return flat
+end
+
+-- The same for what the job's files hold.
+---@param job ac.Job
+---@param needs ac.Needs
+---@return ac.Dependencies
+function dependencies.of_files(job, needs)
+  return {
+    [CONTENTS] = needs.model[CONTENTS],
+    ["the contents of checkpoint"] = digest_files(configs.checkpoints(job.config)),
+    ["the contents of forecast.forcing_path"] = digest_files(job.forecast and job.forecast:files() or {}),
+  }
+end
+
+---@param before ac.Dependencies
+---@param now ac.Dependencies
+---@return string[] what differs, in words
+function dependencies.changes(before, now)
+  local all, changes = {}, {}
+  for _, flat in ipairs { before, now } do
+    for key in pairs(flat) do
+      all[key] = true
+    end
+  end
+  for _, key in ipairs(tables.keys(all)) do
+    local old, new = before[key] or "the default", now[key] or "the default"
+    local is_digest = key:find " " or old:match "^the function" and new:match "^the function"
+    if old ~= new then
+      changes[#changes + 1] = is_digest and key .. " changed" or ("%s was %s and is now %s"):format(key, old, new)
+    end
+  end
+  return changes
+end
+
+return dependencies

@@ -1,0 +1,172 @@
+-- The run folder: its lock, and state.json, which records what each stage was run with and whether it finished.
+-- Rank 0 alone looks at it and writes it; the other ranks are told.
+local core = require "autocast.core"
+local errors = require "autocast.base.errors"
+local literal = require "autocast.base.literal"
+local log = require "autocast.base.log"
+local ranks = require "autocast.base.ranks"
+
+-- In the order in which they run.
+local STAGES = { "autoencoder", "train", "calibrate", "evaluate", "forecast" }
+
+local FORMAT_VERSION = 1
+local CHECKPOINTS = {
+  autoencoder = { last = "checkpoints/autoencoder_last.h5", best = "checkpoints/autoencoder.h5" },
+  train = { last = "checkpoints/last.h5", best = "checkpoints/best.h5" },
+}
+local OUTPUTS = {
+  "config.lua",
+  "log.txt",
+  "history.csv",
+  "checkpoints",
+  "calibration.h5",
+  "scores.csv",
+  "intervals.csv",
+  "horizons.csv",
+  "diagnostics.h5",
+  "forecast.nc",
+  "report.html",
+  "figures",
+}
+
+---@class ac.StageRecord
+---@field depends_on ac.Dependencies
+---@field model? ac.Dependencies of training: those that do not come from the `train` table
+---@field finished boolean
+
+---@class ac.Folder
+---@field path string
+---@field stages table<string, ac.StageRecord>
+---@field lock? userdata on rank 0
+local Folder = {}
+Folder.__index = Folder
+
+---@param name string
+---@return string
+function Folder:file(name) return self.path .. "/" .. name end
+
+---@param name string
+---@return boolean
+function Folder:has(name) return ranks.lead(core.exists, self:file(name)) end
+
+-- One changed letter in a stage's name would have it run again, over its trained model.
+---@param stages table
+---@return string
+local function checksum(stages) return core.digest(literal.line(stages)) end
+
+---@param self ac.Folder
+local function write_state(self)
+  local state = { format_version = FORMAT_VERSION, stages = self.stages, checksum = checksum(self.stages) }
+  core.write_text(self:file "state.json", core.to_json(state) .. "\n")
+end
+
+---@param stage? string
+---@param record? ac.StageRecord
+function Folder:record(stage, record)
+  if stage then self.stages[stage] = record end
+  ranks.lead(write_state, self)
+end
+
+function Folder:close() core.release(self.lock) end
+
+---@param stem string
+---@return string the first of stem1, stem2 and so on that does not exist
+local function unused_path(stem)
+  local number = 1
+  while core.exists(stem .. number) do
+    number = number + 1
+  end
+  return stem .. number
+end
+
+---@param path string
+---@return ac.Folder
+local function take(path)
+  local self = setmetatable({ path = path, stages = {} }, Folder)
+  for _, name in ipairs(self:has "state.json" and {} or OUTPUTS) do
+    if self:has(name) then
+      errors.refuse("output: %s is not a run folder, and its %s would be overwritten; choose another", path, name)
+    end
+  end
+  core.make_folder(path)
+  self.lock = core.lock(self:file ".lock")
+  if not self.lock then
+    errors.refuse("output: another run is using %s; wait for it, or choose another folder", path)
+  end
+  return self
+end
+
+---@param self ac.Folder
+local function read_state(self)
+  local path = self:file "state.json"
+  local ok, state = pcall(core.from_json, core.read_text(path))
+  if ok and type(state) == "table" and (tonumber(state.format_version) or 0) > FORMAT_VERSION then
+    errors.refuse("%s was written by a newer autocast; upgrade, or choose another output", path)
+  end
+  ok = ok and type(state) == "table" and state.format_version == FORMAT_VERSION and type(state.stages) == "table"
+  for _, record in pairs(ok and state.stages or {}) do
+    ok = ok and type(record) == "table" and type(record.depends_on) == "table"
+  end
+  if not ok then errors.refuse("%s is damaged; run with --fresh, which moves the folder aside", path) end
+  if state.checksum and state.checksum ~= checksum(state.stages) then
+    errors.refuse(
+      "%s is damaged, as its checksum shows; run with --fresh, or if you edited it, delete its checksum",
+      path
+    )
+  end
+  self.stages = state.stages
+end
+
+-- Makes or reopens a run folder, and locks it.
+---@param path? string a new one if absent
+---@param fresh? boolean move an earlier run aside
+---@param inputs? string[] files that must stay where they are
+---@return ac.Folder
+local function open(path, fresh, inputs)
+  path = path and path:gsub("(.)/+$", "%1") or unused_path(os.date "runs/%Y%m%d-%H%M%S-" --[[@as string]])
+  local self = take(path)
+  local ok, problem = pcall(function()
+    if not self:has "state.json" then return self:record() end
+    if not fresh then return read_state(self) end
+    local aside = unused_path(path .. ".old-")
+    local moved, reason = os.rename(path, aside)
+    if not moved then
+      errors.refuse("--fresh: cannot move the old run aside (%s); move it yourself, or choose another output", reason)
+    end
+    for _, input in ipairs(inputs or {}) do
+      if not core.exists(input) and os.rename(aside, path) then
+        errors.refuse("--fresh: this run reads %s, which would be moved aside; choose another output", input)
+      end
+    end
+    log.say("moved the old run to %s", aside)
+    self:close()
+    self = open(path)
+  end)
+  if ok then return self end
+  self:close()
+  error(problem, 0)
+end
+
+---@param path? string
+---@param fresh? boolean
+---@param inputs? string[]
+---@return ac.Folder
+local function open_for_all(path, fresh, inputs)
+  local own
+  local told = ranks.lead(function()
+    own = open(path, fresh, inputs)
+    return { path = own.path, stages = own.stages }
+  end)
+  return own or setmetatable(told, Folder)
+end
+
+-- A folder's records, without locking it. Whatever is wrong with them is left for `open` to report.
+---@param path string
+---@return table<string, ac.StageRecord>
+local function peek(path)
+  local self = setmetatable({ path = path, stages = {} }, Folder)
+  pcall(read_state, self)
+  return self.stages
+end
+
+return { STAGES = STAGES, CHECKPOINTS = CHECKPOINTS, open = open_for_all, peek = peek }

@@ -1,9 +1,0 @@
-// The Lua module `autocast.editor`: lines from a terminal, with editing, history and completion.
-#ifndef AC_BINDINGS_HOST_EDITOR_H
-#define AC_BINDINGS_HOST_EDITOR_H
-
-#include <lua.h>
-
-int ac_open_editor(lua_State *L);
-
-#endif
