@@ -34,9 +34,7 @@ if(AUTOCAST_SANITIZE)
   add_link_options(-fsanitize=${AUTOCAST_SANITIZE})
 endif()
 
-# Tables of options and components leave the members that they do not need at zero.
-set(AUTOCAST_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                      -Wno-missing-field-initializers)
+set(AUTOCAST_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 if(AUTOCAST_WERROR)
   list(APPEND AUTOCAST_WARNINGS -Werror)
 endif()

@@ -16,25 +16,68 @@ typedef enum { UNSATURATED, SOFTCLIP2, SOFTCLIP, TANH, ARCSINH, RMSNORM } satura
 static const char *const saturations[] = {"none", "softclip2", "softclip", "tanh", "arcsinh", "rmsnorm", NULL};
 
 static const ac_option options[] = {
-    {"latent", AC_OPTION_INTEGER, NULL, "channels of the latent", .required = true, AC_RANGE(1, 16384)},
-    {"widths", AC_OPTION_INTEGER, "[64, 128, 256]", "channels of each level, finest first; each halves the grid",
-     .list = true, AC_RANGE(2, 16384)},
-    {"decoder_widths", AC_OPTION_INTEGER, NULL, "the decoder's, finest first, if they differ", .list = true,
+    {.name = "latent",
+     .type = AC_OPTION_INTEGER,
+     .help = "channels of the latent",
+     .required = true,
+     AC_RANGE(1, 16384)},
+    {.name = "widths",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "[64, 128, 256]",
+     .help = "channels of each level, finest first; each halves the grid",
+     .list = true,
      AC_RANGE(2, 16384)},
-    {"blocks", AC_OPTION_INTEGER, "[3]", "residual blocks of each level; one number serves all", .list = true,
+    {.name = "decoder_widths",
+     .type = AC_OPTION_INTEGER,
+     .help = "the decoder's, finest first, if they differ",
+     .list = true,
+     AC_RANGE(2, 16384)},
+    {.name = "blocks",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "[3]",
+     .help = "residual blocks of each level; one number serves all",
+     .list = true,
      AC_RANGE(0, 256)},
-    {"periodic", AC_OPTION_BOOLEAN, "false", "wrap around the edges, rather than seeing zeros beyond them"},
-    {"pixel_shuffle", AC_OPTION_BOOLEAN, "true",
-     "change level by trading points for channels, rather than by a stride"},
-    {"patch_size", AC_OPTION_INTEGER, "1", "points along each axis that become one before the first level",
+    {.name = "periodic",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "wrap around the edges, rather than seeing zeros beyond them"},
+    {.name = "pixel_shuffle",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "change level by trading points for channels, rather than by a stride"},
+    {.name = "patch_size",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "points along each axis that become one before the first level",
      AC_RANGE(1, 64)},
-    {"ffn_factor", AC_OPTION_INTEGER, "1", "a block's hidden channels, as a multiple of its width", AC_RANGE(1, 64)},
-    {"ffn_out_scale", AC_OPTION_NUMBER, "1", "scales the initial weight of each block's last layer", AC_POSITIVE},
-    {"norm", AC_OPTION_STRING, "\"layer\"", "normalise each point, or groups of channels over the grid",
+    {.name = "ffn_factor",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "a block's hidden channels, as a multiple of its width",
+     AC_RANGE(1, 64)},
+    {.name = "ffn_out_scale",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "1",
+     .help = "scales the initial weight of each block's last layer",
+     AC_POSITIVE},
+    {.name = "norm",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"layer\"",
+     .help = "normalise each point, or groups of channels over the grid",
      AC_CHOICES("layer", "group")},
-    {"saturation", AC_OPTION_STRING, "\"none\"", "limits the size of the latent", .choices = saturations},
-    {"variational", AC_OPTION_BOOLEAN, "false", "train with drawn latents, and a penalty that keeps them near normal"},
-    {"beta", AC_OPTION_NUMBER, NULL, "the weight of that penalty, which is summed over a latent frame; by default 1",
+    {.name = "saturation",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"none\"",
+     .help = "limits the size of the latent",
+     .choices = saturations},
+    {.name = "variational",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "train with drawn latents, and a penalty that keeps them near normal"},
+    {.name = "beta",
+     .type = AC_OPTION_NUMBER,
+     .help = "the weight of that penalty, which is summed over a latent frame; by default 1",
      AC_AT_LEAST(0)},
     AC_AUTOENCODER_OPTIONS,
     AC_LEARNED_AUTOENCODER_OPTIONS,
@@ -97,13 +140,13 @@ static void append(draft *d, layer made) {
 }
 
 static void add_plain(draft *d, int64_t outputs) {
-  append(d, (layer){PLAIN, make_convolution(d, "", (ac_convolution_options){.outputs = outputs})});
+  append(d, (layer){.kind = PLAIN, .first = make_convolution(d, "", (ac_convolution_options){.outputs = outputs})});
 }
 
 // A layer that starts by passing on as many channels as it can.
 static void add_identity(draft *d, layer_kind kind, const char *suffix, int64_t outputs, int stride) {
   ac_convolution_options wanted = {.outputs = outputs, .stride = stride, .identity = true};
-  append(d, (layer){kind, make_convolution(d, suffix, wanted)});
+  append(d, (layer){.kind = kind, .first = make_convolution(d, suffix, wanted)});
 }
 
 static ac_tensor *make_norm_parameter(const draft *d, const char *part, double value) {
@@ -116,7 +159,7 @@ static void add_blocks(draft *d, int level) {
   int64_t width = d->channels;
   for (int64_t i = 0; d->builder->table && i < of_level(ac_value_get(given, "blocks"), level); i++) {
     if (!ac_may_continue("building the model")) d->builder->table = NULL;
-    layer block = {BLOCK, .norm = AC_LAYER_NORM(1)};
+    layer block = {.kind = BLOCK, .norm = AC_LAYER_NORM(1)};
     if (strcmp(ac_get_string(given, "norm"), "group") == 0) {
       block.norm = AC_GROUP_NORM(AC_MIN(MOST_GROUPS, width));
       block.norm_weight = make_norm_parameter(d, "weight", 1);
@@ -131,7 +174,11 @@ static void add_blocks(draft *d, int level) {
 }
 
 static void make_descent(dc *net, ac_builder *builder, const ac_value *widths) {
-  draft d = {net, builder, &net->descent, "descent", .channels = net->base.shapes.state * volume(net, net->patch)};
+  draft d = {.net = net,
+             .builder = builder,
+             .chain = &net->descent,
+             .name = "descent",
+             .channels = net->base.shapes.state * volume(net, net->patch)};
   add_plain(&d, of_level(widths, 0));
   add_blocks(&d, 0);
   for (int level = 1; level < net->levels; level++) {
@@ -148,7 +195,7 @@ static void make_descent(dc *net, ac_builder *builder, const ac_value *widths) {
 }
 
 static void make_ascent(dc *net, ac_builder *builder, const ac_value *widths) {
-  draft d = {net, builder, &net->ascent, "ascent", .channels = net->base.latent};
+  draft d = {.net = net, .builder = builder, .chain = &net->ascent, .name = "ascent", .channels = net->base.latent};
   add_identity(&d, PLAIN, "", of_level(widths, net->levels - 1), 1);
   for (int level = net->levels - 1; level > 0; level--) {
     add_blocks(&d, level);
@@ -317,9 +364,12 @@ static ac_tensor *coarsen(const ac_encoder *encoder, ac_tensor *fields) {
 }
 
 static const ac_encoder_type dc_type = {
-    {"dc", "encoder", "a learned, convolutional autoencoder of each frame, plain or variational", options},
-    sizeof(dc),
-    build,
+    .component = {.name = "dc",
+                  .kind = "encoder",
+                  .help = "a learned, convolutional autoencoder of each frame, plain or variational",
+                  .options = options},
+    .bytes = sizeof(dc),
+    .build = build,
     .latent_grid = latent_grid,
     .compress = compress,
     .expand = expand,

@@ -5,8 +5,12 @@
 #include "core/nn/spectral.h"
 
 static const ac_option options[] = {
-    {"modes", AC_OPTION_INTEGER, NULL, "Fourier modes kept along each space axis, both signs together: the latent grid",
-     .list = true, .required = true, AC_RANGE(1, 65536)},
+    {.name = "modes",
+     .type = AC_OPTION_INTEGER,
+     .help = "Fourier modes kept along each space axis, both signs together: the latent grid",
+     .list = true,
+     .required = true,
+     AC_RANGE(1, 65536)},
     AC_AUTOENCODER_OPTIONS,
     {0},
 };
@@ -66,9 +70,12 @@ static ac_tensor *expand(const ac_encoder *encoder, ac_tensor *latents, ac_shape
 }
 
 static const ac_encoder_type fourier = {
-    {"fourier", "encoder", "keeps the lowest Fourier modes, as a field on a coarser grid; needs no training", options},
-    sizeof(ac_encoder),
-    build,
+    .component = {.name = "fourier",
+                  .kind = "encoder",
+                  .help = "keeps the lowest Fourier modes, as a field on a coarser grid; needs no training",
+                  .options = options},
+    .bytes = sizeof(ac_encoder),
+    .build = build,
     .latent_grid = latent_grid,
     .compress = compress,
     .expand = expand,

@@ -24,9 +24,10 @@ static ac_tensor *decode(ac_encoder *encoder, ac_tensor *latent) {
   return latent;
 }
 
-static const ac_encoder_type identity = {{"identity", "encoder", "passes frames on unchanged; drops constant fields"},
-                                         sizeof(ac_encoder),
-                                         build,
-                                         encode,
-                                         decode};
+static const ac_encoder_type identity = {
+    .component = {.name = "identity", .kind = "encoder", .help = "passes frames on unchanged; drops constant fields"},
+    .bytes = sizeof(ac_encoder),
+    .build = build,
+    .encode = encode,
+    .decode = decode};
 AC_REGISTER(identity)

@@ -3,8 +3,14 @@
 #include "core/nn/encoder.h"
 
 static const ac_option options[] = {
-    {"with_constants", AC_OPTION_BOOLEAN, "true", "give constant fields and scalars as channels"},
-    {"order", AC_OPTION_STRING, "\"c t\"", "order of the folded channels; the second letter varies fastest",
+    {.name = "with_constants",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "give constant fields and scalars as channels"},
+    {.name = "order",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"c t\"",
+     .help = "order of the folded channels; the second letter varies fastest",
      AC_CHOICES("c t", "t c")},
     {0},
 };
@@ -50,9 +56,12 @@ static ac_tensor *decode(ac_encoder *encoder, ac_tensor *latent) {
 }
 
 static const ac_encoder_type permute_concat = {
-    {"permute_concat", "encoder", "folds frames, constants and forcings into channels", options},
-    sizeof(ac_encoder),
-    build,
-    encode,
-    decode};
+    .component = {.name = "permute_concat",
+                  .kind = "encoder",
+                  .help = "folds frames, constants and forcings into channels",
+                  .options = options},
+    .bytes = sizeof(ac_encoder),
+    .build = build,
+    .encode = encode,
+    .decode = decode};
 AC_REGISTER(permute_concat)

@@ -13,13 +13,30 @@ static const char *const schedules[] = {"vp", "cosine", "rectified", "ve", NULL}
 static const char *const samplers[] = {"euler", "heun", "ddpm", "ddim", NULL};
 
 static const ac_option options[] = {
-    {"steps", AC_OPTION_INTEGER, "50", "steps for each sample; heun calls the backbone twice in each",
+    {.name = "steps",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "50",
+     .help = "steps for each sample; heun calls the backbone twice in each",
      AC_RANGE(1, 100000)},
-    {"schedule", AC_OPTION_STRING, "\"vp\"", "how noise grows with time", .choices = schedules},
-    {"denoiser", AC_OPTION_STRING, "\"karras\"", "karras scales the backbone's answer to the noise; simple does not",
+    {.name = "schedule",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"vp\"",
+     .help = "how noise grows with time",
+     .choices = schedules},
+    {.name = "denoiser",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"karras\"",
+     .help = "karras scales the backbone's answer to the noise; simple does not",
      AC_CHOICES("karras", "simple")},
-    {"sampler", AC_OPTION_STRING, "\"euler\"", "how a sample is drawn", .choices = samplers},
-    {"eta", AC_OPTION_NUMBER, NULL, "ddim's fresh noise: 0, the default, is euler, and 1 is ddpm", AC_AT_LEAST(0)},
+    {.name = "sampler",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"euler\"",
+     .help = "how a sample is drawn",
+     .choices = samplers},
+    {.name = "eta",
+     .type = AC_OPTION_NUMBER,
+     .help = "ddim's fresh noise: 0, the default, is euler, and 1 is ddpm",
+     AC_AT_LEAST(0)},
     AC_GENERATOR_OPTIONS,
     {0},
 };
@@ -142,10 +159,13 @@ static ac_tensor *loss(ac_processor *processor, const ac_example *example) {
 }
 
 static const ac_processor_type diffusion_type = {
-    {"diffusion", "processor", "generative: draws the output by removing noise, step by step", options},
-    sizeof(diffusion),
-    NULL,
-    build,
-    map,
-    loss};
+    .component = {.name = "diffusion",
+                  .kind = "processor",
+                  .help = "generative: draws the output by removing noise, step by step",
+                  .options = options},
+    .bytes = sizeof(diffusion),
+    .destroy = NULL,
+    .build = build,
+    .map = map,
+    .loss = loss};
 AC_REGISTER(diffusion_type)

@@ -6,7 +6,11 @@
 #include "core/nn/generator.h"
 
 static const ac_option options[] = {
-    {"steps", AC_OPTION_INTEGER, "1", "calls of the backbone for each sample", AC_RANGE(1, 100000)},
+    {.name = "steps",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "calls of the backbone for each sample",
+     AC_RANGE(1, 100000)},
     AC_GENERATOR_OPTIONS,
     {0},
 };
@@ -40,10 +44,13 @@ static ac_tensor *loss(ac_processor *processor, const ac_example *example) {
 }
 
 static const ac_processor_type flow_matching = {
-    {"flow_matching", "processor", "generative: carries noise to the output along a learned velocity", options},
-    sizeof(ac_generator),
-    NULL,
-    build,
-    map,
-    loss};
+    .component = {.name = "flow_matching",
+                  .kind = "processor",
+                  .help = "generative: carries noise to the output along a learned velocity",
+                  .options = options},
+    .bytes = sizeof(ac_generator),
+    .destroy = NULL,
+    .build = build,
+    .map = map,
+    .loss = loss};
 AC_REGISTER(flow_matching)

@@ -13,14 +13,22 @@
 #define TRANSFORMS "auto", "matrix", "fft" // in the order of ac_transform
 
 static const ac_option options[] = {
-    {"modes", AC_OPTION_INTEGER, NULL, "Fourier modes kept along each space axis, both signs together", .list = true,
-     .required = true, AC_RANGE(1, 65536)},
-    {"width", AC_OPTION_INTEGER, "64", "hidden channels", AC_RANGE(2, 16384)},
-    {"layers", AC_OPTION_INTEGER, "4", "Fourier layers", AC_RANGE(1, 1024)},
-    {"transform", AC_OPTION_STRING, "\"auto\"", "how modes are computed; auto takes the cheaper",
+    {.name = "modes",
+     .type = AC_OPTION_INTEGER,
+     .help = "Fourier modes kept along each space axis, both signs together",
+     .list = true,
+     .required = true,
+     AC_RANGE(1, 65536)},
+    {.name = "width", .type = AC_OPTION_INTEGER, .fallback = "64", .help = "hidden channels", AC_RANGE(2, 16384)},
+    {.name = "layers", .type = AC_OPTION_INTEGER, .fallback = "4", .help = "Fourier layers", AC_RANGE(1, 1024)},
+    {.name = "transform",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"auto\"",
+     .help = "how modes are computed; auto takes the cheaper",
      AC_CHOICES(TRANSFORMS)},
-    {"frequency_shift", AC_OPTION_BOOLEAN, NULL,
-     "lower the frequencies along odd axes but the last, as neuraloperator 2.0 does"},
+    {.name = "frequency_shift",
+     .type = AC_OPTION_BOOLEAN,
+     .help = "lower the frequencies along odd axes but the last, as neuraloperator 2.0 does"},
     AC_PROCESSOR_OPTIONS,
     {0},
 };
@@ -167,11 +175,13 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   return ac_dense(h, net->projection, 2);
 }
 
-static const ac_processor_type fno_type = {
-    {"fno", "processor", "Fourier neural operator, in 1, 2 or 3 dimensions", options},
-    sizeof(fno),
-    destroy,
-    build,
-    map,
-    .loaded = loaded};
+static const ac_processor_type fno_type = {.component = {.name = "fno",
+                                                         .kind = "processor",
+                                                         .help = "Fourier neural operator, in 1, 2 or 3 dimensions",
+                                                         .options = options},
+                                           .bytes = sizeof(fno),
+                                           .destroy = destroy,
+                                           .build = build,
+                                           .map = map,
+                                           .loaded = loaded};
 AC_REGISTER(fno_type)

@@ -9,9 +9,16 @@
 #include "core/nn/spectral.h"
 
 static const ac_option options[] = {
-    {"modes", AC_OPTION_INTEGER, NULL, "keeps frequencies up to half of this along each space axis; by default, all",
-     .list = true, AC_RANGE(1, 65536)},
-    {"ridge", AC_OPTION_NUMBER, "1e-4", "fits as if the inputs had white noise of this variance", AC_POSITIVE},
+    {.name = "modes",
+     .type = AC_OPTION_INTEGER,
+     .help = "keeps frequencies up to half of this along each space axis; by default, all",
+     .list = true,
+     AC_RANGE(1, 65536)},
+    {.name = "ridge",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "1e-4",
+     .help = "fits as if the inputs had white noise of this variance",
+     AC_POSITIVE},
     AC_PROCESSOR_OPTIONS,
     {0},
 };
@@ -155,10 +162,13 @@ static bool solve(ac_processor *processor, ac_tensor *sums) {
 }
 
 static const ac_processor_type spectral_linear_type = {
-    {"spectral_linear", "processor", "a linear map for each Fourier mode, fitted in closed form: a baseline", options},
-    sizeof(spectral_linear),
-    destroy,
-    build,
-    map,
+    .component = {.name = "spectral_linear",
+                  .kind = "processor",
+                  .help = "a linear map for each Fourier mode, fitted in closed form: a baseline",
+                  .options = options},
+    .bytes = sizeof(spectral_linear),
+    .destroy = destroy,
+    .build = build,
+    .map = map,
     .closed_form = &(const ac_closed_form){begin, gather, solve}};
 AC_REGISTER(spectral_linear_type)

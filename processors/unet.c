@@ -13,15 +13,37 @@
 enum { MOST_LEVELS = 16, MOST_GROUPS = 8 };
 
 static const ac_option options[] = {
-    {"widths", AC_OPTION_INTEGER, "[64, 128, 256, 512]", "channels at each level, finest first; each halves the grid",
-     .list = true, AC_RANGE(2, 16384)},
-    {"blocks", AC_OPTION_INTEGER, "[2]", "blocks each way at each level; one number serves all", .list = true,
+    {.name = "widths",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "[64, 128, 256, 512]",
+     .help = "channels at each level, finest first; each halves the grid",
+     .list = true,
+     AC_RANGE(2, 16384)},
+    {.name = "blocks",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "[2]",
+     .help = "blocks each way at each level; one number serves all",
+     .list = true,
      AC_RANGE(0, 256)},
-    {"ffn_factor", AC_OPTION_INTEGER, "2", "a block's hidden channels, as a multiple of its width", AC_RANGE(1, 64)},
-    {"norm", AC_OPTION_STRING, "\"layer\"", "over each point's channels, or over 8 groups of them and the grid",
+    {.name = "ffn_factor",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "2",
+     .help = "a block's hidden channels, as a multiple of its width",
+     AC_RANGE(1, 64)},
+    {.name = "norm",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"layer\"",
+     .help = "over each point's channels, or over 8 groups of them and the grid",
      AC_CHOICES("layer", "group")},
-    {"periodic", AC_OPTION_BOOLEAN, "false", "wrap round the grid's edges, instead of padding with zeros"},
-    {"dropout", AC_OPTION_NUMBER, "0", "share of a block's hidden values dropped in training", AC_RANGE(0, 0.99)},
+    {.name = "periodic",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "wrap round the grid's edges, instead of padding with zeros"},
+    {.name = "dropout",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0",
+     .help = "share of a block's hidden values dropped in training",
+     AC_RANGE(0, 0.99)},
     AC_PROCESSOR_OPTIONS,
     {0},
 };
@@ -49,15 +71,17 @@ typedef struct {
 
 static ac_convolution make_convolution(const unet *net, ac_builder *builder, const char *name, int64_t inputs,
                                        int64_t outputs, int stride) {
-  return ac_convolution_layer(builder, name,
-                              (ac_convolution_options){net->axes, inputs, outputs, stride, net->periodic});
+  return ac_convolution_layer(
+      builder, name,
+      (ac_convolution_options){
+          .axes = net->axes, .inputs = inputs, .outputs = outputs, .stride = stride, .periodic = net->periodic});
 }
 
 static unet_block make_block(const unet *net, ac_builder *builder, const char *name, int64_t width) {
   if (!name) builder->table = NULL;
   if (!builder->table) return (unet_block){0};
   int64_t hidden = width * ac_get_integer(net->base.options, "ffn_factor");
-  unet_block block = {ac_ada_zero_build(builder, name, &net->modulation, width)};
+  unet_block block = {.ada_zero = ac_ada_zero_build(builder, name, &net->modulation, width)};
   block.widen = make_convolution(net, builder, ac_text("%s.ffn.0", name), width, hidden, 1);
   block.narrow = make_convolution(net, builder, ac_text("%s.ffn.3", name), hidden, width, 1);
   return block;
@@ -100,8 +124,9 @@ static bool read_levels(unet *net) {
     if (grouped && width % groups)
       return ac_refuse("processor.widths: the group norm needs widths above %d to be multiples of it, but %lld is not",
                        MOST_GROUPS, (long long)width);
-    net->levels[i] = (unet_level){width, blocks->items[blocks->count > 1 ? i : 0]->integer,
-                                  grouped ? AC_GROUP_NORM(groups) : AC_LAYER_NORM(1)};
+    net->levels[i] = (unet_level){.width = width,
+                                  .block_count = blocks->items[blocks->count > 1 ? i : 0]->integer,
+                                  .norm = grouped ? AC_GROUP_NORM(groups) : AC_LAYER_NORM(1)};
   }
   return true;
 }
@@ -159,7 +184,7 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   if (x->shape.ndim != net->axes + 2)
     return ac_refuse("map: this U-Net has %d space axes, but its input is %s; the option grid sets them", net->axes,
                      ac_shape_text(x->shape));
-  pass p = {net, ac_modulation_vector(&net->modulation, x, context)};
+  pass p = {.net = net, .e = ac_modulation_vector(&net->modulation, x, context)};
   if (!p.e ||
       !ac_dropout_start(processor, ac_get_number(processor->options, "dropout"), x->shape.size[0], context, &p.dropout))
     return NULL;
@@ -167,9 +192,12 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
 }
 
 static const ac_processor_type unet_type = {
-    {"unet", "processor", "U-Net with modulated blocks, in 1, 2 or 3 dimensions", options},
-    sizeof(unet),
-    NULL,
-    build,
-    map};
+    .component = {.name = "unet",
+                  .kind = "processor",
+                  .help = "U-Net with modulated blocks, in 1, 2 or 3 dimensions",
+                  .options = options},
+    .bytes = sizeof(unet),
+    .destroy = NULL,
+    .build = build,
+    .map = map};
 AC_REGISTER(unet_type)

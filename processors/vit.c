@@ -8,17 +8,44 @@
 #include "core/nn/patches.h"
 
 static const ac_option options[] = {
-    {"width", AC_OPTION_INTEGER, "768", "channels of a token; even, and a multiple of heads", AC_RANGE(2, 16384)},
-    {"heads", AC_OPTION_INTEGER, "12", "attention heads", AC_RANGE(1, 1024)},
-    {"layers", AC_OPTION_INTEGER, "6", "transformer blocks", AC_RANGE(1, 1024)},
-    {"patch", AC_OPTION_INTEGER, "4", "points along each side of a token's patch", AC_RANGE(1, 256)},
-    {"ffn_factor", AC_OPTION_INTEGER, "4", "hidden channels of a block, over width", AC_RANGE(1, 64)},
-    {"qk_norm", AC_OPTION_BOOLEAN, "true", "normalise each head's queries and keys"},
-    {"rpb", AC_OPTION_BOOLEAN, "true", "bias attention by a learned distance between tokens"},
-    {"rope", AC_OPTION_BOOLEAN, "false", "rotate queries and keys by their place"},
-    {"dropout", AC_OPTION_NUMBER, "0", "share of hidden values dropped in training", AC_FRACTION},
-    {"periodic", AC_OPTION_BOOLEAN, "false", "pad a grid that the patch does not divide by wrapping, not with zeros"},
-    {"n_noise_input_channels", AC_OPTION_INTEGER, NULL, "draw this many numbers, and map them to `noise` by a layer",
+    {.name = "width",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "768",
+     .help = "channels of a token; even, and a multiple of heads",
+     AC_RANGE(2, 16384)},
+    {.name = "heads", .type = AC_OPTION_INTEGER, .fallback = "12", .help = "attention heads", AC_RANGE(1, 1024)},
+    {.name = "layers", .type = AC_OPTION_INTEGER, .fallback = "6", .help = "transformer blocks", AC_RANGE(1, 1024)},
+    {.name = "patch",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "4",
+     .help = "points along each side of a token's patch",
+     AC_RANGE(1, 256)},
+    {.name = "ffn_factor",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "4",
+     .help = "hidden channels of a block, over width",
+     AC_RANGE(1, 64)},
+    {.name = "qk_norm",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "normalise each head's queries and keys"},
+    {.name = "rpb",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "bias attention by a learned distance between tokens"},
+    {.name = "rope", .type = AC_OPTION_BOOLEAN, .fallback = "false", .help = "rotate queries and keys by their place"},
+    {.name = "dropout",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0",
+     .help = "share of hidden values dropped in training",
+     AC_FRACTION},
+    {.name = "periodic",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "pad a grid that the patch does not divide by wrapping, not with zeros"},
+    {.name = "n_noise_input_channels",
+     .type = AC_OPTION_INTEGER,
+     .help = "draw this many numbers, and map them to `noise` by a layer",
      AC_RANGE(1, 65536)},
     AC_PROCESSOR_OPTIONS,
     {0},
@@ -128,7 +155,7 @@ static bool prepare_tokens(vit *net, ac_shape tokens, ac_dtype dtype) {
 
 // The bias is -|A r_i - delta - A r_j|^2: each head moves the places of queries and keys, and measures between them.
 static bool place_tokens(const vit *net, const vit_block *block, ac_attention_terms *terms) {
-  ac_tensor *moved = ac_dense(net->places, &(ac_layer){block->bias.weight}, 1);
+  ac_tensor *moved = ac_dense(net->places, &(ac_layer){.weight = block->bias.weight}, 1);
   terms->key_places = ac_move_axis(ac_reshape(moved, AC_SHAPE(-1, net->heads, net->axes)), 0, 1);
   terms->query_places = ac_subtract(terms->key_places, ac_reshape(block->bias.bias, AC_SHAPE(net->heads, 1, -1)));
   return terms->query_places;
@@ -144,13 +171,13 @@ static ac_tensor *attend(const vit *net, const vit_block *block, ac_tensor *y) {
     return NULL;
   ac_tensor *qkv = ac_reshape_axes(ac_dense(y, &block->qkv, 1), 2, 3, AC_SHAPE(3, net->heads, -1));
   ac_tensor *heads = ac_reshape_axes(ac_attention(qkv, terms), 2, 4, AC_SHAPE(net->width));
-  return ac_scope_return(scope, ac_dense(heads, &(ac_layer){block->merge.weight, .addend = y}, 1));
+  return ac_scope_return(scope, ac_dense(heads, &(ac_layer){.weight = block->merge.weight, .addend = y}, 1));
 }
 
 static ac_tensor *feed_forward(const vit_block *block, ac_tensor *y, ac_dropout dropout, int index) {
   if (!ac_is_training()) return ac_dense(y, block->ffn, 2);
   // A chain makes its hidden values again for the backward pass. At these widths, keeping them is cheaper.
-  ac_tensor *hidden = ac_silu(ac_dense(y, &(ac_layer){block->ffn[0].weight, block->ffn[0].bias}, 1));
+  ac_tensor *hidden = ac_silu(ac_dense(y, &(ac_layer){.weight = block->ffn[0].weight, .bias = block->ffn[0].bias}, 1));
   return ac_dense(ac_dropout_apply(dropout, hidden, index), &block->ffn[1], 1);
 }
 
@@ -183,6 +210,12 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   return ac_crop_grid(ac_unpatch(h, net->patch), ac_grid_of(x));
 }
 
-static const ac_processor_type vit_type = {
-    {"vit", "processor", "vision transformer, in 1, 2 or 3 dimensions", options}, sizeof(vit), destroy, build, map};
+static const ac_processor_type vit_type = {.component = {.name = "vit",
+                                                         .kind = "processor",
+                                                         .help = "vision transformer, in 1, 2 or 3 dimensions",
+                                                         .options = options},
+                                           .bytes = sizeof(vit),
+                                           .destroy = destroy,
+                                           .build = build,
+                                           .map = map};
 AC_REGISTER(vit_type)

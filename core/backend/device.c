@@ -106,8 +106,10 @@ ac_pool_usage ac_devices_usage(void) {
   pthread_mutex_lock(&lock);
   for (int i = 0; i < device_count; i++) {
     ac_pool_usage usage = ac_pool_usage_of(&devices[i]);
-    total = (ac_pool_usage){total.live + usage.live, total.peak + usage.peak, total.cached + usage.cached,
-                            total.allocations + usage.allocations};
+    total = (ac_pool_usage){.live = total.live + usage.live,
+                            .peak = total.peak + usage.peak,
+                            .cached = total.cached + usage.cached,
+                            .allocations = total.allocations + usage.allocations};
   }
   pthread_mutex_unlock(&lock);
   return total;

@@ -33,7 +33,10 @@ typedef struct {
 
 AC_SCALAR ac_moment_places ac_moment_places_of(int64_t wants, int64_t levels, int64_t members) {
   int64_t winkler = AC_FIXED_MOMENTS + levels, ranks = winkler + (wants & AC_WANT_WINKLER ? levels : 0);
-  ac_moment_places places = {AC_FIXED_MOMENTS, winkler, ranks, ranks + (wants & AC_WANT_RANKS ? members + 1 : 0)};
+  ac_moment_places places = {.coverage = AC_FIXED_MOMENTS,
+                             .winkler = winkler,
+                             .ranks = ranks,
+                             .width = ranks + (wants & AC_WANT_RANKS ? members + 1 : 0)};
   return places;
 }
 

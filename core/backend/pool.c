@@ -72,7 +72,10 @@ static block *take_block(ac_device *device, size_t bytes) {
   if (pool->limit) trim(device, roomy > wanted ? roomy - wanted : 0);
   block *taken = malloc(sizeof *taken);
   if (!taken) return NULL;
-  *taken = (block){device->backend->allocate(device, bytes), bytes, size_class, pool->usage.allocations};
+  *taken = (block){.data = device->backend->allocate(device, bytes),
+                   .bytes = bytes,
+                   .size_class = size_class,
+                   .rank = pool->usage.allocations};
   if (!taken->data && pool->usage.cached) {
     trim(device, 0);
     taken->data = device->backend->allocate(device, bytes);

@@ -25,6 +25,13 @@ static size_t inflate_chunk(unsigned flags, size_t count, const unsigned values[
 }
 
 void ac_hdf5_provide_lzf(void) {
-  static const H5Z_class2_t filter = {H5Z_CLASS_T_VERS, LZF_FILTER, 0, 1, "lzf", NULL, NULL, inflate_chunk};
+  static const H5Z_class2_t filter = {.version = H5Z_CLASS_T_VERS,
+                                      .id = LZF_FILTER,
+                                      .encoder_present = 0,
+                                      .decoder_present = 1,
+                                      .name = "lzf",
+                                      .can_apply = NULL,
+                                      .set_local = NULL,
+                                      .filter = inflate_chunk};
   if (H5Zfilter_avail(LZF_FILTER) <= 0) H5Zregister(&filter);
 }

@@ -22,10 +22,10 @@ typedef struct {
   bool low_open, high_open;
 } ac_range; // all zero: any finite number
 
-#define AC_RANGE(low, high) .range = {(low), (high), false, false}
+#define AC_RANGE(least, most) .range = {.low = (least), .high = (most)}
 #define AC_AT_LEAST(low) AC_RANGE(low, INFINITY)
-#define AC_POSITIVE .range = {0, INFINITY, true, false}
-#define AC_FRACTION .range = {0, 1, false, true} // from 0 up to, but not including, 1
+#define AC_POSITIVE .range = {.high = INFINITY, .low_open = true}
+#define AC_FRACTION .range = {.high = 1, .high_open = true} // from 0 up to, but not including, 1
 
 // A schema is an array of these that ends with one that has no name.
 typedef struct ac_option {

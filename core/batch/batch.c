@@ -1,26 +1,26 @@
 #include "core/batch/batch.h"
 
 static const ac_record_field origin_fields[] = {
-    {"trajectory", AC_FIELD_ARRAY, "int64[]"},
-    {"frame", AC_FIELD_ARRAY, "int64[]"},
-    {"time", AC_FIELD_ARRAY, "float64[]"},
+    {.name = "trajectory", .kind = AC_FIELD_ARRAY, .layout = "int64[]"},
+    {.name = "frame", .kind = AC_FIELD_ARRAY, .layout = "int64[]"},
+    {.name = "time", .kind = AC_FIELD_ARRAY, .layout = "float64[]"},
 };
 
 static const ac_record_field batch_fields[] = {
-    {"input_fields", AC_FIELD_ARRAY, "any[_ *space _]"},
-    {"output_fields", AC_FIELD_ARRAY, "any[_ *space _]"},
-    {"constant_scalars", AC_FIELD_ARRAY, "any[_]", true},
-    {"constant_fields", AC_FIELD_ARRAY, "any[*space _]", true},
-    {"boundary_conditions", AC_FIELD_SHARED, "any[*]", true},
-    {"forcing_fields", AC_FIELD_ARRAY, "any[_ *space _]", true},
-    {"origin", AC_FIELD_RECORD, NULL, true, &ac_origin_type},
+    {.name = "input_fields", .kind = AC_FIELD_ARRAY, .layout = "any[_ *space _]"},
+    {.name = "output_fields", .kind = AC_FIELD_ARRAY, .layout = "any[_ *space _]"},
+    {.name = "constant_scalars", .kind = AC_FIELD_ARRAY, .layout = "any[_]", .optional = true},
+    {.name = "constant_fields", .kind = AC_FIELD_ARRAY, .layout = "any[*space _]", .optional = true},
+    {.name = "boundary_conditions", .kind = AC_FIELD_SHARED, .layout = "any[*]", .optional = true},
+    {.name = "forcing_fields", .kind = AC_FIELD_ARRAY, .layout = "any[_ *space _]", .optional = true},
+    {.name = "origin", .kind = AC_FIELD_RECORD, .layout = NULL, .optional = true, .type = &ac_origin_type},
 };
 
 static const ac_record_field encoded_fields[] = {
-    {"encoded_inputs", AC_FIELD_ARRAY, "any[* _]"},
-    {"encoded_output_fields", AC_FIELD_ARRAY, "any[* _]"},
-    {"global_cond", AC_FIELD_ARRAY, "any[* _]", true},
-    {"encoded_info", AC_FIELD_TABLE},
+    {.name = "encoded_inputs", .kind = AC_FIELD_ARRAY, .layout = "any[* _]"},
+    {.name = "encoded_output_fields", .kind = AC_FIELD_ARRAY, .layout = "any[* _]"},
+    {.name = "global_cond", .kind = AC_FIELD_ARRAY, .layout = "any[* _]", .optional = true},
+    {.name = "encoded_info", .kind = AC_FIELD_TABLE},
 };
 
 #define MATCHES(structure, fields) (sizeof(structure) == sizeof(ac_record) + AC_COUNT(fields) * sizeof(void *))
@@ -28,14 +28,22 @@ _Static_assert(MATCHES(ac_origin, origin_fields) && MATCHES(ac_batch, batch_fiel
                    MATCHES(ac_encoded_batch, encoded_fields),
                "each structure has one member per field");
 
-#define FIELDS(fields) fields, AC_COUNT(fields)
-const ac_record_type ac_origin_type = {"Origin", FIELDS(origin_fields), AC_INFER_RANK};
-const ac_record_type ac_sample_type = {"Sample", FIELDS(batch_fields), 0, &ac_sample_type, &ac_batch_type};
-const ac_record_type ac_batch_type = {"Batch", FIELDS(batch_fields), 1, &ac_sample_type, &ac_batch_type};
-const ac_record_type ac_encoded_sample_type = {"EncodedSample", FIELDS(encoded_fields), 0, &ac_encoded_sample_type,
-                                               &ac_encoded_batch_type};
-const ac_record_type ac_encoded_batch_type = {"EncodedBatch", FIELDS(encoded_fields), 1, &ac_encoded_sample_type,
-                                              &ac_encoded_batch_type};
+#define FIELDS(array) .fields = array, .count = AC_COUNT(array)
+const ac_record_type ac_origin_type = {.name = "Origin", FIELDS(origin_fields), .batch_rank = AC_INFER_RANK};
+const ac_record_type ac_sample_type = {
+    .name = "Sample", FIELDS(batch_fields), .batch_rank = 0, .single = &ac_sample_type, .batched = &ac_batch_type};
+const ac_record_type ac_batch_type = {
+    .name = "Batch", FIELDS(batch_fields), .batch_rank = 1, .single = &ac_sample_type, .batched = &ac_batch_type};
+const ac_record_type ac_encoded_sample_type = {.name = "EncodedSample",
+                                               FIELDS(encoded_fields),
+                                               .batch_rank = 0,
+                                               .single = &ac_encoded_sample_type,
+                                               .batched = &ac_encoded_batch_type};
+const ac_record_type ac_encoded_batch_type = {.name = "EncodedBatch",
+                                              FIELDS(encoded_fields),
+                                              .batch_rank = 1,
+                                              .single = &ac_encoded_sample_type,
+                                              .batched = &ac_encoded_batch_type};
 
 static void *from_members(const ac_record_type *type, const void *structure) {
   return ac_record_new(type, ac_record_fields(structure));

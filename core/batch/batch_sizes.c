@@ -8,7 +8,7 @@
 static ac_batch_sizes *over(ac_tensor *tensor, int64_t len) {
   ac_batch_sizes *sizes = tensor ? ac_object_new(sizeof *sizes, NULL) : NULL;
   if (!ac_hold(sizes, tensor)) return NULL;
-  *sizes = (ac_batch_sizes){tensor->shape.size[0], tensor->data, len, tensor};
+  *sizes = (ac_batch_sizes){.steps = tensor->shape.size[0], .sizes = tensor->data, .len = len, .tensor = tensor};
   return sizes;
 }
 

@@ -48,7 +48,10 @@ static ac_ragged *pack(ac_tensor *const *sequences, int count) {
     ac_tensor *block = pack_stretch(sorted, sizes->sizes[step], step, stretch_end(sizes, step) - step);
     if (!(blocks[stretches++] = ac_scope_return(scope, block))) return NULL;
   }
-  *ragged = (ac_ragged){ac_hold(ragged, stretches ? ac_concat(blocks, stretches, 0) : sorted[0]), sizes, order, count};
+  *ragged = (ac_ragged){.data = ac_hold(ragged, stretches ? ac_concat(blocks, stretches, 0) : sorted[0]),
+                        .sizes = sizes,
+                        .order = order,
+                        .count = count};
   return ragged->data ? ragged : NULL;
 }
 

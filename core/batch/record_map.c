@@ -7,7 +7,8 @@ typedef struct {
 } walk;
 
 static ac_tensor *map_arrays(walk *w, ac_tensor *const *arrays, const char *name) {
-  ac_tensor *out = w->mapping.apply(w->mapping.context, (ac_leaves){arrays, w->count, w->batch_rank, name});
+  ac_tensor *out = w->mapping.apply(
+      w->mapping.context, (ac_leaves){.arrays = arrays, .count = w->count, .batch_rank = w->batch_rank, .name = name});
   if (out && w->mapping.batch_rank == AC_INFER_RANK)
     w->mapping.batch_rank = AC_MAX(out->shape.ndim - (arrays[0]->shape.ndim - w->batch_rank), 0);
   return out;
@@ -43,7 +44,9 @@ static void *map_field(walk *w, ac_field_kind kind, void *const *contents, const
   if (kind == AC_FIELD_TABLE) return map_tables(w, (const ac_value *const *)contents, name);
   if (kind == AC_FIELD_RECORD) return map_records(w, (const ac_record *const *)contents, ac_phrase("%s.", name));
   if (kind == AC_FIELD_SHARED && w->mapping.shared_too)
-    return w->mapping.apply(w->mapping.context, (ac_leaves){(ac_tensor *const *)contents, w->count, 0, name});
+    return w->mapping.apply(
+        w->mapping.context,
+        (ac_leaves){.arrays = (ac_tensor *const *)contents, .count = w->count, .batch_rank = 0, .name = name});
   for (int i = 1; i < w->count; i++) {
     bool equal = false;
     if (!fields_equal(kind, contents[0], contents[i], &equal)) return NULL;

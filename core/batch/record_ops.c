@@ -11,7 +11,10 @@ typedef struct {
 } request;
 
 static ac_record *map_one(const ac_record *record, ac_tensor *(*apply)(const void *, ac_leaves), request what) {
-  return ac_record_map(&record, 1, (ac_record_mapping){apply, &what, AC_INFER_RANK, what.device != NULL});
+  return ac_record_map(
+      &record, 1,
+      (ac_record_mapping){
+          .apply = apply, .context = &what, .batch_rank = AC_INFER_RANK, .shared_too = what.device != NULL});
 }
 
 static bool resolve_axis(const ac_record *record, int *axis, int extra) {
@@ -30,7 +33,7 @@ static ac_tensor *select_leaf(const void *context, ac_leaves leaves) {
 }
 
 ac_record *ac_record_select(const ac_record *record, int axis, int64_t index) {
-  return resolve_axis(record, &axis, 0) ? map_one(record, select_leaf, (request){axis, index}) : NULL;
+  return resolve_axis(record, &axis, 0) ? map_one(record, select_leaf, (request){.axis = axis, .first = index}) : NULL;
 }
 
 static ac_tensor *slice_leaf(const void *context, ac_leaves leaves) {
@@ -39,7 +42,9 @@ static ac_tensor *slice_leaf(const void *context, ac_leaves leaves) {
 }
 
 ac_record *ac_record_slice(const ac_record *record, int axis, int64_t first, int64_t count) {
-  return resolve_axis(record, &axis, 0) ? map_one(record, slice_leaf, (request){axis, first, count}) : NULL;
+  return resolve_axis(record, &axis, 0)
+             ? map_one(record, slice_leaf, (request){.axis = axis, .first = first, .count = count})
+             : NULL;
 }
 
 static ac_tensor *reshape_leaf(const void *context, ac_leaves leaves) {
@@ -100,7 +105,8 @@ static ac_tensor *stack_leaves(const void *axis, ac_leaves leaves) {
 
 ac_record *ac_record_stack(const ac_record *const *records, int count, int axis) {
   if (count > 0 && !resolve_axis(records[0], &axis, 1)) return NULL;
-  return ac_record_map(records, count, (ac_record_mapping){stack_leaves, &axis, AC_INFER_RANK});
+  return ac_record_map(records, count,
+                       (ac_record_mapping){.apply = stack_leaves, .context = &axis, .batch_rank = AC_INFER_RANK});
 }
 
 static ac_tensor *concat_leaves(const void *axis, ac_leaves leaves) {
@@ -110,5 +116,6 @@ static ac_tensor *concat_leaves(const void *axis, ac_leaves leaves) {
 
 ac_record *ac_record_concat(const ac_record *const *records, int count, int axis) {
   if (count > 0 && !resolve_axis(records[0], &axis, 0)) return NULL;
-  return ac_record_map(records, count, (ac_record_mapping){concat_leaves, &axis, AC_INFER_RANK});
+  return ac_record_map(records, count,
+                       (ac_record_mapping){.apply = concat_leaves, .context = &axis, .batch_rank = AC_INFER_RANK});
 }

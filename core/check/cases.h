@@ -74,15 +74,17 @@ typedef struct {
 } ac_case_family;
 
 // Registers a function that adds cases to a table.
-#define AC_CASES(name, add)                                                                                            \
-  static const ac_case_family name##_cases = {{#name, "cases"}, add};                                                  \
-  AC_REGISTER(name##_cases)
+#define AC_CASES(family, function)                                                                                     \
+  static const ac_case_family family##_cases = {.component = {.name = #family, .kind = "cases"}, .add = function};     \
+  AC_REGISTER(family##_cases)
 
 // Registers cases that only `ac_device_check` runs, without finite differences: sizes that matter to a GPU, and
 // kernels that no op on the tape reaches.
-#define AC_DEVICE_CASES(name, add)                                                                                     \
-  static const ac_case_family name##_cases = {{#name, "device cases"}, add};                                           \
-  AC_REGISTER(name##_cases)
+#define AC_DEVICE_CASES(family, function)                                                                              \
+  static const ac_case_family family##_cases = {.component = {.name = #family, .kind = "device cases"},                \
+                                                .add = function};                                                      \
+                                                .add = function};                                                      \
+  AC_REGISTER(family##_cases)
 
 // On either side of a GPU's warp and block sizes.
 #define AC_BOUNDARY_SIZES                                                                                              \

@@ -163,7 +163,8 @@ static bool note_ops(const ac_node *node, ac_value *visited, ac_value *ops) {
 static bool check_gradients(const ac_case *item, const trial *reference, const trial *single, ac_stream stream,
                             double *worst) {
   ac_device *device = single->result->device;
-  ac_case_input like_result = {reference->result->shape, .is_complex = ac_dtype_is_complex(reference->result->dtype)};
+  ac_case_input like_result = {.shape = reference->result->shape,
+                               .is_complex = ac_dtype_is_complex(reference->result->dtype)};
   ac_tensor *projection = ac_case_draw_leaf(&like_result, ac_stream_named(stream, "projection"));
   if (!projection || !run_backward(item, reference, projection)) return false;
   ac_tape_enable(false);
@@ -181,7 +182,7 @@ static bool check_gradients(const ac_case *item, const trial *reference, const t
 static bool check(const ac_case *item, ac_device *device, ac_value *ops, double *worst) {
   if (item->compute) return check_computed(item, device, worst);
   ac_stream stream = ac_stream_named(0, item->name);
-  trial reference = {item->count}, single = reference;
+  trial reference = {.count = item->count}, single = reference;
   for (int i = 0; i < reference.count; i++) {
     if (!(reference.leaves[i] = ac_case_draw_leaf(&item->inputs[i], ac_stream_split(stream, i)))) return false;
     single.leaves[i] = on_device(item, reference.leaves[i], device);

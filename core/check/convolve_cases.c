@@ -6,8 +6,11 @@ enum { STRIDED = 1, PERIODIC = 2, SILU = 4, UNBIASED = 8 };
 
 static ac_tensor *convolve(ac_tensor *const *inputs, const int *settings) {
   int parts = settings[0];
-  return ac_convolve(inputs[0], &(ac_convolution){inputs[1], parts & UNBIASED ? NULL : inputs[2],
-                                                  parts & STRIDED ? 2 : 1, parts & PERIODIC, parts & SILU});
+  return ac_convolve(inputs[0], &(ac_convolution){.weight = inputs[1],
+                                                  .bias = parts & UNBIASED ? NULL : inputs[2],
+                                                  .stride = parts & STRIDED ? 2 : 1,
+                                                  .periodic = parts & PERIODIC,
+                                                  .silu = parts & SILU});
 }
 
 // Bit i of `constants`: input i takes no gradient.
@@ -16,10 +19,11 @@ static void add(ac_case_table *table, ac_shape x, int64_t outputs, int parts, un
   static const char *const names[] = {"stride 2", "periodic", "silu", "no bias"};
   ac_shape weight = {x.ndim, {outputs, x.size[x.ndim - 1], 3, 3, 3}};
   ac_case item = {
-      ac_phrase("convolve %s %s to %lld", ac_case_layout_name(layout), ac_shape_text(x), (long long)outputs),
-      convolve,
-      AC_INPUTS({x, AC_DOMAIN_SIGNED, layout}, {weight, AC_DOMAIN_WEIGHT, layout}, {AC_SHAPE(outputs)}),
-      {parts}};
+      .name = ac_phrase("convolve %s %s to %lld", ac_case_layout_name(layout), ac_shape_text(x), (long long)outputs),
+      .run = convolve,
+      AC_INPUTS({.shape = x, .domain = AC_DOMAIN_SIGNED, .layout = layout},
+                {.shape = weight, .domain = AC_DOMAIN_WEIGHT, .layout = layout}, {.shape = AC_SHAPE(outputs)}),
+      .settings = {parts}};
   if (parts & UNBIASED) item.count--;
   for (int i = 0; i < item.count; i++) item.inputs[i].constant = constants >> i & 1;
   for (int i = 0; i < AC_COUNT(names); i++)

@@ -39,13 +39,14 @@ static ac_value *copy_long_integers(ac_device *device, const int *settings) {
 }
 
 static void add_cast_cases(ac_case_table *table) {
-  ac_case_add(table, &(ac_case){"copy of int64 above 2^53", .compute = copy_long_integers});
+  ac_case_add(table, &(ac_case){.name = "copy of int64 above 2^53", .compute = copy_long_integers});
   for (int from = 0; from < AC_DTYPES; from++) {
     const char *name = ac_dtype_name((ac_dtype)from);
-    ac_case_add(table, &(ac_case){ac_phrase("fill of %s", name), .settings = {from}, .compute = fill});
+    ac_case_add(table, &(ac_case){.name = ac_phrase("fill of %s", name), .settings = {from}, .compute = fill});
     for (int to = ac_dtype_is_complex((ac_dtype)from) ? AC_COMPLEX64 : 0; to < AC_DTYPES; to++)
-      ac_case_add(table, &(ac_case){ac_phrase("cast of %s to %s", name, ac_dtype_name((ac_dtype)to)),
-                                    .settings = {from, to}, .compute = cast});
+      ac_case_add(table, &(ac_case){.name = ac_phrase("cast of %s to %s", name, ac_dtype_name((ac_dtype)to)),
+                                    .settings = {from, to},
+                                    .compute = cast});
   }
 }
 AC_DEVICE_CASES(casts, add_cast_cases)
@@ -68,8 +69,10 @@ static ac_value *copy_strided(ac_device *device, const int *settings) {
 
 static void add_strided(ac_case_table *table, int dtype, int rows, int columns) {
   ac_case_add(table,
-              &(ac_case){ac_phrase("copies of %s[%d, %d]", ac_dtype_name((ac_dtype)dtype), rows, columns),
-                         .settings = {dtype, rows, columns}, .compute = copy_strided, .large = rows >= AC_BEYOND_GRID});
+              &(ac_case){.name = ac_phrase("copies of %s[%d, %d]", ac_dtype_name((ac_dtype)dtype), rows, columns),
+                         .settings = {dtype, rows, columns},
+                         .compute = copy_strided,
+                         .large = rows >= AC_BEYOND_GRID});
 }
 
 static void add_strided_cases(ac_case_table *table) {
@@ -108,8 +111,9 @@ static void add_transfer_cases(ac_case_table *table) {
   static const int transfers[][2] = {{4099, 3},  {1, 3},        {8, 1500},           {255, 3},
                                      {65537, 3}, {1048577, 20}, {(16 << 20) + 3, 2}, {(40 << 20) + 1, 1}};
   for (int i = 0; i < AC_COUNT(transfers); i++)
-    ac_case_add(table, &(ac_case){ac_phrase("%d transfers of %d bytes", transfers[i][1], transfers[i][0]),
-                                  .settings = {transfers[i][0], transfers[i][1]}, .compute = round_trip,
+    ac_case_add(table, &(ac_case){.name = ac_phrase("%d transfers of %d bytes", transfers[i][1], transfers[i][0]),
+                                  .settings = {transfers[i][0], transfers[i][1]},
+                                  .compute = round_trip,
                                   .large = transfers[i][0] > 1 << 20});
 }
 AC_DEVICE_CASES(transfers, add_transfer_cases)

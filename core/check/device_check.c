@@ -103,8 +103,8 @@ static bool run_families(const survey *s, const watcher *w) {
 bool ac_device_check(ac_device *device, bool quick, const ac_function *report) {
   if (!device) return false;
   ac_scope scope = ac_scope_enter();
-  survey s = {device, quick, report, ac_value_table(), ac_value_list()};
-  watcher w = {*device->backend, device->backend};
+  survey s = {.device = device, .quick = quick, .report = report, .ops = ac_value_table(), .failures = ac_value_list()};
+  watcher w = {.table = *device->backend, .own = device->backend};
 #define INSTALL_WATCH(name, call_type) w.table.name = watch_##name;
   AC_KERNELS(INSTALL_WATCH)
   ac_precision precision = device->precision;

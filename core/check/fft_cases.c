@@ -21,11 +21,13 @@ static void add_transform(ac_case_table *table, ac_fft_kind kind, int outer, int
                                       [AC_FFT_INVERSE] = "inverse fft",
                                       [AC_FFT_FROM_REAL] = "real fft",
                                       [AC_FFT_TO_REAL] = "inverse real fft"};
-  ac_case_input x = {AC_SHAPE(outer, kind == AC_FFT_TO_REAL ? length / 2 + 1 : length, inner), .layout = layout,
+  ac_case_input x = {.shape = AC_SHAPE(outer, kind == AC_FFT_TO_REAL ? length / 2 + 1 : length, inner),
+                     .layout = layout,
                      .is_complex = kind != AC_FFT_FROM_REAL};
   const char *name =
       ac_phrase("%s of length %d on %s %s", names[kind], length, ac_case_layout_name(layout), ac_shape_text(x.shape));
-  ac_case_add(table, &(ac_case){name, along_axis, 1, {x}, {kind, length}});
+  ac_case_add(table,
+              &(ac_case){.name = name, .run = along_axis, .count = 1, .inputs = {x}, .settings = {kind, length}});
 }
 
 static void add_fft_cases(ac_case_table *table) {
@@ -39,10 +41,12 @@ static void add_fft_cases(ac_case_table *table) {
   }
   for (int rows = 3; rows <= 4; rows++) {
     for (int columns = 5; columns <= 6; columns++) {
-      ac_case_add(table, &(ac_case){ac_phrase("rfft of %d by %d", rows, columns), from_plane,
-                                    AC_INPUTS({AC_SHAPE(rows, columns, 2)})});
-      ac_case_add(table, &(ac_case){ac_phrase("irfft to %d by %d", rows, columns), to_plane,
-                                    AC_INPUTS({AC_SHAPE(rows, columns / 2 + 1, 2), .is_complex = true}),
+      ac_case_add(table, &(ac_case){.name = ac_phrase("rfft of %d by %d", rows, columns),
+                                    .run = from_plane,
+                                    AC_INPUTS({.shape = AC_SHAPE(rows, columns, 2)})});
+      ac_case_add(table, &(ac_case){.name = ac_phrase("irfft to %d by %d", rows, columns),
+                                    .run = to_plane,
+                                    AC_INPUTS({.shape = AC_SHAPE(rows, columns / 2 + 1, 2), .is_complex = true}),
                                     .settings = {rows, columns}});
     }
   }

@@ -53,6 +53,6 @@ ac_tensor *ac_case_view_leaf(const ac_case_input *input, ac_tensor *leaf) {
 }
 
 ac_tensor *ac_case_draw(int seed, ac_shape shape, double scale, ac_dtype dtype, ac_device *device) {
-  ac_tensor *leaf = ac_case_draw_leaf(&(ac_case_input){shape}, ac_stream_split(0, seed));
+  ac_tensor *leaf = ac_case_draw_leaf(&(ac_case_input){.shape = shape}, ac_stream_split(0, seed));
   return ac_to(ac_cast(ac_multiply_number(leaf, scale), dtype), device);
 }

@@ -13,8 +13,10 @@ static void add_normal_cases(ac_case_table *table) {
   static const int shapes[][2] = {{3, 257}, {5, 1},    {5, 2},    {5, 3},    {2, 31},     {33, 32},
                                   {2, 33},  {2, 1023}, {1, 1025}, {2, 4096}, {1, 300001}, {AC_BEYOND_GRID, 3}};
   for (int i = 0; i < AC_COUNT(shapes); i++)
-    ac_case_add(table, &(ac_case){ac_phrase("%d rows of %d normal draws", shapes[i][0], shapes[i][1]),
-                                  .settings = {shapes[i][0], shapes[i][1]}, .compute = noise, .tolerance = 1e-6,
+    ac_case_add(table, &(ac_case){.name = ac_phrase("%d rows of %d normal draws", shapes[i][0], shapes[i][1]),
+                                  .settings = {shapes[i][0], shapes[i][1]},
+                                  .compute = noise,
+                                  .tolerance = 1e-6,
                                   .large = shapes[i][0] * shapes[i][1] > 1e5});
 }
 AC_DEVICE_CASES(normal, add_normal_cases)
@@ -46,14 +48,18 @@ static ac_tensor *ask_for_extras(ac_moments_call *call, ac_tensor *forecast, ac_
 // Settings: the batch, members, points, channels and variant. A mask also leaves a cell empty and spoils a forecast.
 static ac_value *moments(ac_device *device, const int *settings) {
   int variant = settings[4];
-  ac_moments_call call = {variant & IN_DOUBLE ? AC_FLOAT64 : AC_FLOAT32, settings[0], settings[1], settings[2],
-                          settings[3]};
+  ac_moments_call call = {.dtype = variant & IN_DOUBLE ? AC_FLOAT64 : AC_FLOAT32,
+                          .batch = settings[0],
+                          .members = settings[1],
+                          .points = settings[2],
+                          .channels = settings[3]};
   ac_tensor *forecast =
       ac_case_draw(1, AC_SHAPE(call.batch, call.members, call.points, call.channels), 1, call.dtype, device);
-  ac_case_input drawn = {AC_SHAPE(call.batch, call.points, call.channels),
-                         variant & MASKED ? AC_DOMAIN_MISSING : AC_DOMAIN_SIGNED};
+  ac_case_input drawn = {.shape = AC_SHAPE(call.batch, call.points, call.channels),
+                         .domain = variant & MASKED ? AC_DOMAIN_MISSING : AC_DOMAIN_SIGNED};
   ac_tensor *truth = ac_to(ac_cast(ac_case_draw_leaf(&drawn, 2), call.dtype), device);
-  ac_tensor *weights = ac_to(ac_case_draw_leaf(&(ac_case_input){AC_SHAPE(call.points), AC_DOMAIN_MASK}, 3), device);
+  ac_tensor *weights =
+      ac_to(ac_case_draw_leaf(&(ac_case_input){.shape = AC_SHAPE(call.points), .domain = AC_DOMAIN_MASK}, 3), device);
   if (!forecast || !truth || !weights) return NULL;
   call.wants = AC_WANT_PAIRS;
   ac_tensor *ends = variant & WITH_EXTRAS ? ask_for_extras(&call, forecast, truth) : NULL;
@@ -80,8 +86,11 @@ static void add_moments(ac_case_table *table, int batch, int members, int points
   const char *name = ac_phrase("%s%s%smoments of %s[%d, %d, %d, %d]", variant & WITH_EXTRAS ? "all " : "",
                                variant & MASKED ? "masked " : "", variant & WEIGHTED ? "weighted " : "",
                                variant & IN_DOUBLE ? "float64" : "float32", batch, members, points, channels);
-  ac_case_add(table, &(ac_case){name, .settings = {batch, members, points, channels, variant}, .compute = moments,
-                                .tolerance = 1e-6, .large = batch * points >= AC_BEYOND_GRID});
+  ac_case_add(table, &(ac_case){.name = name,
+                                .settings = {batch, members, points, channels, variant},
+                                .compute = moments,
+                                .tolerance = 1e-6,
+                                .large = batch * points >= AC_BEYOND_GRID});
 }
 
 static void add_moments_cases(ac_case_table *table) {
@@ -111,9 +120,9 @@ static bool prepare(optimizer *o, ac_update_rule rule, int64_t count, ac_dtype d
   for (int i = 0; i < SLABS; i++)
     if (!(o->slabs[i] = ac_abs(ac_case_draw(i, AC_SHAPE(count), 0.1, dtype, device)))) return false;
   if (!(o->norm = ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT64, device))) return false;
-  o->call = (ac_update_call){rule,
-                             dtype,
-                             count,
+  o->call = (ac_update_call){.rule = rule,
+                             .dtype = dtype,
+                             .count = count,
                              .weight_decay = 0.1,
                              .beta1 = 0.9,
                              .beta2 = 0.99,
@@ -164,7 +173,10 @@ static void add_update(ac_case_table *table, int rule, int count, int variant) {
   const char *name = ac_phrase("%s of %s[%d]%s%s%s", names[rule], variant & IN_DOUBLE ? "float64" : "float32", count,
                                variant & CLIPPED ? ", clipped" : "", variant & AVERAGED ? ", averaged" : "",
                                variant & NOT_FINITE ? ", not finite" : "");
-  ac_case_add(table, &(ac_case){name, .settings = {rule, count, variant}, .compute = updates, .tolerance = 1e-5,
+  ac_case_add(table, &(ac_case){.name = name,
+                                .settings = {rule, count, variant},
+                                .compute = updates,
+                                .tolerance = 1e-5,
                                 .large = count > 1e5});
 }
 
@@ -189,7 +201,7 @@ static ac_tensor *train_once(optimizer *o, ac_tensor *mixing, int round, int64_t
   ac_tensor *x = ac_normal(ac_stream_split(2, round), AC_SHAPE(rows, POINTS, WIDTH), device);
   x = ac_add(ac_multiply_number(x, 1 + 0.25 * round), ac_repeat_interleave(truth, 0, MEMBERS));
   if (!weight || !x) return NULL;
-  x = ac_dense(x, &(ac_layer){weight, .activation = AC_FORMULA_gelu}, 1);
+  x = ac_dense(x, &(ac_layer){.weight = weight, .activation = AC_FORMULA_gelu}, 1);
   ac_tensor *spectrum = ac_mix_modes(ac_move_axis(ac_as_real(ac_rfft(x, (int[]){1}, 1)), -1, 1), mixing);
   x = ac_irfft(ac_as_complex(ac_move_axis(spectrum, 1, -1)), (int[]){1}, (int64_t[]){POINTS}, 1);
   x = ac_matmul(ac_subtract(x, ac_mean(x, 2, true)), weight);
@@ -223,10 +235,11 @@ static ac_value *repeat_steps(ac_device *device, const int *settings) {
 static void add_repeated_cases(ac_case_table *table) {
   static const int variants[] = {DOWNLOADING, DOWNLOADING | INTERRUPTED, 0, INTERRUPTED};
   for (int i = 0; i < AC_COUNT(variants); i++)
-    ac_case_add(table,
-                &(ac_case){ac_phrase("repeated steps %s downloads%s", variants[i] & DOWNLOADING ? "with" : "without",
-                                     variants[i] & INTERRUPTED ? ", one of another size" : ""),
-                           .settings = {i % 2 ? AC_UPDATE_SGD : AC_UPDATE_ADAMW, variants[i]}, .compute = repeat_steps,
-                           .tolerance = 1e-4});
+    ac_case_add(table, &(ac_case){.name = ac_phrase("repeated steps %s downloads%s",
+                                                    variants[i] & DOWNLOADING ? "with" : "without",
+                                                    variants[i] & INTERRUPTED ? ", one of another size" : ""),
+                                  .settings = {i % 2 ? AC_UPDATE_SGD : AC_UPDATE_ADAMW, variants[i]},
+                                  .compute = repeat_steps,
+                                  .tolerance = 1e-4});
 }
 AC_DEVICE_CASES(repeated_steps, add_repeated_cases)

@@ -35,9 +35,9 @@ static ac_domain domain_of(const formula_entry *entry, int argument) {
 static void add_pair(ac_case_table *table, const formula_entry *entry, ac_shape a, ac_shape b, ac_case_layout layout) {
   const char *name = ac_phrase("%s %s %s%s", entry->name, ac_case_layout_name(layout), ac_shape_text(a),
                                entry->arguments == 2 ? ac_phrase(" with %s", ac_shape_text(b)) : "");
-  ac_case item = {name, on_tensors, entry->arguments, .settings = {entry->formula}};
-  item.inputs[0] = (ac_case_input){a, domain_of(entry, 0), layout};
-  item.inputs[1] = (ac_case_input){b, domain_of(entry, 1)};
+  ac_case item = {.name = name, .run = on_tensors, .count = entry->arguments, .settings = {entry->formula}};
+  item.inputs[0] = (ac_case_input){.shape = a, .domain = domain_of(entry, 0), .layout = layout};
+  item.inputs[1] = (ac_case_input){.shape = b, .domain = domain_of(entry, 1)};
   ac_case_add(table, &item);
 }
 
@@ -48,14 +48,20 @@ static void add_formula(ac_case_table *table, const formula_entry *entry) {
   if (entry->arguments == 1) return;
   add_pair(table, entry, AC_SHAPE(2, 1, 5), AC_SHAPE(4, 1), AC_LAYOUT_DENSE);
   add_pair(table, entry, AC_SHAPE(17), AC_SCALAR_SHAPE, AC_LAYOUT_DENSE);
-  ac_case_add(table, &(ac_case){ac_phrase("%s with a number", entry->name), number_second,
-                                AC_INPUTS({AC_SHAPE(13), domain_of(entry, 0)}), .settings = {entry->formula, 3}});
-  ac_case_add(table, &(ac_case){ac_phrase("%s of a number", entry->name), number_first,
-                                AC_INPUTS({AC_SHAPE(13), domain_of(entry, 1)}), .settings = {entry->formula, 3}});
+  ac_case_add(table, &(ac_case){.name = ac_phrase("%s with a number", entry->name),
+                                .run = number_second,
+                                AC_INPUTS({.shape = AC_SHAPE(13), .domain = domain_of(entry, 0)}),
+                                .settings = {entry->formula, 3}});
+  ac_case_add(table, &(ac_case){.name = ac_phrase("%s of a number", entry->name),
+                                .run = number_first,
+                                AC_INPUTS({.shape = AC_SHAPE(13), .domain = domain_of(entry, 1)}),
+                                .settings = {entry->formula, 3}});
   // An op may keep less for the backward pass when one side takes no gradient.
   for (int side = 0; side < 2; side++) {
-    ac_case item = {ac_phrase("%s with input %d constant", entry->name, side + 1), on_tensors,
-                    AC_INPUTS({AC_SHAPE(8), domain_of(entry, 0)}, {AC_SHAPE(8), domain_of(entry, 1)}),
+    ac_case item = {.name = ac_phrase("%s with input %d constant", entry->name, side + 1),
+                    .run = on_tensors,
+                    AC_INPUTS({.shape = AC_SHAPE(8), .domain = domain_of(entry, 0)},
+                              {.shape = AC_SHAPE(8), .domain = domain_of(entry, 1)}),
                     .settings = {entry->formula}};
     item.inputs[side].constant = true;
     ac_case_add(table, &item);
@@ -64,19 +70,23 @@ static void add_formula(ac_case_table *table, const formula_entry *entry) {
 
 static void add_complex_formula(ac_case_table *table, const formula_entry *entry) {
   for (int kinds = 1; kinds < 1 << entry->arguments; kinds++) {
-    ac_case item = {ac_phrase("%s of %s and %s", entry->name, kinds & 1 ? "complex" : "real",
-                              entry->arguments == 1 ? "nothing"
-                              : kinds & 2           ? "complex"
-                                                    : "real"),
-                    on_tensors, entry->arguments, .settings = {entry->formula}};
-    item.inputs[0] = (ac_case_input){AC_SHAPE(3, 5), .layout = AC_LAYOUT_TRANSPOSED, .is_complex = kinds & 1};
-    item.inputs[1] = (ac_case_input){AC_SHAPE(5), .is_complex = kinds & 2};
+    ac_case item = {.name = ac_phrase("%s of %s and %s", entry->name, kinds & 1 ? "complex" : "real",
+                                      entry->arguments == 1 ? "nothing"
+                                      : kinds & 2           ? "complex"
+                                                            : "real"),
+                    .run = on_tensors,
+                    .count = entry->arguments,
+                    .settings = {entry->formula}};
+    item.inputs[0] = (ac_case_input){.shape = AC_SHAPE(3, 5), .layout = AC_LAYOUT_TRANSPOSED, .is_complex = kinds & 1};
+    item.inputs[1] = (ac_case_input){.shape = AC_SHAPE(5), .is_complex = kinds & 2};
     ac_case_add(table, &item);
   }
   for (int side = 0; entry->arguments == 2 && side < 2; side++)
-    ac_case_add(table, &(ac_case){ac_phrase("%s of complex, with a number as argument %d", entry->name, side + 1),
-                                  side ? number_second : number_first, AC_INPUTS({AC_SHAPE(5), .is_complex = true}),
-                                  .settings = {entry->formula, 3}});
+    ac_case_add(table,
+                &(ac_case){.name = ac_phrase("%s of complex, with a number as argument %d", entry->name, side + 1),
+                           .run = side ? number_second : number_first,
+                           AC_INPUTS({.shape = AC_SHAPE(5), .is_complex = true}),
+                           .settings = {entry->formula, 3}});
 }
 
 #define ENTRY(name, arguments, class, ...) [AC_FORMULA_##name] = {#name, AC_FORMULA_##name, arguments, class},
@@ -90,7 +100,10 @@ static void add_pointwise_cases(ac_case_table *table) {
   // Enough elements to be shared among threads.
   add_pair(table, &entries[AC_FORMULA_gelu], AC_SHAPE(33, 1001), AC_SCALAR_SHAPE, AC_LAYOUT_DENSE);
   add_pair(table, &entries[AC_FORMULA_multiply], AC_SHAPE(11, 1001, 3), AC_SHAPE(11, 1, 3), AC_LAYOUT_TRANSPOSED);
-  ac_case_add(table, &(ac_case){"square", number_second, AC_INPUTS({AC_SHAPE(13)}), .settings = {AC_FORMULA_power, 8}});
+  ac_case_add(table, &(ac_case){.name = "square",
+                                .run = number_second,
+                                AC_INPUTS({.shape = AC_SHAPE(13)}),
+                                .settings = {AC_FORMULA_power, 8}});
 }
 AC_CASES(pointwise, add_pointwise_cases)
 
@@ -127,7 +140,10 @@ static ac_value *in_type(ac_device *device, const int *settings) {
 static void add_typed_cases(ac_case_table *table) {
   for (int formula = AC_NO_FORMULA + 1; formula < AC_FORMULA_END; formula++)
     for (int dtype = entries[formula].class == AC_TEST ? AC_BOOL : AC_UINT8; dtype <= AC_FLOAT64; dtype++)
-      ac_case_add(table, &(ac_case){ac_phrase("%s of %s", entries[formula].name, ac_dtype_name((ac_dtype)dtype)),
-                                    .settings = {formula, dtype}, .compute = in_type, .tolerance = 1e-5});
+      ac_case_add(table,
+                  &(ac_case){.name = ac_phrase("%s of %s", entries[formula].name, ac_dtype_name((ac_dtype)dtype)),
+                             .settings = {formula, dtype},
+                             .compute = in_type,
+                             .tolerance = 1e-5});
 }
 AC_DEVICE_CASES(pointwise_types, add_typed_cases)

@@ -10,7 +10,7 @@ static void add_product(ac_case_table *table, const char *op, ac_tensor *(*run)(
   const char *name = ac_phrase("%s of %s%s %s and %s%s %s", op, a.constant ? "constant " : "",
                                ac_case_layout_name(a.layout), ac_shape_text(a.shape), b.constant ? "constant " : "",
                                ac_case_layout_name(b.layout), ac_shape_text(b.shape));
-  ac_case_add(table, &(ac_case){name, run, 2, {a, b}});
+  ac_case_add(table, &(ac_case){.name = name, .run = run, .count = 2, .inputs = {a, b}});
 }
 
 static ac_tensor *matmul(ac_tensor *const *inputs, const int *settings) {
@@ -19,7 +19,8 @@ static ac_tensor *matmul(ac_tensor *const *inputs, const int *settings) {
 }
 
 static void add_matmul(ac_case_table *table, ac_shape a, ac_case_layout a_layout, ac_shape b, ac_case_layout b_layout) {
-  add_product(table, "matmul", matmul, (ac_case_input){a, .layout = a_layout}, (ac_case_input){b, .layout = b_layout});
+  add_product(table, "matmul", matmul, (ac_case_input){.shape = a, .layout = a_layout},
+              (ac_case_input){.shape = b, .layout = b_layout});
 }
 
 static void add_dense_matmul(ac_case_table *table, ac_shape a, ac_shape b) {
@@ -52,8 +53,8 @@ static void add_matmul_cases(ac_case_table *table) {
   add_dense_matmul(table, AC_SHAPE(129, 131), AC_SHAPE(131, 130));    // large enough for it
   add_matmul(table, AC_SHAPE(129, 131), AC_LAYOUT_TRANSPOSED, AC_SHAPE(131, 130), AC_LAYOUT_PADDED);
   for (int side = 0; side < 2; side++)
-    add_product(table, "matmul", matmul, (ac_case_input){AC_SHAPE(3, 4), .constant = side == 0},
-                (ac_case_input){AC_SHAPE(4, 5), .constant = side == 1});
+    add_product(table, "matmul", matmul, (ac_case_input){.shape = AC_SHAPE(3, 4), .constant = side == 0},
+                (ac_case_input){.shape = AC_SHAPE(4, 5), .constant = side == 1});
 }
 AC_CASES(matmul, add_matmul_cases)
 
@@ -69,25 +70,32 @@ typedef struct {
 } mixing;
 
 static void add_mix(ac_case_table *table, mixing m) {
-  add_product(
-      table, "mix_modes", mix,
-      (ac_case_input){AC_SHAPE(m.batch, 2, m.modes, m.inputs), .layout = m.layout, .constant = m.constant_spectrum},
-      (ac_case_input){AC_SHAPE(m.modes, m.inputs, m.outputs), .layout = m.layout, .is_complex = true,
-                      .constant = m.constant_weight});
+  add_product(table, "mix_modes", mix,
+              (ac_case_input){.shape = AC_SHAPE(m.batch, 2, m.modes, m.inputs),
+                              .layout = m.layout,
+                              .constant = m.constant_spectrum},
+              (ac_case_input){.shape = AC_SHAPE(m.modes, m.inputs, m.outputs),
+                              .layout = m.layout,
+                              .is_complex = true,
+                              .constant = m.constant_weight});
 }
 
 static void add_mix_cases(ac_case_table *table) {
   for (int i = 0; i < WIDTHS; i++) {
-    add_mix(table, (mixing){i + 1, 3, widths[i], widths[i]});
-    add_mix(table, (mixing){i + 1, 1, widths[i], widths[(i + 3) % WIDTHS]});
+    add_mix(table, (mixing){.batch = i + 1, .modes = 3, .inputs = widths[i], .outputs = widths[i]});
+    add_mix(table, (mixing){.batch = i + 1, .modes = 1, .inputs = widths[i], .outputs = widths[(i + 3) % WIDTHS]});
   }
-  for (ac_case_layout layout = 0; layout < AC_LAYOUTS; layout++) add_mix(table, (mixing){2, 2, 3, 2, layout});
-  add_mix(table, (mixing){2, 3, 5, 3, .constant_spectrum = true});
-  add_mix(table, (mixing){2, 3, 5, 3, .constant_weight = true});
-  add_mix(table, (mixing){130, 2, 3, 2}); // each of the three products in turn is deeper than 256
-  add_mix(table, (mixing){2, 2, 259, 3});
-  add_mix(table, (mixing){2, 2, 3, 131});
-  add_mix(table, (mixing){9, 23, 17, 33}); // on all threads
+  for (ac_case_layout layout = 0; layout < AC_LAYOUTS; layout++)
+    add_mix(table, (mixing){.batch = 2, .modes = 2, .inputs = 3, .outputs = 2, .layout = layout});
+  add_mix(table, (mixing){.batch = 2, .modes = 3, .inputs = 5, .outputs = 3, .constant_spectrum = true});
+  add_mix(table, (mixing){.batch = 2, .modes = 3, .inputs = 5, .outputs = 3, .constant_weight = true});
+  add_mix(table, (mixing){.batch = 130,
+                          .modes = 2,
+                          .inputs = 3,
+                          .outputs = 2}); // each of the three products in turn is deeper than 256
+  add_mix(table, (mixing){.batch = 2, .modes = 2, .inputs = 259, .outputs = 3});
+  add_mix(table, (mixing){.batch = 2, .modes = 2, .inputs = 3, .outputs = 131});
+  add_mix(table, (mixing){.batch = 9, .modes = 23, .inputs = 17, .outputs = 33}); // on all threads
 }
 AC_CASES(mix, add_mix_cases)
 
@@ -96,16 +104,17 @@ static void add_product_sizes(ac_case_table *table) {
   for (int i = 0; i < AC_COUNT(sizes); i++) {
     add_dense_matmul(table, AC_SHAPE(2, sizes[i], 3), AC_SHAPE(3, 5));
     add_matmul(table, AC_SHAPE(3, sizes[i]), AC_LAYOUT_TRANSPOSED, AC_SHAPE(sizes[i], 5), AC_LAYOUT_PADDED);
-    add_mix(table, (mixing){sizes[i], 2, 3, 2});
-    add_mix(table, (mixing){2, sizes[i], 2, 3});
-    add_mix(table, (mixing){3, 2, sizes[i], 2});
-    add_mix(table, (mixing){3, 2, 2, sizes[i]});
+    add_mix(table, (mixing){.batch = sizes[i], .modes = 2, .inputs = 3, .outputs = 2});
+    add_mix(table, (mixing){.batch = 2, .modes = sizes[i], .inputs = 2, .outputs = 3});
+    add_mix(table, (mixing){.batch = 3, .modes = 2, .inputs = sizes[i], .outputs = 2});
+    add_mix(table, (mixing){.batch = 3, .modes = 2, .inputs = 2, .outputs = sizes[i]});
   }
   int small = table->count;
-  for (int width = 16; width <= 128; width *= 2) add_mix(table, (mixing){width / 2 + 1, 3, width, width});
+  for (int width = 16; width <= 128; width *= 2)
+    add_mix(table, (mixing){.batch = width / 2 + 1, .modes = 3, .inputs = width, .outputs = width});
   add_dense_matmul(table, AC_SHAPE(AC_BEYOND_GRID, 1, 2), AC_SHAPE(AC_BEYOND_GRID, 2, 2));
-  add_mix(table, (mixing){1, AC_BEYOND_GRID, 1, 2});
-  add_mix(table, (mixing){AC_BEYOND_GRID, 1, 2, 1});
+  add_mix(table, (mixing){.batch = 1, .modes = AC_BEYOND_GRID, .inputs = 1, .outputs = 2});
+  add_mix(table, (mixing){.batch = AC_BEYOND_GRID, .modes = 1, .inputs = 2, .outputs = 1});
   ac_case_mark_large(table, small);
 }
 AC_DEVICE_CASES(product_sizes, add_product_sizes)

@@ -19,23 +19,24 @@ static void add_reduction(ac_case_table *table, int kind, ac_case_input x, int a
   static const char *const names[REDUCTIONS] = {"sum", "mean", "max", "min", "std"};
   const char *name = ac_phrase("%s of %s%s %s over the axes 0x%x", names[kind], ac_case_layout_name(x.layout),
                                x.is_complex ? " complex" : "", ac_shape_text(x.shape), (unsigned)axes);
-  ac_case_add(table, &(ac_case){name, reduce, 1, {x}, {kind, axes, axes & 1}});
+  ac_case_add(table,
+              &(ac_case){.name = name, .run = reduce, .count = 1, .inputs = {x}, .settings = {kind, axes, axes & 1}});
 }
 
 static void add_reduce_cases(ac_case_table *table) {
   for (int kind = 0; kind < REDUCTIONS; kind++) {
     for (int axes = kind == DEVIATION; axes < 8; axes++)
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(3, 4, 5)}, axes);
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(3, 4, 5)}, axes);
     for (ac_case_layout layout = AC_LAYOUT_STRIDED; layout < AC_LAYOUTS; layout++)
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(2, 3, 5), .layout = layout}, 5);
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(2, 3, 5), .layout = layout}, 5);
     if (kind != MAXIMUM && kind != MINIMUM)
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(3, 5), .is_complex = true}, 2);
-    add_reduction(table, kind, (ac_case_input){AC_SHAPE(2, 5, 257)}, 2); // two blocks of columns
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(3, 5), .is_complex = true}, 2);
+    add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(2, 5, 257)}, 2); // two blocks of columns
   }
   // Long axes are cut into pieces, which threads share.
-  add_reduction(table, MEAN, (ac_case_input){AC_SHAPE(50001), AC_DOMAIN_POSITIVE}, 1);
-  add_reduction(table, SUM, (ac_case_input){AC_SHAPE(2, 5501, 5)}, 2);
-  add_reduction(table, MAXIMUM, (ac_case_input){AC_SHAPE(257, 259)}, 1);
+  add_reduction(table, MEAN, (ac_case_input){.shape = AC_SHAPE(50001), .domain = AC_DOMAIN_POSITIVE}, 1);
+  add_reduction(table, SUM, (ac_case_input){.shape = AC_SHAPE(2, 5501, 5)}, 2);
+  add_reduction(table, MAXIMUM, (ac_case_input){.shape = AC_SHAPE(257, 259)}, 1);
 }
 AC_CASES(reduce, add_reduce_cases)
 
@@ -50,12 +51,14 @@ static void add_loss(ac_case_table *table, ac_loss_kind kind, ac_shape forecast,
   static const char *const names[] = {
       [AC_LOSS_SQUARE] = "square", [AC_LOSS_ABSOLUTE] = "absolute", [AC_LOSS_CRPS] = "CRPS"};
   ac_shape truth = ac_shape_splice(forecast, 1, 2, AC_SCALAR_SHAPE);
-  ac_case item = {ac_phrase("%s%s loss of %s %s", weighted ? "weighted " : "", names[kind], ac_case_layout_name(layout),
-                            ac_shape_text(forecast)),
-                  loss, weighted ? 3 : 2, .settings = {kind}};
-  item.inputs[0] = (ac_case_input){forecast, .layout = layout};
-  item.inputs[1] = (ac_case_input){truth, .layout = layout, .constant = true};
-  item.inputs[2] = (ac_case_input){truth, AC_DOMAIN_MASK, layout, .constant = true};
+  ac_case item = {.name = ac_phrase("%s%s loss of %s %s", weighted ? "weighted " : "", names[kind],
+                                    ac_case_layout_name(layout), ac_shape_text(forecast)),
+                  .run = loss,
+                  .count = weighted ? 3 : 2,
+                  .settings = {kind}};
+  item.inputs[0] = (ac_case_input){.shape = forecast, .layout = layout};
+  item.inputs[1] = (ac_case_input){.shape = truth, .layout = layout, .constant = true};
+  item.inputs[2] = (ac_case_input){.shape = truth, .domain = AC_DOMAIN_MASK, .layout = layout, .constant = true};
   ac_case_add(table, &item);
 }
 
@@ -76,17 +79,17 @@ static void add_reduce_sizes(ac_case_table *table) {
   static const int sizes[] = AC_BOUNDARY_SIZES;
   for (int i = 0; i < AC_COUNT(sizes); i++) {
     for (int kind = SUM; kind <= MINIMUM; kind++) {
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(3, sizes[i])}, 2);
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(2, sizes[i], 3)}, 2);
-      add_reduction(table, kind, (ac_case_input){AC_SHAPE(2, 3, sizes[i])}, 2);
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(3, sizes[i])}, 2);
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(2, sizes[i], 3)}, 2);
+      add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(2, 3, sizes[i])}, 2);
     }
   }
   int small = table->count;
   for (int kind = MEAN; kind <= MAXIMUM; kind++) {
-    add_reduction(table, kind, (ac_case_input){AC_SHAPE(300001), AC_DOMAIN_POSITIVE}, 1);
-    add_reduction(table, kind, (ac_case_input){AC_SHAPE(4099, 33)}, 1);
-    add_reduction(table, kind, (ac_case_input){AC_SHAPE(AC_BEYOND_GRID, 3)}, 2);
-    add_reduction(table, kind, (ac_case_input){AC_SHAPE(AC_BEYOND_GRID, 2, 2)}, 2);
+    add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(300001), .domain = AC_DOMAIN_POSITIVE}, 1);
+    add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(4099, 33)}, 1);
+    add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(AC_BEYOND_GRID, 3)}, 2);
+    add_reduction(table, kind, (ac_case_input){.shape = AC_SHAPE(AC_BEYOND_GRID, 2, 2)}, 2);
   }
   ac_case_mark_large(table, small);
 }

@@ -38,37 +38,40 @@ static void add_view_cases(ac_case_table *table) {
     ac_tensor *(*run)(ac_tensor *const *inputs, const int *settings);
     int count, kinds;
   } views[] = {
-      {"reshape", reshape, 1, REAL | COMPLEX},
-      {"recompute", recomputed, 1, REAL},
-      {"permute", permute, 1, REAL | COMPLEX},
-      {"slice", slice, 1, REAL | COMPLEX},
-      {"select", selection, 1, REAL},
-      {"broadcast", broadcast, 1, REAL | COMPLEX},
-      {"rearrange", rearrange, 1, REAL},
-      {"clone", copy, 1, REAL | COMPLEX},
-      {"repeat_interleave", repeat, 1, REAL},
-      {"concat", concat, 2, REAL | COMPLEX},
-      {"stack", stack, 2, REAL},
-      {"real", real_part, 1, COMPLEX},
-      {"imag", imaginary_part, 1, COMPLEX},
-      {"conj", conjugate, 1, COMPLEX},
-      {"complex", from_parts, 2, REAL},
-      {"as_complex", from_pairs, 1, REAL},
-      {"cast to complex", to_complex, 1, REAL},
-      {"cast through double", through_double, 1, REAL | COMPLEX},
-      {"move through the host", through_host, 1, REAL | COMPLEX},
+      {.name = "reshape", .run = reshape, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "recompute", .run = recomputed, .count = 1, .kinds = REAL},
+      {.name = "permute", .run = permute, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "slice", .run = slice, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "select", .run = selection, .count = 1, .kinds = REAL},
+      {.name = "broadcast", .run = broadcast, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "rearrange", .run = rearrange, .count = 1, .kinds = REAL},
+      {.name = "clone", .run = copy, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "repeat_interleave", .run = repeat, .count = 1, .kinds = REAL},
+      {.name = "concat", .run = concat, .count = 2, .kinds = REAL | COMPLEX},
+      {.name = "stack", .run = stack, .count = 2, .kinds = REAL},
+      {.name = "real", .run = real_part, .count = 1, .kinds = COMPLEX},
+      {.name = "imag", .run = imaginary_part, .count = 1, .kinds = COMPLEX},
+      {.name = "conj", .run = conjugate, .count = 1, .kinds = COMPLEX},
+      {.name = "complex", .run = from_parts, .count = 2, .kinds = REAL},
+      {.name = "as_complex", .run = from_pairs, .count = 1, .kinds = REAL},
+      {.name = "cast to complex", .run = to_complex, .count = 1, .kinds = REAL},
+      {.name = "cast through double", .run = through_double, .count = 1, .kinds = REAL | COMPLEX},
+      {.name = "move through the host", .run = through_host, .count = 1, .kinds = REAL | COMPLEX},
   };
   for (int i = 0; i < AC_COUNT(views); i++) {
     for (int kind = REAL; kind <= COMPLEX; kind++) {
       for (ac_case_layout layout = 0; views[i].kinds & kind && layout < AC_LAYOUTS; layout++) {
         const char *name =
             ac_phrase("%s of %s %s", views[i].name, ac_case_layout_name(layout), kind == REAL ? "real" : "complex");
-        ac_case_input x = {AC_SHAPE(2, 3, 4), .layout = layout, .is_complex = kind == COMPLEX};
-        ac_case_add(table, &(ac_case){name, views[i].run, views[i].count, {x, {x.shape}}});
+        ac_case_input x = {.shape = AC_SHAPE(2, 3, 4), .layout = layout, .is_complex = kind == COMPLEX};
+        ac_case_add(
+            table,
+            &(ac_case){.name = name, .run = views[i].run, .count = views[i].count, .inputs = {x, {.shape = x.shape}}});
       }
     }
   }
-  ac_case_add(table, &(ac_case){"clone, shared among threads", copy,
-                                AC_INPUTS({AC_SHAPE(3, 129, 131), .layout = AC_LAYOUT_TRANSPOSED})});
+  ac_case_add(table, &(ac_case){.name = "clone, shared among threads",
+                                .run = copy,
+                                AC_INPUTS({.shape = AC_SHAPE(3, 129, 131), .layout = AC_LAYOUT_TRANSPOSED})});
 }
 AC_CASES(view, add_view_cases)

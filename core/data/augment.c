@@ -4,7 +4,7 @@
 #include "core/source/view.h"
 
 static const ac_value *check_axes(const ac_value *value, const char *path) {
-  static const ac_option names = {"", AC_OPTION_STRING, .list = true};
+  static const ac_option names = {.name = "", .type = AC_OPTION_STRING, .list = true};
   if (value->kind == AC_BOOLEAN) return value;
   const ac_value *checked = ac_option_check(&names, value, path);
   return checked ? checked : ac_refuse("%s: expected true, or names of axes; got %s", path, ac_value_describe(value));
@@ -12,9 +12,9 @@ static const ac_value *check_axes(const ac_value *value, const char *path) {
 
 #define AXES .takes = "names of axes, or true for all", .check = check_axes
 const ac_option ac_augment_options[] = {
-    {"flip", AC_OPTION_CUSTOM, NULL, "axes to mirror", AXES},
-    {"roll", AC_OPTION_CUSTOM, NULL, "axes to shift along, of those that may be periodic", AXES},
-    {"rotate", AC_OPTION_CUSTOM, NULL, "axes among which to make quarter turns", AXES},
+    {.name = "flip", .type = AC_OPTION_CUSTOM, .help = "axes to mirror", AXES},
+    {.name = "roll", .type = AC_OPTION_CUSTOM, .help = "axes to shift along, of those that may be periodic", AXES},
+    {.name = "rotate", .type = AC_OPTION_CUSTOM, .help = "axes among which to make quarter turns", AXES},
     AC_COMPONENT_OPTIONS,
     {0},
 };

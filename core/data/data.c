@@ -20,7 +20,7 @@ static bool add_named(ac_layout *draft, const ac_source *source, ac_role role, c
   if (role == AC_FORCINGS && ac_is_clock(name)) {
     if (source->timeline.calendar == AC_CALENDAR_NONE)
       return ac_refuse("data.forcings: %s needs dates, but %s has none; remove it", name, source->name);
-    draft->roles[AC_CLOCKS].items[draft->roles[AC_CLOCKS].count++] = (ac_field){name};
+    draft->roles[AC_CLOCKS].items[draft->roles[AC_CLOCKS].count++] = (ac_field){.name = name};
     return true;
   }
   int index = ac_names_find(AC_FIELD_NAMES(source->fields), name);

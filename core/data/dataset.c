@@ -51,6 +51,11 @@ ac_dataset *ac_dataset_new(ac_data *data, ac_part part, int64_t leads, const cha
   if (too_short)
     ac_log("warning: %lld trajectories in %s are shorter than a window of %lld frames, and are left out",
            (long long)too_short, name, (long long)span);
-  *set = (ac_dataset){{windows, read_item}, data, ranges, leads, before, windows};
+  *set = (ac_dataset){.sequence = {windows, read_item},
+                      .data = data,
+                      .ranges = ranges,
+                      .leads = leads,
+                      .windows_before = before,
+                      .windows = windows};
   return set;
 }

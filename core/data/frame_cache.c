@@ -65,7 +65,8 @@ ac_frame_cache *ac_frame_cache_new(const ac_data *data, double budget_bytes) {
   int wanted = data->layout->predicted.count + data->layout->roles[AC_FORCINGS].count;
   ac_frame_cache *cache = ac_object_new(sizeof *cache, destroy_cache);
   if (!ac_hold(cache, source)) return NULL;
-  *cache = (ac_frame_cache){source, ac_shape_join(data->grid, AC_SHAPE(wanted)), .budget = budget_bytes};
+  *cache =
+      (ac_frame_cache){.source = source, .frame = ac_shape_join(data->grid, AC_SHAPE(wanted)), .budget = budget_bytes};
   cache->channels = ac_hold(cache, ac_array_new(wanted, sizeof(int)));
   cache->places = ac_hold(cache, ac_array_new(wanted, sizeof(int)));
   cache->frames_before = ac_hold(cache, ac_array_new(source->trajectories + 1, sizeof(int64_t)));
@@ -120,7 +121,7 @@ static void *read_item(const void *context, int64_t item) {
   const ac_frame_cache *cache = context;
   int64_t fixed = item - fixed_item(cache, 0, false);
   if (fixed >= 0) return read_fixed(cache, fixed / 2, fixed % 2);
-  ac_start position = {ac_part_holding(cache->frames_before, cache->source->trajectories, item)};
+  ac_start position = {.trajectory = ac_part_holding(cache->frames_before, cache->source->trajectories, item)};
   position.frame = item - cache->frames_before[position.trajectory];
   return cache->packs ? (void *)read_packed_frame(cache, position) : read_frames(cache, position, 1);
 }

@@ -3,10 +3,10 @@
 #include "core/tensor/ops.h"
 
 static const ac_option field_options[] = {
-    {"name", AC_OPTION_STRING, .help = "the field's name", .required = true},
-    {"units", AC_OPTION_STRING, "\"\""},
-    {"long_name", AC_OPTION_STRING, "\"\""},
-    {"standard_name", AC_OPTION_STRING, "\"\""},
+    {.name = "name", .type = AC_OPTION_STRING, .help = "the field's name", .required = true},
+    {.name = "units", .type = AC_OPTION_STRING, .fallback = "\"\""},
+    {.name = "long_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
+    {.name = "standard_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
     {0},
 };
 
@@ -21,14 +21,23 @@ static const ac_option description_options[] = {
     ROLE("clocks"),
     ROLE("constant_fields"),
     ROLE("constant_scalars"),
-    {"inputs", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1024)},
-    {"outputs", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1024)},
-    {"calendar", AC_OPTION_STRING, "\"none\""},
-    {"step", AC_OPTION_NUMBER, "0"},
-    {"step_months", AC_OPTION_INTEGER, "0", AC_RANGE(0, 1e6)},
-    {"grid", AC_OPTION_INTEGER, .help = "the grid's sizes", .list = true, .required = true, AC_AT_LEAST(1)},
-    {"boundary", AC_OPTION_INTEGER, .help = "the codes at the ends of each axis", .list = true, AC_RANGE(0, 2)},
-    {"north_first", AC_OPTION_BOOLEAN},
+    {.name = "inputs", .type = AC_OPTION_INTEGER, .fallback = "1", AC_RANGE(1, 1024)},
+    {.name = "outputs", .type = AC_OPTION_INTEGER, .fallback = "1", AC_RANGE(1, 1024)},
+    {.name = "calendar", .type = AC_OPTION_STRING, .fallback = "\"none\""},
+    {.name = "step", .type = AC_OPTION_NUMBER, .fallback = "0"},
+    {.name = "step_months", .type = AC_OPTION_INTEGER, .fallback = "0", AC_RANGE(0, 1e6)},
+    {.name = "grid",
+     .type = AC_OPTION_INTEGER,
+     .help = "the grid's sizes",
+     .list = true,
+     .required = true,
+     AC_AT_LEAST(1)},
+    {.name = "boundary",
+     .type = AC_OPTION_INTEGER,
+     .help = "the codes at the ends of each axis",
+     .list = true,
+     AC_RANGE(0, 2)},
+    {.name = "north_first", .type = AC_OPTION_BOOLEAN},
     {0},
 };
 
@@ -89,8 +98,10 @@ ac_layout *ac_layout_from_description(const ac_value *description) {
     const ac_value *list = ac_value_get(description, ac_role_name((ac_role)role));
     layout->roles[role] = (ac_fields){next, list->count};
     for (int i = 0; i < list->count; i++)
-      *next++ = (ac_field){ac_get_string(list->items[i], "name"), ac_get_string(list->items[i], "units"),
-                           ac_get_string(list->items[i], "long_name"), ac_get_string(list->items[i], "standard_name")};
+      *next++ = (ac_field){.name = ac_get_string(list->items[i], "name"),
+                           .units = ac_get_string(list->items[i], "units"),
+                           .long_name = ac_get_string(list->items[i], "long_name"),
+                           .standard_name = ac_get_string(list->items[i], "standard_name")};
   }
   layout->description = description;
   layout->predicted = layout->roles[AC_STATE];

@@ -7,7 +7,11 @@ ac_loader *ac_loader_new(const ac_sequence *sequence, ac_loader_options options)
   if (!order) return NULL;
   for (int64_t i = 0; i < sequence->length; i++) order[i] = i;
   int64_t spare = options.drop_last ? 0 : options.batch_size - 1;
-  *loader = (ac_loader){sequence, options, (sequence->length + spare) / options.batch_size, order, -1};
+  *loader = (ac_loader){.sequence = sequence,
+                        .options = options,
+                        .batches = (sequence->length + spare) / options.batch_size,
+                        .order = order,
+                        .ordered_epoch = -1};
   return loader;
 }
 

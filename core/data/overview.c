@@ -155,9 +155,10 @@ static ac_value *describe_layout(const ac_source *source) {
 ac_value *ac_source_overview(ac_source *source) {
   if (!source) return NULL;
   ac_scope scope = ac_scope_enter();
-  survey s = {ac_array_new(source->fields.count, sizeof(tally)), ac_array_new(source->constants.count, sizeof(tally)),
-              ac_array_new(source->scalars.count, sizeof(tally)),
-              ac_array_new(source->time_scalars.count, sizeof(tally))};
+  survey s = {.fields = ac_array_new(source->fields.count, sizeof(tally)),
+              .constants = ac_array_new(source->constants.count, sizeof(tally)),
+              .scalars = ac_array_new(source->scalars.count, sizeof(tally)),
+              .time_scalars = ac_array_new(source->time_scalars.count, sizeof(tally))};
   ac_value *table = describe_layout(source);
   if (!table || !s.fields || !s.constants || !s.scalars || !s.time_scalars) return ac_scope_return(scope, NULL);
   for (int64_t i = 0; i < source->trajectories; i++) s.frames += source->lengths[i];

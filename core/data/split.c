@@ -5,7 +5,7 @@
 const char *const ac_part_names[AC_PARTS] = {"train", "valid", "test"};
 
 static const ac_value *check_part(const ac_value *value, const char *path) {
-  static const ac_option bound = {"", AC_OPTION_INTEGER, .list = true};
+  static const ac_option bound = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   if ((value->kind == AC_NUMBER || value->kind == AC_INTEGER) && value->number >= 0 && value->number <= 1) return value;
   const ac_value *range = value->kind == AC_LIST && value->count == 2 ? ac_option_check(&bound, value, path) : NULL;
   if (range && range->items[0]->integer && range->items[1]->integer) return range;
@@ -15,10 +15,12 @@ static const ac_value *check_part(const ac_value *value, const char *path) {
 
 #define PART .takes = "a fraction, or { first, last }", .check = check_part
 const ac_option ac_split_options[] = {
-    {"train", AC_OPTION_CUSTOM, NULL, "gives the statistics and trains the weights", PART},
-    {"valid", AC_OPTION_CUSTOM, NULL, "chooses the best weights, and calibrates", PART},
-    {"test", AC_OPTION_CUSTOM, NULL, "is scored", PART},
-    {"by", AC_OPTION_STRING, NULL, "what is divided; by default time for one series, and otherwise trajectories",
+    {.name = "train", .type = AC_OPTION_CUSTOM, .help = "gives the statistics and trains the weights", PART},
+    {.name = "valid", .type = AC_OPTION_CUSTOM, .help = "chooses the best weights, and calibrates", PART},
+    {.name = "test", .type = AC_OPTION_CUSTOM, .help = "is scored", PART},
+    {.name = "by",
+     .type = AC_OPTION_STRING,
+     .help = "what is divided; by default time for one series, and otherwise trajectories",
      AC_CHOICES("time", "trajectory")},
     {0},
 };

@@ -1,7 +1,8 @@
 #include "core/data/starts.h"
 
 static const ac_value *check_item(const ac_value *item, const char *path) {
-  static const ac_option whole = {"", AC_OPTION_INTEGER}, pair = {"", AC_OPTION_INTEGER, .list = true};
+  static const ac_option whole = {.name = "", .type = AC_OPTION_INTEGER},
+                         pair = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   if (item->kind == AC_STRING) return item;
   const ac_value *checked = ac_option_check(item->count == 2 ? &pair : &whole, item, path);
   if (checked && (checked->count ? checked->items[0]->integer && checked->items[1]->integer : checked->integer))
@@ -19,7 +20,7 @@ const ac_value *ac_starts_check(const ac_value *value, const char *path) {
   return list;
 }
 
-static const ac_option keyword = {"", AC_OPTION_STRING, AC_CHOICES("all", "first")};
+static const ac_option keyword = {.name = "", .type = AC_OPTION_STRING, AC_CHOICES("all", "first")};
 
 const ac_value *ac_starts_check_or_keyword(const ac_value *value, const char *path) {
   bool is_word = value->kind == AC_STRING && (*value->string < '0' || *value->string > '9');

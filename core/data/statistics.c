@@ -173,7 +173,7 @@ ac_value *ac_statistics_compute(ac_data *data) {
   if (!data) return NULL;
   const ac_layout *layout = data->layout;
   ac_scope scope = ac_scope_enter();
-  survey s = {data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count};
+  survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count};
   s.frame_size = ac_shape_count(data->grid) * s.channels;
   bool ok = (s.varying = ac_array_new(s.channels, sizeof(tally))) &&
             (s.constants = ac_array_new(layout->roles[AC_CONSTANTS].count, sizeof(tally))) &&

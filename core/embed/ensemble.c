@@ -39,7 +39,7 @@ static autocast_ensemble *make(autocast_model *model, int members, int64_t seed)
   if (members < 1) return ac_refuse("autocast_ensemble_new: expected at least 1 member, got %d", members);
   autocast_ensemble *e = ac_object_new(sizeof *e, destroy_ensemble);
   if (!ac_hold(e, model->model)) return NULL;
-  *e = (autocast_ensemble){model->model, members, seed, model->model->layout->grid};
+  *e = (autocast_ensemble){.model = model->model, .members = members, .seed = seed, .grid = model->model->layout->grid};
   return e;
 }
 
@@ -68,7 +68,7 @@ static bool replace(void *slot, const void *object) { return object && ac_assign
 
 static bool set_grid(autocast_ensemble *e, const int64_t *sizes, int axes) {
   if (!sizes || axes != e->grid.ndim) return ac_refuse("expected the sizes of the model's %d axes", e->grid.ndim);
-  ac_shape grid = {axes};
+  ac_shape grid = {.ndim = axes};
   double points = 1;
   for (int axis = 0; axis < axes; axis++) points *= (double)AC_MAX(0, grid.size[axis] = sizes[axis]);
   if (points < 1 || points > 1e10)
@@ -130,7 +130,7 @@ static bool start(autocast_ensemble *e, const float *frames, size_t count, const
   const ac_batch *batch = sample ? ac_batch_collate(&sample, 1) : NULL;
   forcing_queue *queue = batch ? ac_object_new(sizeof *queue, destroy_queue) : NULL;
   if (!queue) return false;
-  *queue = (forcing_queue){{take_forcings, queue}, layout};
+  *queue = (forcing_queue){.function = {take_forcings, queue}, .layout = layout};
   if (!replace(&queue->frames, ac_value_list())) return false;
   ac_assign(&e->batch, batch);
   ac_assign(&e->batch_perturb, e->perturb);
@@ -168,8 +168,10 @@ static bool step(autocast_ensemble *e, float *forecast, size_t count) {
   ac_value *rest = ac_value_list();
   for (int64_t i = needed - queue->taken; i < queue->frames->count; i++)
     rest = ac_value_append(rest, queue->frames->items[i]);
-  ac_rollout_options options = {e->members, .stream = ac_stream_named((ac_stream)e->seed, "rollout"),
-                                .forcings = forced ? &queue->function : NULL, .perturb = e->batch_perturb};
+  ac_rollout_options options = {.members = e->members,
+                                .stream = ac_stream_named((ac_stream)e->seed, "rollout"),
+                                .forcings = forced ? &queue->function : NULL,
+                                .perturb = e->batch_perturb};
   if (!rest || (!e->rollout && !replace(&e->rollout, ac_rollout_new(e->model, e->batch, options)))) return false;
   const float *values = ac_to_host(ac_rollout_next(e->rollout), AC_FLOAT32);
   if (!values) return ac_assign(&e->batch, NULL), false; // the rollout may have moved on

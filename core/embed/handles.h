@@ -19,7 +19,7 @@ typedef struct {
 } ac_embed_call;
 
 static inline ac_embed_call ac_embed_enter(void) {
-  ac_embed_call call = {ac_scope_enter()};
+  ac_embed_call call = {.scope = ac_scope_enter()};
   fegetenv(&call.hosts);
   fesetenv(FE_DFL_ENV);
   return call;

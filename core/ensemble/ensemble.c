@@ -37,15 +37,15 @@ static ac_ensemble *make(ac_model *model, ac_data *data, const ac_starts *starts
                          const ac_batch_sizes *sizes, const ac_value *options, const char *stage, int64_t seed) {
   ac_ensemble *ensemble = ac_object_new(sizeof *ensemble, NULL);
   if (!ac_hold(ensemble, starts) || !ac_hold(ensemble, model) || !ac_hold(ensemble, data)) return NULL;
-  *ensemble = (ac_ensemble){model,
-                            data,
-                            starts,
-                            leads,
-                            ac_get_integer(options, "members"),
-                            ac_get_integer(options, "stride"),
-                            ac_get_integer(options, "batch_size"),
-                            ac_stream_named((ac_stream)seed, "rollout"),
-                            ac_hold(ensemble, sizes)};
+  *ensemble = (ac_ensemble){.model = model,
+                            .data = data,
+                            .starts = starts,
+                            .leads = leads,
+                            .members = ac_get_integer(options, "members"),
+                            .stride = ac_get_integer(options, "stride"),
+                            .batch_size = ac_get_integer(options, "batch_size"),
+                            .stream = ac_stream_named((ac_stream)seed, "rollout"),
+                            .sizes = ac_hold(ensemble, sizes)};
   if (sizes && !ensemble->sizes) return NULL;
   const ac_layout *layout = model->layout;
   if (!ac_rollout_check_stride(layout, ensemble->stride, ac_phrase("%s.stride", stage))) return NULL;
@@ -128,14 +128,21 @@ ac_members *ac_ensemble_rollout(const ac_ensemble *ensemble, const ac_piece *pie
     if (!(samples[i] = ac_data_sample(ensemble->data, start, 0, false))) return NULL;
   }
   *forcings = (data_forcings){{read_forcings, forcings}, ensemble, piece};
-  ac_rollout_options options = {piece->members, piece->first_member, ensemble->stride, .stream = ensemble->stream};
+  ac_rollout_options options = {.members = piece->members,
+                                .first_member = piece->first_member,
+                                .stride = ensemble->stride,
+                                .stream = ensemble->stream};
   if (ac_layout_forcing_channels(ensemble->model->layout)) options.forcings = &forcings->function;
   if (!resumes) options.perturb = ensemble->perturb;
   return ac_members_new(ensemble->model, ac_batch_collate(samples, (int)piece->count), options);
 }
 
 bool ac_ensemble_estimate(const ac_ensemble *ensemble, double *seconds) {
-  ac_piece piece = {0, 1, AC_MIN(ensemble->batch_size, ensemble->starts->count), 0, ensemble->members};
+  ac_piece piece = {.first = 0,
+                    .step = 1,
+                    .count = AC_MIN(ensemble->batch_size, ensemble->starts->count),
+                    .first_member = 0,
+                    .members = ensemble->members};
   double calls = 0; // counted for each start
   for (int64_t i = 0; i < ensemble->starts->count; i++)
     calls += ceil((double)ac_ensemble_leads(ensemble, i) / (double)ensemble->stride);

@@ -145,7 +145,12 @@ static bool run_all(const ac_ensemble *ensemble, const char *task, ac_sink sink,
   ac_data *data = ensemble->data;
   data->source->cursors = AC_MIN(ensemble->batch_size, starts / ac_team().size) + (ac_team().size > 1 ? 2 : 0);
   if (data->forcing_source) data->forcing_source->cursors = data->source->cursors;
-  runner run = {ensemble, task, &sink, progress, round_from(ensemble, 0), watch};
+  runner run = {.ensemble = ensemble,
+                .task = task,
+                .sink = &sink,
+                .progress = progress,
+                .position = round_from(ensemble, 0),
+                .watch = watch};
   run.total = ensemble->sizes ? ensemble->sizes->len : starts * ensemble->leads;
   bool ok = begin(&run);
   run.met = ac_seconds();

@@ -3,7 +3,7 @@
 #include "core/base/log.h"
 
 const ac_value *ac_leads_check(const ac_value *value, const char *path) {
-  static const ac_option number = {"", AC_OPTION_INTEGER, AC_RANGE(1, AC_MAX_STEPS)};
+  static const ac_option number = {.name = "", .type = AC_OPTION_INTEGER, AC_RANGE(1, AC_MAX_STEPS)};
   if (value->kind == AC_STRING && strcmp(value->string, "all") == 0) return value;
   const ac_value *checked = ac_option_check(&number, value, path);
   if (checked || ac_error_status() != AC_REFUSED) return checked;

@@ -23,7 +23,7 @@ typedef struct {
 } records;
 
 static records describe(const ac_ensemble *ensemble, const ac_sink *sink, const char *key, ac_position position) {
-  records file = {ensemble, {.ranks = ac_team().size, .position = position}};
+  records file = {.ensemble = ensemble, .header = {.ranks = ac_team().size, .position = position}};
   for (int i = 0; i < sink->sum_count; i++) file.sums_bytes += (size_t)sink->sums[i].count * sizeof(double);
   file.window_bytes = (size_t)ac_shape_count(ac_start_group_windows_shape(ensemble, 1)) * sizeof(float);
   int64_t sizes[] = {ensemble->leads,           ensemble->members,        ensemble->stride,

@@ -28,12 +28,16 @@ static int64_t running(const ac_ensemble *ensemble, ac_piece piece, int64_t lead
 
 int ac_start_group_pieces(const ac_ensemble *ensemble, ac_position position, int rank, ac_piece pieces[AC_MAX_PIECES]) {
   int64_t ranks = ac_team().size, all = ensemble->members, each = position.count / ranks;
-  ac_piece dealt = {position.first + rank, ranks, each, 0, all};
+  ac_piece dealt = {.first = position.first + rank, .step = ranks, .count = each, .first_member = 0, .members = all};
   int count = 0;
   if ((dealt.count = running(ensemble, dealt, position.lead))) pieces[count++] = dealt;
   ac_share rows = ac_share_of(position.count % ranks * all, rank, ranks);
   for (int64_t row = rows.first, end = rows.first + rows.count; row < end;) {
-    ac_piece part = {position.first + each * ranks + row / all, 1, 1, row % all, AC_MIN(all - row % all, end - row)};
+    ac_piece part = {.first = position.first + each * ranks + row / all,
+                     .step = 1,
+                     .count = 1,
+                     .first_member = row % all,
+                     .members = AC_MIN(all - row % all, end - row)};
     if (running(ensemble, part, position.lead)) pieces[count++] = part;
     row += part.members;
   }
@@ -122,10 +126,11 @@ static bool exchange(const ac_start_group *group) {
   if (!ac_team_exchange(values, sent_bytes, received->data, received_bytes)) return false;
   if (!receives) return true;
   received = ac_to(received, ensemble->model->device);
-  ac_ensemble_frame whole = {{start, 1, 1, 0, ensemble->members},
-                             lead,
-                             ac_reshape_axes(ac_slice(received, 0, 1, ensemble->members), 0, 0, AC_SHAPE(1)),
-                             ac_slice(received, 0, 0, 1)};
+  ac_ensemble_frame whole = {
+      .piece = {.first = start, .step = 1, .count = 1, .first_member = 0, .members = ensemble->members},
+      .lead = lead,
+      .forecast = ac_reshape_axes(ac_slice(received, 0, 1, ensemble->members), 0, 0, AC_SHAPE(1)),
+      .mask = ac_slice(received, 0, 0, 1)};
   return whole.forecast && whole.mask && group->sink->take(group->sink->context, whole);
 }
 
@@ -147,7 +152,9 @@ static bool advance_piece(ac_start_group *group, int index) {
   if (!forecast || !ac_blow_ups_add(group->watch, *piece, lead, ac_members_blown(rollout))) return false;
   if (piece->first >= group->first_spare)
     return ac_assign(&group->kept[(lead - group->first_kept) * AC_MAX_PIECES + index], forecast);
-  return group->sink->take(group->sink->context, (ac_ensemble_frame){*piece, lead, forecast, ac_members_mask(rollout)});
+  return group->sink->take(
+      group->sink->context,
+      (ac_ensemble_frame){.piece = *piece, .lead = lead, .forecast = forecast, .mask = ac_members_mask(rollout)});
 }
 
 bool ac_start_group_advance(ac_start_group *group) {

@@ -11,13 +11,24 @@ static const ac_value *check_write(const ac_value *list, const char *path) {
 }
 
 const ac_option ac_forecast_options[] = {
-    {"starts", AC_OPTION_CUSTOM, "[-1]", "the last input frame of each forecast; -1 is the newest",
-     .takes = "a list, each a frame, { trajectory, frame } or a date", .check = ac_starts_check},
-    {"leads", AC_OPTION_INTEGER, "1", "frames to predict", AC_RANGE(1, 1e8)},
+    {.name = "starts",
+     .type = AC_OPTION_CUSTOM,
+     .fallback = "[-1]",
+     .help = "the last input frame of each forecast; -1 is the newest",
+     .takes = "a list, each a frame, { trajectory, frame } or a date",
+     .check = ac_starts_check},
+    {.name = "leads", .type = AC_OPTION_INTEGER, .fallback = "1", .help = "frames to predict", AC_RANGE(1, 1e8)},
     AC_ENSEMBLE_OPTIONS,
-    {"forcing_path", AC_OPTION_STRING, NULL, "files with the forcings of the leads, matched by date", .list = true},
-    {"write", AC_OPTION_STRING, NULL, "what forecast.nc holds; by default the members, and any calibrated bounds",
-     .list = true, AC_CHOICES("members", "mean", "spread", "bounds"), .check = check_write},
+    {.name = "forcing_path",
+     .type = AC_OPTION_STRING,
+     .help = "files with the forcings of the leads, matched by date",
+     .list = true},
+    {.name = "write",
+     .type = AC_OPTION_STRING,
+     .help = "what forecast.nc holds; by default the members, and any calibrated bounds",
+     .list = true,
+     AC_CHOICES("members", "mean", "spread", "bounds"),
+     .check = check_write},
     {0},
 };
 
@@ -134,7 +145,7 @@ static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_va
   if (calibration) out->margins = ac_table_tensor(calibration, "margins")->data;
   out->calibrated_leads = ac_get_integer(calibration, "leads");
   out->size = ac_shape_count(ensemble->data->grid) * out->layout.fields.count;
-  out->point = (ac_point){ensemble->members, ac_array_new(ensemble->members, sizeof(double))};
+  out->point = (ac_point){.count = ensemble->members, .values = ac_array_new(ensemble->members, sizeof(double))};
   for (ac_product product = AC_MEAN; product < AC_PRODUCTS; product++)
     if (!(out->rows[product] = ac_array_new(ac_forecast_rows(&out->layout, product) * out->size, sizeof(float))))
       return false;
@@ -149,8 +160,15 @@ bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, con
   if (!prepare_output(&out, ensemble, options, path)) return ac_scope_finish(scope, false);
   ac_sums ledger = {0};
   ledger.values = ac_forecast_file_ledger(out.file, &ledger.count);
-  ac_sink sink = {&out,       write_frame, has_summaries(&out.layout), &ledger, 1, reopen_file, begin_file,
-                  flush_file, finish_file};
+  ac_sink sink = {.context = &out,
+                  .take = write_frame,
+                  .needs_all_members = has_summaries(&out.layout),
+                  .sums = &ledger,
+                  .sum_count = 1,
+                  .reopen = reopen_file,
+                  .create = begin_file,
+                  .flush = flush_file,
+                  .finish = finish_file};
   bool ok = ac_ensemble_run(ensemble, "forecast", &sink, progress);
   if (!ok && progress && ac_path_exists(progress->path)) ac_forecast_file_keep(out.file);
   return ac_scope_finish(scope, ok);

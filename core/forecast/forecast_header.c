@@ -53,7 +53,8 @@ static bool list_variables(writer *self) {
       self->fields[self->count++] = field;
     }
   }
-  self->fields[self->count] = (ac_field){"level", "", "share of points that the bounds are to cover", ""};
+  self->fields[self->count] = (ac_field){
+      .name = "level", .units = "", .long_name = "share of points that the bounds are to cover", .standard_name = ""};
   return true;
 }
 
@@ -116,10 +117,14 @@ static void define_time(writer *self, int index, int rank, const int *dimensions
                         const char *standard) {
   ac_calendar calendar = self->layout->source->timeline.calendar;
   if (!calendar) {
-    define(self, index, NC_INT64, rank, dimensions, &(ac_field){"", "", ac_phrase("number of the %s", what), ""});
+    define(self, index, NC_INT64, rank, dimensions,
+           &(ac_field){.name = "", .units = "", .long_name = ac_phrase("number of the %s", what), .standard_name = ""});
     return;
   }
-  ac_field field = {"", "seconds since 1970-01-01 00:00:00", ac_phrase("time of the %s", what), standard};
+  ac_field field = {.name = "",
+                    .units = "seconds since 1970-01-01 00:00:00",
+                    .long_name = ac_phrase("time of the %s", what),
+                    .standard_name = standard};
   put_text(self, define(self, index, NC_DOUBLE, rank, dimensions, &field), "calendar", ac_calendar_name(calendar));
 }
 
@@ -153,13 +158,17 @@ static void define_all(writer *self) {
     CALL(self, nc_def_dim(self->file, self->names[AXES + i], (size_t)source->axes[i].size, &space[i]));
 
   define_time(self, START, 1, &dimensions[START], "last input frame", "forecast_reference_time");
-  define(self, MEMBER, NC_INT64, 1, &dimensions[MEMBER], &(ac_field){"", "", "ensemble member", "realization"});
-  int lead = define(self, LEAD, NC_INT64, 1, &dimensions[LEAD], &(ac_field){"", "", "frames after the start", ""});
+  define(self, MEMBER, NC_INT64, 1, &dimensions[MEMBER],
+         &(ac_field){.name = "", .units = "", .long_name = "ensemble member", .standard_name = "realization"});
+  int lead = define(self, LEAD, NC_INT64, 1, &dimensions[LEAD],
+                    &(ac_field){.name = "", .units = "", .long_name = "frames after the start", .standard_name = ""});
   if (layout->timeline.step || layout->timeline.months)
     put_text(self, lead, "step", ac_timeline_describe(layout->timeline));
   define_time(self, VALID_TIME, 2, (int[]){dimensions[START], dimensions[LEAD]}, "predicted frame", "time");
-  define(self, TRAJECTORY, NC_INT64, 1, &dimensions[START], &(ac_field){"", "", "number of the trajectory", ""});
-  define(self, FRAME, NC_INT64, 1, &dimensions[START], &(ac_field){"", "", "number of the last input frame", ""});
+  define(self, TRAJECTORY, NC_INT64, 1, &dimensions[START],
+         &(ac_field){.name = "", .units = "", .long_name = "number of the trajectory", .standard_name = ""});
+  define(self, FRAME, NC_INT64, 1, &dimensions[START],
+         &(ac_field){.name = "", .units = "", .long_name = "number of the last input frame", .standard_name = ""});
   for (int i = 0; i < source->rank; i++) {
     ac_field field = source->axes[i].field;
     if (source->axes[i].is_latitude && !*field.units) field.units = "degrees_north";
@@ -256,7 +265,8 @@ static bool write_file(const char *path, writer *self, int64_t *offsets) {
 bool ac_forecast_header_write(const char *path, const ac_forecast_layout *layout, int64_t *offsets) {
   ac_scope scope = ac_scope_enter();
   int most = AC_PRODUCTS * layout->fields.count + 1;
-  writer self = {layout, .names = ac_array_new(FIELDS + most, sizeof *self.names),
+  writer self = {.layout = layout,
+                 .names = ac_array_new(FIELDS + most, sizeof *self.names),
                  .variables = ac_array_new(FIELDS + most, sizeof *self.variables),
                  .fields = ac_array_new(most, sizeof *self.fields),
                  .products = ac_array_new(most, sizeof *self.products)};

@@ -44,7 +44,7 @@ static candidate *list_candidates(int file, int *count) {
   int variables = 0;
   candidate *list = ac_netcdf_check(nc_inq_nvars(file, &variables)) ? ac_array_new(variables, sizeof *list) : NULL;
   for (int id = 0; list && id < variables; id++) {
-    candidate next = {name_of(file, id), id};
+    candidate next = {.name = name_of(file, id), .id = id};
     if (nc_inq_varndims(file, id, &next.rank) != NC_NOERR || next.rank > MOST ||
         nc_inq_vardimid(file, id, next.dimensions) != NC_NOERR)
       continue;
@@ -141,7 +141,7 @@ static bool match_field(const ac_stored_forecast *self, const candidate *found, 
   if (*units && *wanted->units && strcmp(units, wanted->units) != 0)
     return ac_refuse("it has %s in \"%s\", but %s has it in \"%s\"; convert one", wanted->name, units,
                      self->data->source->name, wanted->units);
-  *field = (ac_stored_field){found->id, found->rank};
+  *field = (ac_stored_field){.id = found->id, .rank = found->rank};
   unsigned used = 0;
   int matched = 0;
   for (int i = 0; i < found->rank; i++)

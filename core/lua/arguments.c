@@ -28,12 +28,12 @@ double ac_lua_number(lua_State *L, int index, const char *name) {
 }
 
 ac_shape ac_lua_shape(lua_State *L, int index) {
-  static const ac_option sizes = {"", AC_OPTION_INTEGER, .list = true};
+  static const ac_option sizes = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   if (!lua_istable(L, index) && lua_type(L, index) != LUA_TNUMBER)
     ac_lua_mismatch(L, index, "shape", "a table of sizes");
   const ac_value *list = ac_lua_need(L, ac_option_check(&sizes, ac_lua_value(L, index, "shape"), "shape"));
   if (list->count > AC_MAX_AXES) ac_lua_refuse(L, "a tensor has at most %d axes, not %d", AC_MAX_AXES, list->count);
-  ac_shape shape = {list->count};
+  ac_shape shape = {.ndim = list->count};
   for (int i = 0; i < list->count; i++) shape.size[i] = list->items[i]->integer;
   return shape;
 }
@@ -42,7 +42,7 @@ ac_shape ac_lua_sizes(lua_State *L, int first) {
   int count = lua_gettop(L) - first + 1;
   if (count <= 1) return ac_lua_shape(L, first);
   if (count > AC_MAX_AXES) ac_lua_refuse(L, "a tensor has at most %d axes, not %d", AC_MAX_AXES, count);
-  ac_shape shape = {count};
+  ac_shape shape = {.ndim = count};
   for (int i = 0; i < count; i++) shape.size[i] = ac_lua_integer(L, first + i, "shape");
   return shape;
 }
@@ -115,7 +115,7 @@ const ac_value *ac_lua_options(lua_State *L, int index, const ac_option *schema,
 }
 
 const ac_value *ac_lua_component(lua_State *L, int index, const char *kind) {
-  ac_option option = {kind, AC_OPTION_COMPONENT, .kind = kind};
+  ac_option option = {.name = kind, .type = AC_OPTION_COMPONENT, .kind = kind};
   return ac_lua_need(L, ac_option_check(&option, ac_lua_value(L, index, kind), kind));
 }
 

@@ -125,8 +125,8 @@ extern const ac_option ac_config_options[];
 // Its choices are in the order of ac_precision.
 #define AC_LUA_PRECISION_OPTION                                                                                        \
   {                                                                                                                    \
-    "precision", AC_OPTION_STRING, "\"float32\"", "what a GPU may round the inputs of large products to",              \
-        AC_CHOICES("float32", "tf32", "bfloat16")                                                                      \
+    .name = "precision", .type = AC_OPTION_STRING, .fallback = "\"float32\"",                                          \
+    .help = "what a GPU may round the inputs of large products to", AC_CHOICES("float32", "tf32", "bfloat16")          \
   }
 
 // Each part adds its functions and classes to the module's table, on top of the stack.

@@ -179,14 +179,14 @@ static const ac_option *make_schema(lua_State *L, void *owner, const ac_value *d
     const ac_value *entry = declared->items[i], *choices = ac_value_get(entry, "choices"),
                    *fallback = ac_value_get(entry, "default");
     int type = ac_names_find(AC_NAMES(types, AC_COUNT(types)), ac_get_string(entry, "type"));
-    schema[i] = (ac_option){ac_get_string(entry, "name"),
-                            type < 0 ? AC_OPTION_CUSTOM : (ac_option_type)type,
-                            fallback ? ac_lua_need(L, ac_hold(owner, ac_value_to_json(fallback))) : NULL,
-                            ac_get_string(entry, "help"),
-                            ac_get_boolean(entry, "required"),
-                            ac_get_boolean(entry, "list")};
+    schema[i] = (ac_option){.name = ac_get_string(entry, "name"),
+                            .type = type < 0 ? AC_OPTION_CUSTOM : (ac_option_type)type,
+                            .fallback = fallback ? ac_lua_need(L, ac_hold(owner, ac_value_to_json(fallback))) : NULL,
+                            .help = ac_get_string(entry, "help"),
+                            .required = ac_get_boolean(entry, "required"),
+                            .list = ac_get_boolean(entry, "list")};
     if (ac_value_get(entry, "min"))
-      schema[i].range = (ac_range){ac_get_number(entry, "min"), ac_get_number(entry, "max")};
+      schema[i].range = (ac_range){.low = ac_get_number(entry, "min"), .high = ac_get_number(entry, "max")};
     const char **names =
         choices ? ac_lua_need(L, ac_hold(owner, ac_array_new(choices->count + 1, sizeof *names))) : NULL;
     for (int k = 0; names && k < choices->count; k++) names[k] = choices->items[k]->string;
@@ -223,8 +223,10 @@ static int register_component(lua_State *L) {
     type->as.simulator = (ac_simulator){.serial = true, .describe = describe_system, .run = simulate};
     common = simulator_options;
   }
-  type->as.component = (ac_component){ac_get_string(given, "name"), kind, ac_get_string(given, "help"),
-                                      make_schema(L, type, ac_value_get(given, "options"), common)};
+  type->as.component = (ac_component){.name = ac_get_string(given, "name"),
+                                      .kind = kind,
+                                      .help = ac_get_string(given, "help"),
+                                      .options = make_schema(L, type, ac_value_get(given, "options"), common)};
   type->function = ac_value_get(given, "call")->object;
   return ac_lua_require(L, ac_hold(all_types, type) && ac_registry_add(&type->as.component)), 0;
 }

@@ -67,7 +67,7 @@ static int trajectory_length(lua_State *L) {
 
 static int read_frames(lua_State *L) {
   ac_data *data = check_data(L);
-  ac_start first = {trajectory_of(L, data)};
+  ac_start first = {.trajectory = trajectory_of(L, data)};
   int64_t count = 0;
   ac_lua_range(L, 3, data->source->lengths[first.trajectory], &first.frame, &count);
   return ac_lua_push_tensor(L, ac_data_frames(data, first, count, false));
@@ -78,13 +78,17 @@ static const luaL_Reg data_properties[] = {{"grid", get_grid},   {"fields", get_
                                            {"files", get_files}, {"layout", get_layout}, {"weights", get_weights},
                                            {"parts", get_parts}, {"step", get_step},     {0}};
 static const luaL_Reg data_metamethods[] = {{"__len", trajectories}, {0}};
-const ac_class ac_data_class = {"source", false, data_methods, data_properties, data_metamethods};
+const ac_class ac_data_class = {.name = "source",
+                                .scoped = false,
+                                .methods = data_methods,
+                                .properties = data_properties,
+                                .metamethods = data_metamethods};
 
 static const ac_class dataset_class;
 
 static const ac_option dataset_options[] = {
-    {"part", AC_OPTION_STRING, "\"all\"", AC_CHOICES("train", "valid", "test", "all")},
-    {"leads", AC_OPTION_INTEGER, AC_RANGE(0, 1e9)},
+    {.name = "part", .type = AC_OPTION_STRING, .fallback = "\"all\"", AC_CHOICES("train", "valid", "test", "all")},
+    {.name = "leads", .type = AC_OPTION_INTEGER, AC_RANGE(0, 1e9)},
     {0},
 };
 
@@ -110,16 +114,21 @@ static int sequence_item(lua_State *L) {
 }
 
 static const luaL_Reg sequence_metamethods[] = {{"__len", sequence_length}, {0}};
-static const ac_class dataset_class = {"data set", false, NULL, NULL, sequence_metamethods, sequence_item};
+static const ac_class dataset_class = {.name = "data set",
+                                       .scoped = false,
+                                       .methods = NULL,
+                                       .properties = NULL,
+                                       .metamethods = sequence_metamethods,
+                                       .index = sequence_item};
 
 static const ac_class loader_class;
 
 static const ac_option loader_options[] = {
-    {"batch_size", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1e9)},
-    {"shuffle", AC_OPTION_BOOLEAN, "false"},
-    {"seed", AC_OPTION_INTEGER, "0"},
-    {"drop_last", AC_OPTION_BOOLEAN, "false"},
-    {"collate", AC_OPTION_CUSTOM},
+    {.name = "batch_size", .type = AC_OPTION_INTEGER, .fallback = "1", AC_RANGE(1, 1e9)},
+    {.name = "shuffle", .type = AC_OPTION_BOOLEAN, .fallback = "false"},
+    {.name = "seed", .type = AC_OPTION_INTEGER, .fallback = "0"},
+    {.name = "drop_last", .type = AC_OPTION_BOOLEAN, .fallback = "false"},
+    {.name = "collate", .type = AC_OPTION_CUSTOM},
     {0},
 };
 
@@ -131,8 +140,10 @@ static int new_loader(lua_State *L) {
   ac_sequence *sequence = ac_lua_need(L, ac_object_new(sizeof *sequence, NULL));
   sequence->length = ac_lua_integer(L, 1, "loader: the length");
   if (sequence->length < 0) ac_lua_mismatch(L, 1, "loader: the length", "at least 0");
-  ac_loader_options settings = {ac_get_integer(options, "batch_size"), ac_get_boolean(options, "shuffle"),
-                                ac_get_boolean(options, "drop_last"), ac_lua_stream(options)};
+  ac_loader_options settings = {.batch_size = ac_get_integer(options, "batch_size"),
+                                .shuffle = ac_get_boolean(options, "shuffle"),
+                                .drop_last = ac_get_boolean(options, "drop_last"),
+                                .seed = ac_lua_stream(options)};
   return ac_lua_push(L, &loader_class, ac_loader_new(sequence, settings));
 }
 
@@ -151,7 +162,11 @@ static int loader_items(lua_State *L) {
 
 static const luaL_Reg loader_methods[] = {{"items", loader_items}, {0}},
                       loader_metamethods[] = {{"__len", loader_length}, {0}};
-static const ac_class loader_class = {"batch order", false, loader_methods, NULL, loader_metamethods};
+static const ac_class loader_class = {.name = "batch order",
+                                      .scoped = false,
+                                      .methods = loader_methods,
+                                      .properties = NULL,
+                                      .metamethods = loader_metamethods};
 
 void ac_lua_open_data(lua_State *L) {
   static const luaL_Reg functions[] = {

@@ -53,7 +53,7 @@ int ac_lua_push(lua_State *L, const ac_class *class, const void *object) {
   ac_lua_need(L, object);
   luaL_checkstack(L, 5, NULL);
   handle *h = lua_newuserdatauv(L, sizeof *h, 0);
-  *h = (handle){class};
+  *h = (handle){.class = class};
   lua_rawgetp(L, LUA_REGISTRYINDEX, class);
   lua_setmetatable(L, -2);
   h->object = ac_retain(object);

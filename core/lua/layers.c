@@ -8,7 +8,8 @@ static int dense(lua_State *L) {
   ac_layer layers[AC_DENSE_LAYERS] = {0};
   for (int i = 0; i < AC_MIN(list->count, AC_DENSE_LAYERS); i++) {
     const char *activation = ac_get_string(list->items[i], "activation");
-    layers[i] = (ac_layer){ac_table_tensor(list->items[i], "weight"), ac_table_tensor(list->items[i], "bias")};
+    layers[i] = (ac_layer){.weight = ac_table_tensor(list->items[i], "weight"),
+                           .bias = ac_table_tensor(list->items[i], "bias")};
     if (!layers[i].weight) ac_lua_refuse(L, "a layer's weight must be a tensor");
     if (activation) layers[i].activation = strcmp(activation, "gelu") == 0 ? AC_FORMULA_gelu : AC_FORMULA_silu;
   }
@@ -41,7 +42,7 @@ static int adopt(lua_State *L) {
 
 // seeded(stream, function, ...) calls the function with unseeded draws following from `stream`.
 static int seeded(lua_State *L) {
-  ac_lua_draws previous = ac_lua_swap_draws((ac_lua_draws){(ac_stream)ac_lua_integer(L, 1, "stream")});
+  ac_lua_draws previous = ac_lua_swap_draws((ac_lua_draws){.stream = (ac_stream)ac_lua_integer(L, 1, "stream")});
   int outcome = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   ac_lua_swap_draws(previous);
   return outcome == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);

@@ -17,9 +17,9 @@ static const ac_batch *check_batch(lua_State *L, int index) {
 }
 
 static int load(lua_State *L) {
-  static const ac_option schema[] = {{"device", AC_OPTION_STRING}, {0}};
+  static const ac_option schema[] = {{.name = "device", .type = AC_OPTION_STRING}, {0}};
   ac_device *device = ac_lua_device(L, ac_lua_options(L, 2, schema, "load"));
-  static const ac_option list = {"", AC_OPTION_STRING, .list = true, .check = ac_checkpoints_check};
+  static const ac_option list = {.name = "", .type = AC_OPTION_STRING, .list = true, .check = ac_checkpoints_check};
   const ac_value *paths = lua_istable(L, 1) ? ac_option_check(&list, ac_lua_value(L, 1, "path"), "path")
                                             : ac_value_string(ac_lua_string(L, 1, "path"));
   return ac_lua_push(L, &ac_model_class, ac_checkpoints_load(paths, device));
@@ -67,12 +67,12 @@ static const ac_value *check_function(const ac_value *value, const char *path) {
 }
 
 static const ac_option rollout_options[] = {
-    {"leads", AC_OPTION_INTEGER, AC_RANGE(1, 1e12)},
-    {"members", AC_OPTION_INTEGER, "1", AC_RANGE(1, 1e6)},
-    {"seed", AC_OPTION_INTEGER, "0"},
-    {"stride", AC_OPTION_INTEGER, AC_AT_LEAST(1)},
-    {"teacher_forcing", AC_OPTION_NUMBER, "0", AC_RANGE(0, 1)},
-    {"forcings", AC_OPTION_CUSTOM, .check = check_function},
+    {.name = "leads", .type = AC_OPTION_INTEGER, AC_RANGE(1, 1e12)},
+    {.name = "members", .type = AC_OPTION_INTEGER, .fallback = "1", AC_RANGE(1, 1e6)},
+    {.name = "seed", .type = AC_OPTION_INTEGER, .fallback = "0"},
+    {.name = "stride", .type = AC_OPTION_INTEGER, AC_AT_LEAST(1)},
+    {.name = "teacher_forcing", .type = AC_OPTION_NUMBER, .fallback = "0", AC_RANGE(0, 1)},
+    {.name = "forcings", .type = AC_OPTION_CUSTOM, .check = check_function},
     AC_PERTURB_OPTION,
     {0},
 };
@@ -116,7 +116,7 @@ static int roll_out(lua_State *L) {
   return ac_lua_push_tensor(L, all);
 }
 
-static const ac_class rollout_class = {"rollout"};
+static const ac_class rollout_class = {.name = "rollout"};
 
 static int begin_stream(lua_State *L) {
   int64_t leads = 0;
@@ -130,22 +130,24 @@ static int next_frame(lua_State *L) {
 }
 
 static const ac_option score_options[] = {
-    {"by", AC_OPTION_STRING, "[]", .list = true, AC_CHOICES("lead", "channel")},
-    {"weights", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
-    {"climatology", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+    {.name = "by", .type = AC_OPTION_STRING, .fallback = "[]", .list = true, AC_CHOICES("lead", "channel")},
+    {.name = "weights", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+    {.name = "climatology", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
     {0},
 };
 
 // A list of scores gives a table of results by name, from one pass over the forecast.
 static int score(lua_State *L) {
-  static const ac_option several = {"", AC_OPTION_COMPONENT, .list = true, .kind = "score"};
+  static const ac_option several = {.name = "", .type = AC_OPTION_COMPONENT, .list = true, .kind = "score"};
   const ac_value *options = ac_lua_options(L, 4, score_options, "score"), *by = ac_value_get(options, "by");
   bool by_lead = false, by_channel = false;
   for (int i = 0; i < by->count; i++) *(strcmp(by->items[i]->string, "lead") == 0 ? &by_lead : &by_channel) = true;
   bool swapped = by_lead && by_channel && strcmp(by->items[0]->string, "channel") == 0;
   ac_tensor *forecast = ac_lua_tensor(L, 2);
-  ac_scored_frame whole = {forecast, ac_lua_tensor(L, 3), ac_lua_area_weights(L, options, forecast->device),
-                           ac_table_tensor(options, "climatology")};
+  ac_scored_frame whole = {.forecast = forecast,
+                           .truth = ac_lua_tensor(L, 3),
+                           .weights = ac_lua_area_weights(L, options, forecast->device),
+                           .climatology = ac_table_tensor(options, "climatology")};
   if (lua_type(L, 1) == LUA_TSTRING && strcmp(lua_tostring(L, 1), "rank_histogram") == 0) {
     ac_tensor *ranks = ac_rank_histogram(whole, by_lead, by_channel);
     return ac_lua_push_tensor(L, swapped ? ac_move_axis(ranks, 0, 1) : ranks);
@@ -153,7 +155,7 @@ static int score(lua_State *L) {
   bool listed = lua_istable(L, 1) && lua_rawlen(L, 1) > 0;
   const ac_value *scores = listed ? ac_option_check(&several, ac_lua_value(L, 1, "score"), "score")
                                   : AC_LIST_OF(ac_lua_component(L, 1, "score"));
-  const ac_scorer *scorer = ac_lua_need(L, ac_scorer_of_forecast((ac_scoring){scores}, whole));
+  const ac_scorer *scorer = ac_lua_need(L, ac_scorer_of_forecast((ac_scoring){.scores = scores}, whole));
   if (listed) lua_newtable(L);
   for (int i = 0; i < scores->count; i++) {
     const char *name = scorer->types[i]->component.name;
@@ -175,7 +177,7 @@ static const luaL_Reg properties[] = {
     {"processor", get_processor},   {"encoder", get_encoder},         {"architecture", get_architecture},
     {"layout", get_layout},         {"statistics", get_statistics},   {"device", get_device},
     {"parameter_count", get_count}, {"calibration", get_calibration}, {0}};
-const ac_class ac_model_class = {"model", false, methods, properties};
+const ac_class ac_model_class = {.name = "model", .scoped = false, .methods = methods, .properties = properties};
 
 void ac_lua_open_models(lua_State *L) {
   static const luaL_Reg functions[] = {

@@ -12,21 +12,23 @@ static ac_processor *check_processor(lua_State *L) { return ac_lua_check(L, 1, &
 
 // processor(component, { seed, device })
 static int new_processor(lua_State *L) {
-  static const ac_option schema[] = {{"seed", AC_OPTION_INTEGER}, {"device", AC_OPTION_STRING}, {0}};
+  static const ac_option schema[] = {
+      {.name = "seed", .type = AC_OPTION_INTEGER}, {.name = "device", .type = AC_OPTION_STRING}, {0}};
   const ac_value *options = ac_lua_options(L, 2, schema, "processor");
   return ac_lua_push_processor(
       L, ac_processor_new(ac_lua_component(L, 1, "processor"), ac_lua_stream(options), ac_lua_device(L, options)));
 }
 
 static ac_context context_of(const ac_value *options) {
-  return (ac_context){ac_table_tensor(options, "cond"), ac_table_tensor(options, "noise"),
+  return (ac_context){.cond = ac_table_tensor(options, "cond"),
+                      .noise = ac_table_tensor(options, "noise"),
                       .start = ac_table_tensor(options, "start")};
 }
 
 static int map(lua_State *L) {
-  static const ac_option schema[] = {{"cond", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
-                                     {"noise", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
-                                     {"start", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+  static const ac_option schema[] = {{.name = "cond", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+                                     {.name = "noise", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+                                     {.name = "start", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
                                      {0}};
   ac_processor *processor = check_processor(L);
   const ac_value *options = ac_lua_options(L, 3, schema, "map");
@@ -46,15 +48,15 @@ static const double *checked_times(lua_State *L, const ac_tensor *time, const ac
 }
 
 static int own_loss(lua_State *L) {
-  static const ac_option schema[] = {{"cond", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
-                                     {"start", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
-                                     {"time", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+  static const ac_option schema[] = {{.name = "cond", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+                                     {.name = "start", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+                                     {.name = "time", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
                                      {0}};
   ac_processor *processor = check_processor(L);
   const ac_value *options = ac_lua_options(L, 4, schema, "loss");
   ac_tensor *estimate = NULL;
-  ac_example example = {ac_lua_tensor(L, 2), ac_lua_tensor(L, 3), .context = context_of(options),
-                        .estimate = &estimate};
+  ac_example example = {
+      .x = ac_lua_tensor(L, 2), .y = ac_lua_tensor(L, 3), .context = context_of(options), .estimate = &estimate};
   example.times = checked_times(L, ac_table_tensor(options, "time"), example.x);
   ac_lua_push_tensor(L, ac_processor_loss(processor, &example));
   return ac_lua_push_tensor(L, estimate), 2;
@@ -81,7 +83,8 @@ static const luaL_Reg processor_methods[] = {{"map", map},   {"loss", own_loss},
                                              {"load", load}, {"save", save},     {0}};
 static const luaL_Reg processor_properties[] = {
     {"options", get_options}, {"device", get_device}, {"parameter_count", get_count}, {0}};
-static const ac_class processor_class = {"processor", false, processor_methods, processor_properties};
+static const ac_class processor_class = {
+    .name = "processor", .scoped = false, .methods = processor_methods, .properties = processor_properties};
 
 int ac_lua_push_encoder(lua_State *L, const void *encoder) { return ac_lua_push(L, &encoder_class, encoder); }
 
@@ -97,7 +100,7 @@ static int load_encoder(lua_State *L) {
 
 static int save_encoder(lua_State *L) {
   static const char *const parts[] = {"encoder", "decoder", NULL};
-  static const ac_option schema[] = {{"part", AC_OPTION_STRING, .choices = parts}, {0}};
+  static const ac_option schema[] = {{.name = "part", .type = AC_OPTION_STRING, .choices = parts}, {0}};
   const char *part = ac_get_string(ac_lua_options(L, 3, schema, "save"), "part");
   return ac_lua_require(L, ac_encoder_save(check_encoder(L), ac_lua_path(L, 2, "path"), part)), 0;
 }
@@ -105,7 +108,8 @@ static int save_encoder(lua_State *L) {
 static const luaL_Reg encoder_methods[] = {
     {"parameters", encoder_parameters}, {"load", load_encoder}, {"save", save_encoder}, {0}};
 static const luaL_Reg encoder_properties[] = {{"options", encoder_options}, {0}};
-static const ac_class encoder_class = {"encoder", false, encoder_methods, encoder_properties};
+static const ac_class encoder_class = {
+    .name = "encoder", .scoped = false, .methods = encoder_methods, .properties = encoder_properties};
 
 // weights_path(kind, checked component)
 static int weights_path(lua_State *L) {
@@ -120,8 +124,9 @@ static int new_optimizer(lua_State *L) {
 }
 
 static int step(lua_State *L) {
-  static const ac_option schema[] = {
-      {"lr", AC_OPTION_NUMBER, AC_AT_LEAST(0)}, {"clip", AC_OPTION_NUMBER, AC_POSITIVE}, {0}};
+  static const ac_option schema[] = {{.name = "lr", .type = AC_OPTION_NUMBER, AC_AT_LEAST(0)},
+                                     {.name = "clip", .type = AC_OPTION_NUMBER, AC_POSITIVE},
+                                     {0}};
   ac_optimizer *optimizer = check_optimizer(L);
   const ac_value *options = ac_lua_options(L, 2, schema, "step");
   double rate = ac_get_number(ac_value_get(options, "lr") ? options : optimizer->options, "lr"), norm = 0;
@@ -140,7 +145,8 @@ static int get_steps(lua_State *L) { return lua_pushinteger(L, check_optimizer(L
 
 static const luaL_Reg optimizer_methods[] = {{"step", step}, {"zero_grad", zero_grad}, {0}};
 static const luaL_Reg optimizer_properties[] = {{"options", get_settings}, {"steps", get_steps}, {0}};
-static const ac_class optimizer_class = {"optimizer", false, optimizer_methods, optimizer_properties};
+static const ac_class optimizer_class = {
+    .name = "optimizer", .scoped = false, .methods = optimizer_methods, .properties = optimizer_properties};
 
 ac_tensor *ac_lua_area_weights(lua_State *L, const ac_value *options, ac_device *device) {
   ac_tensor *weights = ac_table_tensor(options, "weights");
@@ -152,7 +158,8 @@ ac_tensor *ac_lua_area_weights(lua_State *L, const ac_value *options, ac_device 
 }
 
 static int loss(lua_State *L) {
-  static const ac_option schema[] = {{"weights", AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option}, {0}};
+  static const ac_option schema[] = {{.name = "weights", .type = AC_OPTION_CUSTOM, .check = ac_lua_check_tensor_option},
+                                     {0}};
   const ac_value *chosen = ac_lua_need(L, ac_loss_check(ac_lua_value(L, 1, "loss"), "loss"));
   ac_tensor *forecast = ac_lua_tensor(L, 2),
             *area = ac_lua_area_weights(L, ac_lua_options(L, 4, schema, "loss"), forecast->device);

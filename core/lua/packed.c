@@ -8,11 +8,16 @@ static const ac_class packed_class;
 static ac_packed *check_packed(lua_State *L) { return ac_lua_check(L, 1, &packed_class); }
 
 static const ac_option packed_options[] = {
-    {"bits", AC_OPTION_INTEGER, NULL, "the exact precision; by default that of the tensor's type", AC_RANGE(1, 16)},
-    {"signed", AC_OPTION_BOOLEAN, NULL, "whether values may be negative; by default only for an int16 tensor"},
-    {"scale", AC_OPTION_NUMBER, "1", "multiplies the stored values"},
-    {"offset", AC_OPTION_NUMBER, "0", "is added after that"},
-    {"fill", AC_OPTION_INTEGER, NULL, "the stored value that means missing"},
+    {.name = "bits",
+     .type = AC_OPTION_INTEGER,
+     .help = "the exact precision; by default that of the tensor's type",
+     AC_RANGE(1, 16)},
+    {.name = "signed",
+     .type = AC_OPTION_BOOLEAN,
+     .help = "whether values may be negative; by default only for an int16 tensor"},
+    {.name = "scale", .type = AC_OPTION_NUMBER, .fallback = "1", .help = "multiplies the stored values"},
+    {.name = "offset", .type = AC_OPTION_NUMBER, .fallback = "0", .help = "is added after that"},
+    {.name = "fill", .type = AC_OPTION_INTEGER, .help = "the stored value that means missing"},
     {0},
 };
 
@@ -68,7 +73,8 @@ static const luaL_Reg methods[] = {
 static const luaL_Reg properties[] = {{"kind", get_kind},   {"bits", get_bits},     {"signed", get_signed},
                                       {"scale", get_scale}, {"offset", get_offset}, {"fill", get_fill},
                                       {"shape", get_shape}, {"device", get_device}, {0}};
-static const ac_class packed_class = {"packed sample", true, methods, properties};
+static const ac_class packed_class = {
+    .name = "packed sample", .scoped = true, .methods = methods, .properties = properties};
 
 void ac_lua_open_packed(lua_State *L) {
   ac_lua_set_functions(L, (const luaL_Reg[]){{"packed", new_packed}, {0}});

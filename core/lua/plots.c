@@ -37,7 +37,7 @@ static const double *cells_at(lua_State *L, int index, int64_t expected) {
 }
 
 static ac_plot_axis axis_at(lua_State *L, int index) {
-  ac_plot_axis axis = {text_field(L, index, "label")};
+  ac_plot_axis axis = {.label = text_field(L, index, "label")};
   axis.coordinates = values_at(L, field(L, index, "coordinates"), &axis.count);
   return axis;
 }

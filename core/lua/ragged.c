@@ -15,7 +15,7 @@ static const ac_value *list_argument(lua_State *L, int index, const char *name, 
 
 // A list of integers, or an integer tensor with one axis.
 static const int64_t *integers_argument(lua_State *L, int index, const char *name, int64_t *count) {
-  static const ac_option whole = {"", AC_OPTION_INTEGER, .list = true};
+  static const ac_option whole = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   const ac_tensor *x = ac_lua_test(L, index, &ac_tensor_class);
   if (x && (x->shape.ndim != 1 || !ac_dtype_is_integer(x->dtype) || x->shape.size[0] > AC_MAX_STEPS))
     ac_lua_refuse(L, "%s: expected at most %d integers along one axis, got %s", name, AC_MAX_STEPS, ac_tensor_text(x));
@@ -95,7 +95,7 @@ static int pack(lua_State *L) {
 
 // unpack(data, sizes, order or nil)
 static int unpack(lua_State *L) {
-  ac_ragged ragged = {ac_lua_test(L, 1, &ac_tensor_class), ac_lua_test(L, 2, &sizes_class)};
+  ac_ragged ragged = {.data = ac_lua_test(L, 1, &ac_tensor_class), .sizes = ac_lua_test(L, 2, &sizes_class)};
   if (!ragged.data) ac_lua_mismatch(L, 1, "unpack: data", "a tensor");
   if (!ragged.sizes) ac_lua_mismatch(L, 2, "unpack: sizes", "batch sizes");
   int64_t count = ac_batch_sizes_at(ragged.sizes, 0);
@@ -116,7 +116,8 @@ static const luaL_Reg methods[] = {
     {"as_slice", as_slice}, {"tensor", shared_tensor}, {"len", len}, {"is_empty", is_empty},
     {"trim", trim},         {"serialize", serialize},  {0}};
 static const luaL_Reg metamethods[] = {{"__eq", equal}, {0}};
-static const ac_class sizes_class = {"list of batch sizes", false, methods, NULL, metamethods};
+static const ac_class sizes_class = {
+    .name = "list of batch sizes", .scoped = false, .methods = methods, .properties = NULL, .metamethods = metamethods};
 
 void ac_lua_open_ragged(lua_State *L) {
   static const luaL_Reg constructors[] = {{"from_batch_sizes", from_sizes},

@@ -34,8 +34,11 @@ static int define_type(lua_State *L) {
   int count = (int)luaL_len(L, 2);
   ac_record_type *type = ac_lua_need(L, ac_object_new(sizeof *type, NULL));
   ac_record_field *fields = ac_lua_need(L, ac_hold(type, ac_array_new(count, sizeof *fields)));
-  *type = (ac_record_type){ac_lua_need(L, ac_hold(type, ac_text("%s", ac_lua_string(L, 1, "name")))), fields, count,
-                           lua_isnoneornil(L, 3) ? AC_INFER_RANK : (int)ac_lua_integer(L, 3, "batch_rank")};
+  *type =
+      (ac_record_type){.name = ac_lua_need(L, ac_hold(type, ac_text("%s", ac_lua_string(L, 1, "name")))),
+                       .fields = fields,
+                       .count = count,
+                       .batch_rank = lua_isnoneornil(L, 3) ? AC_INFER_RANK : (int)ac_lua_integer(L, 3, "batch_rank")};
   lua_settop(L, 3);
   for (int i = 0; i < count; i++, lua_settop(L, 3)) {
     lua_geti(L, 2, i + 1);
@@ -132,7 +135,7 @@ static ac_record *build(lua_State *L, const ac_record_type *type, int index, con
 }
 
 static int construct(lua_State *L) {
-  static const ac_option schema[] = {{"batch_rank", AC_OPTION_INTEGER, AC_RANGE(0, AC_MAX_AXES)}, {0}};
+  static const ac_option schema[] = {{.name = "batch_rank", .type = AC_OPTION_INTEGER, AC_RANGE(0, AC_MAX_AXES)}, {0}};
   const ac_record_type *type = check_type(L, 1);
   const ac_value *rank = ac_value_get(ac_lua_options(L, 3, schema, type->name), "batch_rank");
   return ac_lua_push_record(L, build(L, type, 2, NULL, rank ? (int)rank->integer : type->batch_rank));
@@ -237,7 +240,7 @@ static int map_field(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_getinfo(L, ">u", &about);
   leaf_function mapped = {ac_lua_function(L, 2, false), about.nparams > 1};
-  ac_record_mapping mapping = {call_on_leaf, &mapped, AC_INFER_RANK};
+  ac_record_mapping mapping = {.apply = call_on_leaf, .context = &mapped, .batch_rank = AC_INFER_RANK};
   return ac_lua_push_record(L, ac_record_map(&record, 1, mapping));
 }
 
@@ -255,11 +258,20 @@ static const luaL_Reg methods[] = {{"slice", slice},
 static const luaL_Reg properties[] = {{"shape", get_shape},   {"ndim", get_ndim},        {"size", get_size},
                                       {"device", get_device}, {"record_type", get_type}, {0}};
 static const luaL_Reg metamethods[] = {{"__len", length}, {"__eq", equals}, {0}};
-const ac_class ac_record_class = {"record", true, methods, properties, metamethods, index_record};
+const ac_class ac_record_class = {.name = "record",
+                                  .scoped = true,
+                                  .methods = methods,
+                                  .properties = properties,
+                                  .metamethods = metamethods,
+                                  .index = index_record};
 
 static const luaL_Reg type_properties[] = {{"name", type_name}, {"fields", type_fields}, {0}};
 static const luaL_Reg type_metamethods[] = {{"__call", construct}, {0}};
-const ac_class ac_record_type_class = {"record type", false, NULL, type_properties, type_metamethods};
+const ac_class ac_record_type_class = {.name = "record type",
+                                       .scoped = false,
+                                       .methods = NULL,
+                                       .properties = type_properties,
+                                       .metamethods = type_metamethods};
 
 static int builtin_types(lua_State *L) {
   const ac_record_type *types[] = {&ac_origin_type, &ac_sample_type, &ac_batch_type, &ac_encoded_sample_type,

@@ -24,7 +24,7 @@ typedef struct {
 } range;
 
 static range check_range(lua_State *L) {
-  range r = {check_source(L)};
+  range r = {.source = check_source(L)};
   ac_lua_range(L, 2, r.source->trajectories, &r.first, &r.count);
   if (!r.count) ac_lua_refuse(L, "the range of trajectories is empty");
   return r;

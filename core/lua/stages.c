@@ -15,27 +15,64 @@ static const ac_value *check_path(const ac_value *value, const char *path) {
 }
 
 const ac_option ac_config_options[] = {
-    {"output", AC_OPTION_STRING, NULL, "the run folder; by default runs/<config name>", .check = check_path},
-    {"seed", AC_OPTION_INTEGER, "0", "chooses the first weights, the order of the data and all noise"},
-    {"device", AC_OPTION_STRING, "\"auto\"", "where to compute: auto, cpu, cuda or cuda:N"},
+    {.name = "output",
+     .type = AC_OPTION_STRING,
+     .help = "the run folder; by default runs/<config name>",
+     .check = check_path},
+    {.name = "seed",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "0",
+     .help = "chooses the first weights, the order of the data and all noise"},
+    {.name = "device",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"auto\"",
+     .help = "where to compute: auto, cpu, cuda or cuda:N"},
     AC_LUA_PRECISION_OPTION,
-    {"data", AC_OPTION_TABLE, NULL, "what to learn from or to forecast", .required = true, .members = ac_data_options},
+    {.name = "data",
+     .type = AC_OPTION_TABLE,
+     .help = "what to learn from or to forecast",
+     .required = true,
+     .members = ac_data_options},
     AC_MODEL_OPTIONS,
-    {"checkpoint", AC_OPTION_STRING, NULL,
-     "a saved model, in place of encoder, processor and train; several take the members in turn", .list = true,
+    {.name = "checkpoint",
+     .type = AC_OPTION_STRING,
+     .help = "a saved model, in place of encoder, processor and train; several take the members in turn",
+     .list = true,
      .check = ac_checkpoints_check},
-    {"autoencoder", AC_OPTION_TABLE, NULL, "trains the encoder on its own first, with the keys of train",
+    {.name = "autoencoder",
+     .type = AC_OPTION_TABLE,
+     .help = "trains the encoder on its own first, with the keys of train",
      .members = ac_train_options},
-    {"train", AC_OPTION_TABLE, NULL, "the training stage", .members = ac_train_options},
-    {"use", AC_OPTION_STRING, "\"best\"", "the weights that later stages use", AC_CHOICES("best", "last")},
-    {"calibrate", AC_OPTION_TABLE, NULL, "fits interval margins and a spread inflation on the valid part",
+    {.name = "train", .type = AC_OPTION_TABLE, .help = "the training stage", .members = ac_train_options},
+    {.name = "use",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"best\"",
+     .help = "the weights that later stages use",
+     AC_CHOICES("best", "last")},
+    {.name = "calibrate",
+     .type = AC_OPTION_TABLE,
+     .help = "fits interval margins and a spread inflation on the valid part",
      .members = ac_calibrate_options},
-    {"evaluate", AC_OPTION_TABLE, NULL, "scores an ensemble on the test part", .members = ac_evaluate_options},
-    {"forecast", AC_OPTION_TABLE, NULL, "writes an ensemble to forecast.nc", .members = ac_forecast_options},
-    {"report", AC_OPTION_BOOLEAN, "true", "writes report.html and figures/ at the end of a run"},
-    {"job", AC_OPTION_TABLE, NULL, "what `autocast submit` asks Slurm for", .members = ac_job_options,
+    {.name = "evaluate",
+     .type = AC_OPTION_TABLE,
+     .help = "scores an ensemble on the test part",
+     .members = ac_evaluate_options},
+    {.name = "forecast",
+     .type = AC_OPTION_TABLE,
+     .help = "writes an ensemble to forecast.nc",
+     .members = ac_forecast_options},
+    {.name = "report",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "writes report.html and figures/ at the end of a run"},
+    {.name = "job",
+     .type = AC_OPTION_TABLE,
+     .help = "what `autocast submit` asks Slurm for",
+     .members = ac_job_options,
      .check = ac_lua_check_job},
-    {"sweep", AC_OPTION_CUSTOM, NULL, "runs every combination; keys are written as in overrides, but not output or job",
+    {.name = "sweep",
+     .type = AC_OPTION_CUSTOM,
+     .help = "runs every combination; keys are written as in overrides, but not output or job",
      .takes = "lists of values by key, as in { seed = { 1, 2 } }"},
     {0},
 };
@@ -52,8 +89,10 @@ typedef struct {
 
 static job check_job(lua_State *L) {
   const ac_value *config = ac_lua_options(L, 1, ac_config_options, "");
-  return (job){config, ac_lua_check(L, 2, &ac_data_class), ac_lua_test(L, 3, &ac_model_class),
-               ac_get_integer(config, "seed")};
+  return (job){.config = config,
+               .data = ac_lua_check(L, 2, &ac_data_class),
+               .model = ac_lua_test(L, 3, &ac_model_class),
+               .seed = ac_get_integer(config, "seed")};
 }
 
 static int new_model(lua_State *L) {
@@ -162,8 +201,11 @@ static int time_ensemble(lua_State *L, const ac_ensemble *ensemble) {
 static const ac_progress_file *check_progress_file(lua_State *L, ac_progress_file *progress) {
   const ac_value *limit =
       ac_value_get(ac_value_get(ac_lua_options(L, 5, ac_config_options, ""), "train"), "time_limit");
-  *progress = (ac_progress_file){ac_text("%s.progress", ac_lua_string(L, 2, "path")), ac_lua_string(L, 3, "key"),
-                                 limit ? ac_lua_number(L, 4, "started") + ac_duration_seconds(limit) : INFINITY, 30};
+  *progress =
+      (ac_progress_file){.path = ac_text("%s.progress", ac_lua_string(L, 2, "path")),
+                         .key = ac_lua_string(L, 3, "key"),
+                         .deadline = limit ? ac_lua_number(L, 4, "started") + ac_duration_seconds(limit) : INFINITY,
+                         .save_every = 30};
   ac_lua_require(L, progress->path);
   return progress;
 }
@@ -302,10 +344,10 @@ static const luaL_Reg forecast_methods[] = {{"run", forecast_run},
                                             {"bytes", forecast_bytes},
                                             {"files", forecast_files},
                                             {0}};
-static const ac_class trainer_class = {"trainer", false, trainer_methods};
-static const ac_class calibrator_class = {"calibrator", false, calibrator_methods};
-static const ac_class evaluation_class = {"evaluation", false, evaluation_methods};
-static const ac_class forecast_class = {"forecast", false, forecast_methods};
+static const ac_class trainer_class = {.name = "trainer", .scoped = false, .methods = trainer_methods};
+static const ac_class calibrator_class = {.name = "calibrator", .scoped = false, .methods = calibrator_methods};
+static const ac_class evaluation_class = {.name = "evaluation", .scoped = false, .methods = evaluation_methods};
+static const ac_class forecast_class = {.name = "forecast", .scoped = false, .methods = forecast_methods};
 
 void ac_lua_open_stages(lua_State *L) {
   static const luaL_Reg functions[] = {{"check_config", check_config},

@@ -72,7 +72,7 @@ static int digest_file(lua_State *L) {
   return 1 + digest.sampled;
 }
 
-static const ac_class lock_class = {"lock"};
+static const ac_class lock_class = {.name = "lock"};
 
 // Nothing if another process has the lock.
 static int lock(lua_State *L) {
@@ -180,19 +180,19 @@ static int deliver(lua_State *L) {
 
 static void on_log(void *context, const char *line) {
   (void)context;
-  ac_lua_protect(deliver, &(event){"line", line});
+  ac_lua_protect(deliver, &(event){.method = "line", .text = line});
 }
 
 static void on_progress(void *context, const char *task, int64_t done, int64_t total, const char *detail) {
   (void)context;
-  ac_lua_protect(deliver, &(event){"progress", task, detail, done, total});
+  ac_lua_protect(deliver, &(event){.method = "progress", .text = task, .detail = detail, .done = done, .total = total});
 }
 
 // observe { line = function(text), progress = function(task, done, total, detail) }
 static int observe(lua_State *L) {
   lua_settop(L, 1);
   lua_setfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);
-  ac_observer_set((ac_observer){on_log, on_progress});
+  ac_observer_set((ac_observer){.log = on_log, .progress = on_progress});
   return 0;
 }
 

@@ -37,9 +37,11 @@ BIND_UNARY(real)
 BIND_UNARY(imag)
 BIND_UNARY(conj)
 
-static const ac_option reduce_options[] = {{"keepdims", AC_OPTION_BOOLEAN, "false"}, {0}};
+static const ac_option reduce_options[] = {{.name = "keepdims", .type = AC_OPTION_BOOLEAN, .fallback = "false"}, {0}};
 static const ac_option std_options[] = {
-    {"keepdims", AC_OPTION_BOOLEAN, "false"}, {"correction", AC_OPTION_INTEGER, "0", AC_AT_LEAST(0)}, {0}};
+    {.name = "keepdims", .type = AC_OPTION_BOOLEAN, .fallback = "false"},
+    {.name = "correction", .type = AC_OPTION_INTEGER, .fallback = "0", AC_AT_LEAST(0)},
+    {0}};
 
 // The options come last, so they may stand where the axes would: x:std { correction = 1 }.
 static const ac_value *reduction_options(lua_State *L, const ac_option *schema, const char *name) {
@@ -173,7 +175,7 @@ static int irfft(lua_State *L) {
   ac_lua_no_more(L, 3, "ac.irfft(z, axes, sizes)");
   ac_tensor *z = ac_lua_tensor(L, 1);
   int axes[AC_MAX_AXES], count = transform_axes(L, z, axes);
-  ac_shape sizes = {count};
+  ac_shape sizes = {.ndim = count};
   for (int i = 0; i < count; i++)
     sizes.size[i] = i < count - 1 ? z->shape.size[axes[i]] : 2 * (z->shape.size[axes[i]] - 1);
   if (!lua_isnoneornil(L, 3)) sizes = ac_lua_shape(L, 3);

@@ -3,7 +3,7 @@
 #include "core/store/tensor_file.h"
 
 #define PLACEMENT                                                                                                      \
-  {"dtype", AC_OPTION_STRING}, { "device", AC_OPTION_STRING }
+  {.name = "dtype", .type = AC_OPTION_STRING}, { .name = "device", .type = AC_OPTION_STRING }
 static const ac_option placement[] = {PLACEMENT, {0}};
 
 static ac_dtype dtype_of(lua_State *L, const ac_value *options, ac_dtype dtype) {
@@ -39,7 +39,7 @@ static int full(lua_State *L) {
 }
 
 static int randn(lua_State *L) {
-  static const ac_option schema[] = {PLACEMENT, {"seed", AC_OPTION_INTEGER}, {0}};
+  static const ac_option schema[] = {PLACEMENT, {.name = "seed", .type = AC_OPTION_INTEGER}, {0}};
   const ac_value *options = ac_lua_options(L, 2, schema, "randn");
   ac_dtype dtype = dtype_of(L, options, AC_FLOAT32);
   if (ac_dtype_is_integer(dtype))
@@ -165,7 +165,12 @@ static const luaL_Reg properties[] = {{"shape", get_shape},
                                       {"needs_grad", get_needs_grad},
                                       {0}};
 static const luaL_Reg metamethods[] = {{"__len", length}, {"__eq", equals}, {0}};
-const ac_class ac_tensor_class = {"tensor", true, methods, properties, metamethods, index_tensor};
+const ac_class ac_tensor_class = {.name = "tensor",
+                                  .scoped = true,
+                                  .methods = methods,
+                                  .properties = properties,
+                                  .metamethods = metamethods,
+                                  .index = index_tensor};
 
 void ac_lua_open_tensors(lua_State *L) {
   static const luaL_Reg functions[] = {{"tensor", new_tensor}, {"zeros", zeros},      {"ones", ones},

@@ -42,7 +42,7 @@ static int run_call_scoped(lua_State *L) {
 
 // A result of nil arrives as false.
 static const ac_value *call_lua(const ac_function *function, const ac_value *arguments) {
-  call c = {(const lua_reference *)function, arguments};
+  call c = {.function = (const lua_reference *)function, .arguments = arguments};
   return arguments && ac_lua_protect(c.function->scoped ? run_call_scoped : run_call, &c) ? c.result : NULL;
 }
 

@@ -24,10 +24,14 @@ static bool has_shape(const ac_value *calibration, const char *name, ac_shape sh
 
 static const ac_value *read_calibration(const char *path, const char *json, int64_t channels) {
   static const ac_option schema[] = {
-      {"members", AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 1e6)},
-      {"leads", AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 1e9)},
-      {"stride", AC_OPTION_INTEGER, .required = true, AC_AT_LEAST(1)},
-      {"levels", AC_OPTION_NUMBER, .required = true, .list = true, .range = {0, 1, true, true}},
+      {.name = "members", .type = AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 1e6)},
+      {.name = "leads", .type = AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 1e9)},
+      {.name = "stride", .type = AC_OPTION_INTEGER, .required = true, AC_AT_LEAST(1)},
+      {.name = "levels",
+       .type = AC_OPTION_NUMBER,
+       .required = true,
+       .list = true,
+       .range = {.low = 0, .high = 1, .low_open = true, .high_open = true}},
       AC_PERTURB_OPTION,
       {0},
   };

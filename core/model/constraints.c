@@ -13,7 +13,8 @@ struct ac_constraints {
 
 // A table with min, max or both. An infinite limit is left out, since a checkpoint could not hold it.
 static const ac_value *check_limits(const ac_value *given, const char *path) {
-  static const ac_option schema[] = {{"min", AC_OPTION_NUMBER}, {"max", AC_OPTION_NUMBER}, {0}};
+  static const ac_option schema[] = {
+      {.name = "min", .type = AC_OPTION_NUMBER}, {.name = "max", .type = AC_OPTION_NUMBER}, {0}};
   ac_value *named = ac_value_table();
   bool is_pair = given->kind == AC_LIST && given->count == 2;
   if (!is_pair && given->kind != AC_TABLE)

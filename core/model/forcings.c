@@ -23,7 +23,7 @@ ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const
   int64_t span = model->layout->inputs + model->layout->outputs;
   ac_forcings *forcings = ac_object_new(sizeof *forcings + (size_t)span * sizeof *forcings->recent, destroy_forcings);
   if (!ac_hold(forcings, model) || !ac_hold(forcings, batch) || (function && !ac_hold(forcings, function))) return NULL;
-  *forcings = (ac_forcings){model, batch, function, span};
+  *forcings = (ac_forcings){.model = model, .batch = batch, .function = function, .span = span};
   return forcings;
 }
 

@@ -24,7 +24,7 @@ ac_members *ac_members_new(ac_model *model, const ac_batch *batch, ac_rollout_op
   int64_t count = AC_MIN(options.members, 1 + model->other_count), first = options.first_member;
   ac_members *self = ac_object_new(sizeof *self + (size_t)count * sizeof *self->parts, NULL);
   if (!ac_hold(self, model)) return ac_scope_return(scope, NULL);
-  *self = (ac_members){model, .members = options.members, .count = count};
+  *self = (ac_members){.model = model, .members = options.members, .count = count};
   options.members_between = model->other_count;
   for (int64_t i = 0; i < count; i++) {
     ac_model *own = ac_model_of_member(model, first + i);

@@ -42,7 +42,7 @@ static ac_value *without_weights(const char *kind, const ac_value *component) {
 // Sets the autoencoder, if the encoder is one, and returns the options of the encoder of states, whose `shapes` it
 // sets.
 static const ac_value *make_autoencoder(ac_model *model, const ac_value *options, ac_frame_shapes *shapes) {
-  static const ac_option component = {"", AC_OPTION_COMPONENT, .kind = "encoder"};
+  static const ac_option component = {.name = "", .type = AC_OPTION_COMPONENT, .kind = "encoder"};
   const ac_value *given = ac_value_get(options, "encoder"), *frozen = ac_value_get(given, "frozen");
   const ac_encoder_type *type = ac_registry_find("encoder", ac_get_string(given, "type"));
   if (!type || !type->compress) return type ? given : NULL;
@@ -84,14 +84,14 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
   if (!ac_hold(model, layout)) return NULL;
   *model =
       (ac_model){.layout = layout, .residual = ac_get_boolean(options, "residual"), .seed = stream, .device = device};
-  ac_frame_shapes shapes = {layout->inputs,
-                            layout->outputs,
-                            layout->roles[AC_STATE].count,
-                            layout->predicted.count,
-                            ac_layout_forcing_channels(layout),
-                            layout->roles[AC_CONSTANTS].count,
-                            layout->roles[AC_SCALARS].count,
-                            layout->grid};
+  ac_frame_shapes shapes = {.inputs = layout->inputs,
+                            .outputs = layout->outputs,
+                            .state = layout->roles[AC_STATE].count,
+                            .predicted = layout->predicted.count,
+                            .forcings = ac_layout_forcing_channels(layout),
+                            .constants = layout->roles[AC_CONSTANTS].count,
+                            .scalars = layout->roles[AC_SCALARS].count,
+                            .grid = layout->grid};
   const ac_value *encoder = make_autoencoder(model, options, &shapes), *processor = ac_value_get(options, "processor");
   shapes.state += ac_get_integer(ac_value_get(options, "input_noise"), "channels");
   model->encoder = ac_hold(model, ac_encoder_new(encoder, shapes, ac_stream_named(stream, "encoder"), device));

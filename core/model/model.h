@@ -17,22 +17,26 @@ const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
 // The keys of a config that describe a model, and those among them that shape only its rollouts.
 // clang-format off
 #define AC_ROLLOUT_OPTIONS                                                                                             \
-  {"rollout", AC_OPTION_STRING, NULL,                                                                                  \
-   "feed back latents, as is usual with a frozen encoder; or encode each frame anew", .choices = ac_rollout_choices},  \
+  {.name = "rollout", .type = AC_OPTION_STRING,                                                                        \
+   .help = "feed back latents, as is usual with a frozen encoder; or encode each frame anew",                          \
+   .choices = ac_rollout_choices},                                                                                     \
   AC_CONSTRAINT_OPTIONS
 
 #define AC_MODEL_OPTIONS                                                                                               \
-  {"encoder", AC_OPTION_COMPONENT, "\"permute_concat\"", "prepares frames for the processor; it brings its decoder",   \
-   .kind = "encoder"},                                                                                                 \
-  {"processor", AC_OPTION_COMPONENT, NULL, "the network that steps the state", .kind = "processor"},                   \
-  {"residual", AC_OPTION_BOOLEAN, "false", "predict the change, scaled by its typical size"},                          \
-  {"input_noise", AC_OPTION_CUSTOM, NULL, "normal noise in the input of every call, in training and after",            \
+  {.name = "encoder", .type = AC_OPTION_COMPONENT, .fallback = "\"permute_concat\"",                                   \
+   .help = "prepares frames for the processor; it brings its decoder", .kind = "encoder"},                             \
+  {.name = "processor", .type = AC_OPTION_COMPONENT, .help = "the network that steps the state", .kind = "processor"}, \
+  {.name = "residual", .type = AC_OPTION_BOOLEAN, .fallback = "false",                                                 \
+   .help = "predict the change, scaled by its typical size"},                                                          \
+  {.name = "input_noise", .type = AC_OPTION_CUSTOM,                                                                    \
+   .help = "normal noise in the input of every call, in training and after",                                           \
    .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \
-  {"normalization", AC_OPTION_CUSTOM, "\"data\"",                                                                      \
-   "how fields are scaled: by the training part, by the data's statistics file, not at all, or as stated",             \
+  {.name = "normalization", .type = AC_OPTION_CUSTOM, .fallback = "\"data\"",                                          \
+   .help = "how fields are scaled: by the training part, by the data's statistics file, not at all, or as stated",     \
    .takes = "\"data\", \"file\", \"none\", or a table", .members = ac_normalization_options,                           \
    .check = ac_normalization_check},                                                                                   \
-  {"normalize_scalars", AC_OPTION_BOOLEAN, "true", "standardise constant scalars"},                                    \
+  {.name = "normalize_scalars", .type = AC_OPTION_BOOLEAN, .fallback = "true",                                         \
+   .help = "standardise constant scalars"},                                                                            \
   AC_ROLLOUT_OPTIONS
 // clang-format on
 

@@ -1,7 +1,8 @@
 #include "core/model/normalization.h"
 
 static const ac_value *check_numbers(const ac_value *value, const char *path) {
-  static const ac_option any = {"", AC_OPTION_NUMBER}, positive = {"", AC_OPTION_NUMBER, AC_POSITIVE};
+  static const ac_option any = {.name = "", .type = AC_OPTION_NUMBER},
+                         positive = {.name = "", .type = AC_OPTION_NUMBER, AC_POSITIVE};
   const ac_option *rule = strcmp(path + strlen(path) - 3, "std") == 0 ? &positive : &any;
   if (value->kind != AC_LIST && value->kind != AC_TABLE) return ac_option_check(rule, value, path);
   for (int i = 0; i < value->count; i++)
@@ -9,15 +10,19 @@ static const ac_value *check_numbers(const ac_value *value, const char *path) {
   return value;
 }
 
-static const ac_option keyword = {"", AC_OPTION_STRING, AC_CHOICES("data", "file", "none")};
+static const ac_option keyword = {.name = "", .type = AC_OPTION_STRING, AC_CHOICES("data", "file", "none")};
 #define PER_FIELD .takes = "a number, a list, or a table by field", .check = check_numbers
 const ac_option ac_normalization_options[] = {
-    {"mean", AC_OPTION_CUSTOM, NULL, "is subtracted from each field", .required = true, PER_FIELD},
-    {"std", AC_OPTION_CUSTOM, NULL, "then divides it", .required = true, PER_FIELD},
-    {"output_mean", AC_OPTION_CUSTOM, NULL,
-     "is added to the network's scaled output; by default mean, or 0 with residual", PER_FIELD},
-    {"output_std", AC_OPTION_CUSTOM, NULL,
-     "scales the network's output; by default std, or with residual the typical change", PER_FIELD},
+    {.name = "mean", .type = AC_OPTION_CUSTOM, .help = "is subtracted from each field", .required = true, PER_FIELD},
+    {.name = "std", .type = AC_OPTION_CUSTOM, .help = "then divides it", .required = true, PER_FIELD},
+    {.name = "output_mean",
+     .type = AC_OPTION_CUSTOM,
+     .help = "is added to the network's scaled output; by default mean, or 0 with residual",
+     PER_FIELD},
+    {.name = "output_std",
+     .type = AC_OPTION_CUSTOM,
+     .help = "scales the network's output; by default std, or with residual the typical change",
+     PER_FIELD},
     {0},
 };
 

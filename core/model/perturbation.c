@@ -1,7 +1,7 @@
 #include "core/model/perturbation.h"
 
 const ac_value *ac_perturbation_check_std(const ac_value *value, const char *path) {
-  static const ac_option size = {"", AC_OPTION_NUMBER, AC_RANGE(0, 1e6)};
+  static const ac_option size = {.name = "", .type = AC_OPTION_NUMBER, AC_RANGE(0, 1e6)};
   if (value->kind != AC_LIST && value->kind != AC_TABLE) return ac_option_check(&size, value, path);
   if (!value->count) return ac_refuse("%s: the table is empty; give a number, or sizes by field", path);
   for (int i = 0; i < value->count; i++) {

@@ -9,14 +9,17 @@ const ac_value *ac_perturbation_check_std(const ac_value *value, const char *pat
 
 // clang-format off
 #define AC_PERTURB_OPTION                                                                                              \
-  {"perturb", AC_OPTION_COMPONENT, NULL, "changes each member's start", .kind = "perturbation"}
+  {.name = "perturb", .type = AC_OPTION_COMPONENT, .help = "changes each member's start", .kind = "perturbation"}
 
 // Every perturbation has these.
 #define AC_PERTURBATION_OPTIONS                                                                                        \
-  {"std", AC_OPTION_CUSTOM, "0.01", "the size, in standard deviations of each field over the training part",           \
+  {.name = "std", .type = AC_OPTION_CUSTOM, .fallback = "0.01",                                                        \
+   .help = "the size, in standard deviations of each field over the training part",                                    \
    .takes = "a number, a list, or a table by field", .check = ac_perturbation_check_std},                              \
-  {"control", AC_OPTION_BOOLEAN, "false", "leave the first member's start as it is"},                                  \
-  {"pairs", AC_OPTION_BOOLEAN, "false", "give each two members one perturbation, with opposite signs"}
+  {.name = "control", .type = AC_OPTION_BOOLEAN, .fallback = "false",                                                  \
+   .help = "leave the first member's start as it is"},                                                                 \
+  {.name = "pairs", .type = AC_OPTION_BOOLEAN, .fallback = "false",                                                    \
+   .help = "give each two members one perturbation, with opposite signs"}
 // clang-format on
 
 // What is to be perturbed. A row is one member of one sample.

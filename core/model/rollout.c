@@ -54,7 +54,7 @@ static ac_tensor *step(const void *context, ac_tensor *states) {
 // `window` is off the tape. It and `streams` are objects, and only `step` needs them.
 static ac_tensor *run(const ac_rollout *rollout, ac_recomputable *network, ac_tensor *x, const ac_batch *window,
                       const ac_stream *streams) {
-  surroundings given = {rollout->model, rollout->grid, window, streams};
+  surroundings given = {.model = rollout->model, .grid = rollout->grid, .window = window, .streams = streams};
   if (!x || (network != step && !rollout->model->autoencoder)) return x;
   if (!rollout->options.recomputes || (network != step && rollout->model->frozen)) return network(&given, x);
   surroundings *kept = ac_object_new(sizeof *kept, NULL);
@@ -143,7 +143,8 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
   const ac_batch *normalized = ac_model_normalize(model, given);
   ac_rollout *rollout = normalized ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
   if (!ac_hold(rollout, model)) return NULL;
-  *rollout = (ac_rollout){model, options, ac_batch_size(batch), .grid = ac_batch_grid(batch)};
+  *rollout =
+      (ac_rollout){.model = model, .options = options, .samples = ac_batch_size(batch), .grid = ac_batch_grid(batch)};
   ac_tensor *last = ac_cast(ac_slice(ac_detach(given->input_fields), 1, model->layout->inputs - 1, 1), AC_FLOAT32);
   ac_tensor *present = ac_cast(ac_equal(last, last), AC_FLOAT32), *boundary = normalized->boundary_conditions;
   bool whole = present && hold_by_row(rollout, &rollout->present, present, false) &&
@@ -306,9 +307,14 @@ static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *no
   }
   bool enabled = ac_tape_enable(false);
   ac_tensor *present = ac_repeat_interleave(ac_cast(ac_equal(given, given), AC_FLOAT32), 0, members);
-  ac_tensor *frames =
-      ac_perturb((ac_perturbed){rollout->model, rollout->options.perturb, ac_repeat_interleave(normalized, 0, members),
-                                present, streams, numbers, try_call, rollout});
+  ac_tensor *frames = ac_perturb((ac_perturbed){.model = rollout->model,
+                                                .options = rollout->options.perturb,
+                                                .frames = ac_repeat_interleave(normalized, 0, members),
+                                                .present = present,
+                                                .streams = streams,
+                                                .members = numbers,
+                                                .advance = try_call,
+                                                .context = rollout});
   ac_tape_enable(enabled);
   return frames;
 }

@@ -94,8 +94,8 @@ ac_tensor *ac_model_compress(const ac_model *model, ac_tensor *frames, ac_sampli
   ac_scope scope = ac_scope_enter();
   ac_scaling scaling = model->normalization->latent;
   frames = ac_slice(frames, -1, 0, model->layout->roles[AC_STATE].count);
-  ac_tensor *latents =
-      code(model, frames, (coding){model->autoencoder, .sampling = sampling, .grid = grid}, compress_rows);
+  ac_tensor *latents = code(
+      model, frames, (coding){.autoencoder = model->autoencoder, .sampling = sampling, .grid = grid}, compress_rows);
   latents = ac_divide(ac_subtract(latents, scaling.mean), scaling.std);
   return sampling ? latents : ac_scope_return(scope, latents); // the penalty stays in the caller's scope too
 }
@@ -104,7 +104,8 @@ ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape gr
   if (!model->autoencoder) return states;
   ac_scope scope = ac_scope_enter();
   ac_tensor *latents = ac_denormalize(states, model->normalization->latent);
-  return ac_scope_return(scope, code(model, latents, (coding){model->autoencoder, .grid = grid}, expand_rows));
+  return ac_scope_return(scope,
+                         code(model, latents, (coding){.autoencoder = model->autoencoder, .grid = grid}, expand_rows));
 }
 
 ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields) {

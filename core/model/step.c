@@ -2,10 +2,15 @@
 #include "core/model/model.h"
 
 const ac_option ac_input_noise_options[] = {
-    {"type", AC_OPTION_STRING, NULL, "add it to the normalised inputs or their latents, or give it as more channels",
-     .required = true, AC_CHOICES("additive", "concat")},
-    {"std", AC_OPTION_NUMBER, "1", "its standard deviation", AC_POSITIVE},
-    {"channels", AC_OPTION_INTEGER, NULL, "channels of noise in each input frame, for concat; by default 1",
+    {.name = "type",
+     .type = AC_OPTION_STRING,
+     .help = "add it to the normalised inputs or their latents, or give it as more channels",
+     .required = true,
+     AC_CHOICES("additive", "concat")},
+    {.name = "std", .type = AC_OPTION_NUMBER, .fallback = "1", .help = "its standard deviation", AC_POSITIVE},
+    {.name = "channels",
+     .type = AC_OPTION_INTEGER,
+     .help = "channels of noise in each input frame, for concat; by default 1",
      AC_RANGE(1, 4096)},
     {0},
 };
@@ -51,7 +56,8 @@ static const ac_encoded_batch *pose(ac_model *model, const ac_batch *window, con
   ac_tensor *x = folded(model, encoded->encoded_inputs);
   ac_tensor *forcings = ac_table_tensor(encoded->encoded_info, "forcing_fields");
   if (model->encoder->keeps_time && forcings) x = ac_concat(AC_TENSORS(x, folded(model, forcings)), -1);
-  *example = (ac_example){x, .context = {processor->cond ? encoded->global_cond : NULL, .streams = streams}};
+  *example =
+      (ac_example){.x = x, .context = {.cond = processor->cond ? encoded->global_cond : NULL, .streams = streams}};
   ac_shape noise = AC_SHAPE(encoded->record.shape.size[0], processor->noise);
   if (processor->noise && !(example->context.noise = ac_normal_rows(streams, noise, model->device))) return NULL;
   return x ? encoded : NULL;

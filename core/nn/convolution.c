@@ -8,7 +8,8 @@ static void approach_identity(float *weight, int64_t inputs, int64_t outputs, in
 }
 
 ac_convolution ac_convolution_layer(ac_builder *builder, const char *name, ac_convolution_options options) {
-  ac_convolution layer = {.stride = options.stride ? options.stride : 1, options.periodic, options.silu};
+  ac_convolution layer = {
+      .stride = options.stride ? options.stride : 1, .periodic = options.periodic, .silu = options.silu};
   const char *weight_name = name ? ac_text("%s.weight", name) : NULL;
   if (!weight_name) builder->table = NULL;
   if (!builder->table) return layer;

@@ -17,12 +17,14 @@ typedef struct {
 
 // The options that end every autoencoder's schema. One that has parameters takes the second set too.
 // clang-format off
-#define AC_AUTOENCODER_OPTIONS                                                                                               \
-  {"with_constants", AC_OPTION_BOOLEAN, "false", "give the processor constant fields and scalars as channels"}
-#define AC_LEARNED_AUTOENCODER_OPTIONS                                                                                       \
-  {"weights", AC_OPTION_STRING, NULL, "an autoencoder.h5 or other checkpoint, or PyTorch's weights",                   \
+#define AC_AUTOENCODER_OPTIONS                                                                                         \
+  {.name = "with_constants", .type = AC_OPTION_BOOLEAN, .fallback = "false",                                           \
+   .help = "give the processor constant fields and scalars as channels"}
+#define AC_LEARNED_AUTOENCODER_OPTIONS                                                                                 \
+  {.name = "weights", .type = AC_OPTION_STRING, .help = "an autoencoder.h5 or other checkpoint, or PyTorch's weights", \
    .check = ac_weights_check},                                                                                         \
-  {"frozen", AC_OPTION_BOOLEAN, NULL, "keep it as it is while the processor trains; by default, if it is trained"}
+  {.name = "frozen", .type = AC_OPTION_BOOLEAN,                                                                        \
+   .help = "keep it as it is while the processor trains; by default, if it is trained"}
 // clang-format on
 
 // For training a variational autoencoder, which then draws its latents, and sets the term to add to the loss.

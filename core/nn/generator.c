@@ -8,9 +8,15 @@ static const struct {
 } backbones[] = {{"unet", "{\"widths\": [32, 64, 128], \"ffn_factor\": 1}"}, {"vit", "{\"layers\": 12}"}};
 
 const ac_option ac_backbone_options[] = {
-    {"type", AC_OPTION_STRING, NULL, "the table also takes that processor's own options, but for those of noise",
-     .required = true, AC_CHOICES("unet", "vit")},
-    {"embedding", AC_OPTION_INTEGER, "256", "width of the embedded time, which takes the place of noise; even",
+    {.name = "type",
+     .type = AC_OPTION_STRING,
+     .help = "the table also takes that processor's own options, but for those of noise",
+     .required = true,
+     AC_CHOICES("unet", "vit")},
+    {.name = "embedding",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "256",
+     .help = "width of the embedded time, which takes the place of noise; even",
      AC_RANGE(4, 65536)},
     {0},
 };
@@ -38,7 +44,7 @@ static const ac_value *check_embedding(const ac_value *backbone, const char *pat
 }
 
 const ac_value *ac_backbone_check(const ac_value *value, const char *path) {
-  static const ac_option component = {"", AC_OPTION_COMPONENT, .kind = "processor"};
+  static const ac_option component = {.name = "", .type = AC_OPTION_COMPONENT, .kind = "processor"};
   if (value->kind == AC_STRING && !(value = ac_value_set(ac_value_table(), "type", value))) return NULL;
   const ac_value *type = ac_value_get(value, "type");
   int index =
@@ -104,7 +110,7 @@ ac_tensor *ac_generator_apply(const ac_generator *generator, ac_tensor *z, ac_te
                               int64_t count, ac_context context) {
   if (!z || !times) return NULL;
   ac_scope scope = ac_scope_enter();
-  ac_context inner = {context.cond, embed(generator, z, times, count), context.streams};
+  ac_context inner = {.cond = context.cond, .noise = embed(generator, z, times, count), .streams = context.streams};
   ac_tensor *joined = inner.noise ? ac_concat(AC_TENSORS(z, x), -1) : NULL;
   return ac_scope_return(scope, ac_processor_map(generator->backbone, joined, inner));
 }

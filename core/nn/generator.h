@@ -10,8 +10,9 @@ const ac_value *ac_backbone_check(const ac_value *value, const char *path);
 // The options that end a generative processor's schema.
 // clang-format off
 #define AC_GENERATOR_OPTIONS                                                                                           \
-  {"backbone", AC_OPTION_CUSTOM, "\"unet\"", "the network, which is told the time",                                    \
-   .takes = "\"unet\" or \"vit\", or a table", .members = ac_backbone_options, .check = ac_backbone_check},            \
+  {.name = "backbone", .type = AC_OPTION_CUSTOM, .fallback = "\"unet\"",                                               \
+   .help = "the network, which is told the time", .takes = "\"unet\" or \"vit\", or a table",                          \
+   .members = ac_backbone_options, .check = ac_backbone_check},                                                        \
   AC_PROCESSOR_COMMON_OPTIONS
 // clang-format on
 

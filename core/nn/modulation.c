@@ -21,7 +21,7 @@ static void build_mlp(ac_builder *builder, const char *name, ac_layer layers[2],
 }
 
 ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t cond) {
-  ac_modulation modulation = {noise ? noise : SILENT_WIDTH};
+  ac_modulation modulation = {.width = noise ? noise : SILENT_WIDTH};
   const int64_t widths[] = {cond, modulation.width, modulation.width};
   if (cond) build_mlp(builder, "global_cond_embedding", modulation.condition, widths, 1);
   return modulation;

@@ -26,7 +26,7 @@ ac_layer ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape,
   if (!name) builder->table = NULL;
   if (!builder->table) return (ac_layer){0};
   double bound = gain / sqrt((double)weight_shape.size[1]);
-  ac_layer layer = {ac_parameter_uniform(builder, ac_text("%s.weight", name), weight_shape, bound)};
+  ac_layer layer = {.weight = ac_parameter_uniform(builder, ac_text("%s.weight", name), weight_shape, bound)};
   if (bias) layer.bias = ac_parameter_uniform(builder, ac_text("%s.bias", name), AC_SHAPE(weight_shape.size[0]), bound);
   return layer;
 }

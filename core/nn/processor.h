@@ -8,18 +8,20 @@
 // The options that end every processor's schema. A generative one has all but the noise.
 // clang-format off
 #define AC_PROCESSOR_OPTIONS                                                                                           \
-  {"noise", AC_OPTION_INTEGER, "0", "random numbers per member and step; 0 is deterministic", AC_RANGE(0, 65536)},     \
+  {.name = "noise", .type = AC_OPTION_INTEGER, .fallback = "0",                                                        \
+   .help = "random numbers per member and step; 0 is deterministic", AC_RANGE(0, 65536)},                              \
   AC_PROCESSOR_COMMON_OPTIONS
 #define AC_PROCESSOR_COMMON_OPTIONS                                                                                    \
-  {"cond", AC_OPTION_INTEGER, NULL, "width of global_cond; in a config, the data's by default; 0 turns it off",        \
-   AC_RANGE(0, 65536)},                                                                                                \
-  {"weights", AC_OPTION_STRING, NULL, "PyTorch's weights: a .safetensors, .pt or .ckpt file",                          \
+  {.name = "cond", .type = AC_OPTION_INTEGER,                                                                          \
+   .help = "width of global_cond; in a config, the data's by default; 0 turns it off", AC_RANGE(0, 65536)},            \
+  {.name = "weights", .type = AC_OPTION_STRING, .help = "PyTorch's weights: a .safetensors, .pt or .ckpt file",        \
    .check = ac_weights_check},                                                                                         \
-  {"in_channels", AC_OPTION_INTEGER, NULL, "input channels; a config takes them from the data", AC_RANGE(1, 1 << 20)}, \
-  {"out_channels", AC_OPTION_INTEGER, NULL, "output channels; a config takes them from the data",                      \
+  {.name = "in_channels", .type = AC_OPTION_INTEGER, .help = "input channels; a config takes them from the data",      \
    AC_RANGE(1, 1 << 20)},                                                                                              \
-  {"grid", AC_OPTION_INTEGER, NULL, "points along each space axis; a config takes them from the data", .list = true,   \
-   AC_AT_LEAST(1)}
+  {.name = "out_channels", .type = AC_OPTION_INTEGER, .help = "output channels; a config takes them from the data",    \
+   AC_RANGE(1, 1 << 20)},                                                                                              \
+  {.name = "grid", .type = AC_OPTION_INTEGER,                                                                          \
+   .help = "points along each space axis; a config takes them from the data", .list = true, AC_AT_LEAST(1)}
 // clang-format on
 
 typedef struct {

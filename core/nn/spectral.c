@@ -12,8 +12,10 @@ static int64_t shift_of(const ac_spectral_plan *plan, int axis) {
 }
 
 static bool make_matrices(ac_spectral_plan *plan, int axis, ac_device *device) {
-  ac_dft_form form = {plan->grid.size[axis], plan->kept.size[axis], lowest_frequency(plan, axis),
-                      axis == plan->grid.ndim - 1 ? 1 : 2};
+  ac_dft_form form = {.points = plan->grid.size[axis],
+                      .kept = plan->kept.size[axis],
+                      .lowest = lowest_frequency(plan, axis),
+                      .parts = axis == plan->grid.ndim - 1 ? 1 : 2};
   plan->analysis[axis] = ac_hold(plan, ac_dft_new(form, false, plan->dtype, device));
   form.lowest -= shift_of(plan, axis);
   plan->synthesis[axis] = ac_hold(plan, ac_dft_new(form, true, plan->dtype, device));
@@ -37,7 +39,7 @@ ac_spectral_plan *ac_spectral_plan_new(ac_shape grid, ac_shape modes, ac_transfo
   ac_scope scope = ac_scope_enter();
   ac_spectral_plan *plan = ac_object_new(sizeof *plan, NULL);
   if (!plan) return NULL;
-  *plan = (ac_spectral_plan){grid, grid, dtype, .shifted = shifted};
+  *plan = (ac_spectral_plan){.grid = grid, .kept = grid, .dtype = dtype, .shifted = shifted};
   for (int axis = 0; axis < grid.ndim; axis++) plan->kept.size[axis] = AC_MIN(modes.size[axis], grid.size[axis]);
   plan->kept.size[grid.ndim - 1] = plan->kept.size[grid.ndim - 1] / 2 + 1;
   plan->transform = transform == AC_TRANSFORM_AUTO ? cheaper_transform(plan) : transform;

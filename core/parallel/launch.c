@@ -36,7 +36,7 @@ static const char *launch_mark(char mark[17]) {
 }
 
 ac_launch ac_launch_detect(void) {
-  const ac_launch alone = {"no launcher", 0, 1, true};
+  const ac_launch alone = {.launcher = "no launcher", .rank = 0, .size = 1, .connected = true};
   char mark[17];
   const char *claimed = getenv(ALONE);
   if (claimed && (strcmp(claimed, "1") == 0 || strcmp(claimed, launch_mark(mark)) == 0)) return alone;
@@ -45,8 +45,11 @@ ac_launch ac_launch_detect(void) {
     if (!size || !getenv(launchers[i].rank)) continue;
     bool is_srun = i == AC_COUNT(launchers) - 1;
     if (is_srun && getenv("SLURM_PTY_PORT")) return alone; // an interactive shell, which only one task runs
-    return (ac_launch){launchers[i].launcher, number_in(launchers[i].rank), size,
-                       !is_srun || getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("PMI_CONTROL_PORT")};
+    return (ac_launch){.launcher = launchers[i].launcher,
+                       .rank = number_in(launchers[i].rank),
+                       .size = size,
+                       .connected =
+                           !is_srun || getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("PMI_CONTROL_PORT")};
   }
   return alone;
 }

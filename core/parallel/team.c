@@ -6,11 +6,11 @@
 #include "core/backend/profile.h"
 
 static _Thread_local const ac_communicator *communicator; // NULL: alone
-static _Thread_local ac_place place = {0, 1, 0, 1};
+static _Thread_local ac_place place = {.rank = 0, .size = 1, .local_rank = 0, .local_size = 1};
 
 void ac_team_set(const ac_communicator *table, ac_place own) {
   communicator = table;
-  place = table ? own : (ac_place){0, 1, 0, 1};
+  place = table ? own : (ac_place){.rank = 0, .size = 1, .local_rank = 0, .local_size = 1};
 }
 
 ac_place ac_team(void) { return place; }

@@ -17,7 +17,7 @@
 enum { PATIENCE_AFTER_ERROR = 2, PATIENCE_AFTER_STOP = 60 };
 
 static const ac_communicator *communicator; // NULL: alone
-static ac_place place = {0, 1, 0, 1};
+static ac_place place = {.rank = 0, .size = 1, .local_rank = 0, .local_size = 1};
 
 // With OMP_PROC_BIND, this thread is already bound to the first of the process's places.
 static void find_cores(int usable[CPU_SETSIZE]) {

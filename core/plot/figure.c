@@ -29,7 +29,7 @@ static void paint(ac_canvas *canvas, box b, const double *values, ac_plot_axis x
 ac_png *ac_plot_cells(const double *values, ac_plot_axis x, ac_plot_axis y, ac_colour_scale scale, int width,
                       int height) {
   ac_canvas *canvas = values ? ac_canvas_new(width, height) : NULL;
-  if (canvas) paint(canvas, (box){0, 0, width, height}, values, x, y, scale);
+  if (canvas) paint(canvas, (box){.left = 0, .top = 0, .width = width, .height = height}, values, x, y, scale);
   return ac_canvas_encode(canvas);
 }
 
@@ -45,7 +45,8 @@ static void mark_side(ac_canvas *canvas, box b, const ac_tick *ticks, int count,
   for (int i = 0; i < count; i++) {
     double y = round(b.top - 0.5 + (1 - ticks[i].position) * b.height);
     ac_canvas_line(canvas, x, y, x + side * TICK, y);
-    ac_canvas_text(canvas, ticks[i].text, (ac_label_place){x + side * (TICK + 4), y, side < 0, side < 0 ? 60 : 76});
+    ac_canvas_text(canvas, ticks[i].text,
+                   (ac_label_place){.x = x + side * (TICK + 4), .y = y, .align = side < 0, .room = side < 0 ? 60 : 76});
   }
 }
 
@@ -55,9 +56,10 @@ static void mark_bottom(ac_canvas *canvas, box b, ac_plot_axis axis) {
   for (int i = 0; i < count; i++) {
     double x = round(b.left - 0.5 + ticks[i].position * b.width);
     ac_canvas_line(canvas, x, y, x, y + TICK);
-    ac_canvas_text(canvas, ticks[i].text, (ac_label_place){x, y + 17, 0.5, 64});
+    ac_canvas_text(canvas, ticks[i].text, (ac_label_place){.x = x, .y = y + 17, .align = 0.5, .room = 64});
   }
-  ac_canvas_text(canvas, axis.label, (ac_label_place){b.left + b.width / 2.0, y + 40, 0.5, b.width + GAP});
+  ac_canvas_text(canvas, axis.label,
+                 (ac_label_place){.x = b.left + b.width / 2.0, .y = y + 40, .align = 0.5, .room = b.width + GAP});
 }
 
 static void draw_bar(ac_canvas *canvas, box b, const ac_figure_row *row) {
@@ -67,24 +69,33 @@ static void draw_bar(ac_canvas *canvas, box b, const ac_figure_row *row) {
   outline(canvas, b);
   ac_tick ticks[AC_MOST_TICKS];
   mark_side(canvas, b, ticks, ac_ticks_of_range(row->scale.low, row->scale.high, AC_MAX(b.height / 45, 3), ticks), 1);
-  ac_canvas_text(canvas, row->units, (ac_label_place){b.left + 106, b.top + b.height / 2.0, 0.5, b.height, true});
+  ac_canvas_text(canvas, row->units,
+                 (ac_label_place){
+                     .x = b.left + 106, .y = b.top + b.height / 2.0, .align = 0.5, .room = b.height, .upwards = true});
 }
 
 static void draw_row(ac_canvas *canvas, const ac_figure *f, int index) {
   const ac_figure_row *row = &f->rows[index];
-  box b = {LEFT, TOP + index * (f->height + GAP), f->width, f->height};
+  box b = {.left = LEFT, .top = TOP + index * (f->height + GAP), .width = f->width, .height = f->height};
   ac_tick ticks[AC_MOST_TICKS];
   mark_side(canvas, b, ticks, ac_ticks_of_axis(f->y, AC_MAX(b.height / 50, 3), ticks), -1);
-  ac_canvas_text(canvas, row->name, (ac_label_place){16, b.top + b.height / 2.0, 0.5, b.height + GAP / 2.0, true});
-  ac_canvas_text(canvas, f->y.label, (ac_label_place){44, b.top + b.height / 2.0, 0.5, b.height + GAP / 2.0, true});
+  ac_canvas_text(
+      canvas, row->name,
+      (ac_label_place){
+          .x = 16, .y = b.top + b.height / 2.0, .align = 0.5, .room = b.height + GAP / 2.0, .upwards = true});
+  ac_canvas_text(
+      canvas, f->y.label,
+      (ac_label_place){
+          .x = 44, .y = b.top + b.height / 2.0, .align = 0.5, .room = b.height + GAP / 2.0, .upwards = true});
   for (int column = 0; column < f->column_count; column++, b.left += f->width + GAP) {
     paint(canvas, b, row->values + column * f->y.count * f->x.count, f->x, f->y, row->scale);
     outline(canvas, b);
     if (index == 0)
-      ac_canvas_text(canvas, f->headings[column], (ac_label_place){b.left + b.width / 2.0, TOP - 16, 0.5, b.width});
+      ac_canvas_text(canvas, f->headings[column],
+                     (ac_label_place){.x = b.left + b.width / 2.0, .y = TOP - 16, .align = 0.5, .room = b.width});
     if (index == f->row_count - 1) mark_bottom(canvas, b, f->x);
   }
-  draw_bar(canvas, (box){b.left, b.top, BAR, b.height}, row);
+  draw_bar(canvas, (box){.left = b.left, .top = b.top, .width = BAR, .height = b.height}, row);
 }
 
 ac_png *ac_plot_figure(const ac_figure *figure) {
@@ -93,7 +104,8 @@ ac_png *ac_plot_figure(const ac_figure *figure) {
   ac_canvas *canvas = ac_canvas_new(LEFT + figure->column_count * (figure->width + GAP) - GAP + RIGHT,
                                     TOP + figure->row_count * (figure->height + GAP) - GAP + BOTTOM);
   if (!canvas) return NULL;
-  ac_canvas_text(canvas, figure->title, (ac_label_place){canvas->width / 2.0, 20, 0.5, canvas->width - 20});
+  ac_canvas_text(canvas, figure->title,
+                 (ac_label_place){.x = canvas->width / 2.0, .y = 20, .align = 0.5, .room = canvas->width - 20});
   for (int row = 0; row < figure->row_count; row++) draw_row(canvas, figure, row);
   return ac_canvas_encode(canvas);
 }

@@ -89,7 +89,7 @@ void ac_canvas_text(ac_canvas *canvas, const char *text, ac_label_place place) {
   double units = 0;
   for (const char *at = text; *at;) units += advance(next_glyph(&at));
   double wide = fmax(0.8, fmin(1.15, place.room / fmax(units, 1))), length = fmin(units * wide, place.room);
-  pen p = {canvas, place, wide, 1.15 * wide, -place.align * length};
+  pen p = {.canvas = canvas, .place = place, .wide = wide, .tall = 1.15 * wide, .offset = -place.align * length};
   for (double end = p.offset + length + 1; *text;) {
     const char *glyph = next_glyph(&text);
     if (p.offset + advance(glyph) * wide > end) break;

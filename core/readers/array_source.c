@@ -69,7 +69,7 @@ static declaration without(declaration d, int meaning) {
 }
 
 static ac_mapping map(ac_stored_array *array, const declaration *d) {
-  ac_mapping mapping = {array};
+  ac_mapping mapping = {.array = array};
   memcpy(mapping.meanings, d->meanings, sizeof d->meanings);
   return mapping;
 }
@@ -257,7 +257,10 @@ static bool find_axes(const ac_stored_array *array, const ac_value *data, const 
   if (axes) return declare(axes, d);
   if (strcmp(array->name, "data") != 0 || array->rank < 4 || array->rank > 3 + AC_MAX_SPACE)
     return refuse_undeclared(array, s);
-  *d = (declaration){array->rank, array->rank - 3, {AC_ON_TRAJECTORY, AC_ON_TIME}, {"x", "y", "z"}};
+  *d = (declaration){.count = array->rank,
+                     .rank = array->rank - 3,
+                     .meanings = {AC_ON_TRAJECTORY, AC_ON_TIME},
+                     .space_names = {"x", "y", "z"}};
   for (int i = 0; i < d->rank; i++) d->meanings[2 + i] = AC_ON_SPACE + i;
   d->meanings[d->count - 1] = AC_ON_CHANNEL;
   return true;
@@ -273,7 +276,8 @@ static ac_source *open_file(const char *path, const ac_value *data, const void *
   int64_t sizes[AC_ON_CHANNEL + 1] = {1, 1};
   ac_axis axes[AC_MAX_SPACE];
   for (int i = 0; i < d.count; i++) sizes[d.meanings[i]] = first->shape[i];
-  for (int i = 0; i < d.rank; i++) axes[i] = (ac_axis){{d.space_names[i]}, sizes[AC_ON_SPACE + i]};
+  for (int i = 0; i < d.rank; i++)
+    axes[i] = (ac_axis){.field = {.name = d.space_names[i]}, .size = sizes[AC_ON_SPACE + i]};
   ac_source *source = ac_mapped_new(path, sizes[AC_ON_TRAJECTORY], sizes[AC_ON_TIME], d.rank, axes);
   for (int i = 0; source && i < names->count; i++) {
     ac_stored_array *array = i ? container->open(container, names->items[i]->string) : first;
@@ -320,7 +324,7 @@ ac_source *ac_array_source_open(const ac_value *files, const ac_value *data,
   const ac_value *axes = ac_value_get(data, "axes");
   const char *order = ac_get_string(data, "files"), *first = files->items[0]->string;
   bool in_time = order && strcmp(order, "time") == 0;
-  settings s = {open_container, files->count > 1 && (!order || in_time)};
+  settings s = {.open_container = open_container, .maybe_frames = files->count > 1 && (!order || in_time)};
   declaration d;
   if ((axes && !declare(axes, &d)) || !read_descriptions(first, &s)) return NULL;
   ac_source **sources = ac_sources_open_each(files, data, &s, open_file);

@@ -43,7 +43,7 @@ static herr_t add_dataset(hid_t root, const char *name, const H5L_info_t *link, 
 }
 
 static const ac_value *list_arrays(ac_container *container) {
-  listing found = {ac_value_list()};
+  listing found = {.names = ac_value_list()};
   if (!found.names) return NULL;
   ac_hdf5_begin();
   herr_t result = H5Lvisit(((array_file *)container)->file, H5_INDEX_NAME, H5_ITER_INC, add_dataset, &found);
@@ -69,9 +69,9 @@ static ac_source *open_files(const ac_value *files, const ac_value *data) {
 static ac_match recognise(const ac_probe *probe) { return probe->hdf5 < 0 ? AC_MATCH_NONE : AC_MATCH_CONTAINER; }
 
 static const ac_reader hdf5_array = {
-    {"hdf5", "reader", "HDF5 arrays"},
-    ac_array_source_keys,
-    recognise,
-    open_files,
+    .component = {.name = "hdf5", .kind = "reader", .help = "HDF5 arrays"},
+    .keys = ac_array_source_keys,
+    .recognise = recognise,
+    .open = open_files,
 };
 AC_REGISTER(hdf5_array)

@@ -54,7 +54,7 @@ static handle take_handle(const dataset *self) {
     memmove(handles + i, handles + i + 1, (size_t)(--handle_count - i) * sizeof *handles);
     return found;
   }
-  return (handle){self, -1, 0};
+  return (handle){.owner = self, .id = -1, .cache_bytes = 0};
 }
 
 static void keep_handle(handle newest) {
@@ -115,7 +115,8 @@ static bool read_by_library(const dataset *self, const int64_t *start, const int
   double needed = cache_needed(self, start, extent);
   bool suits = needed <= own.cache_bytes && own.cursors == self->array.cursors;
   if (own.id >= 0 && !suits) H5Dclose(own.id), own.id = -1; // the only way to resize a cache
-  if (own.id < 0) own = (handle){self, reopen(self, needed), needed, self->array.cursors};
+  if (own.id < 0)
+    own = (handle){.owner = self, .id = reopen(self, needed), .cache_bytes = needed, .cursors = self->array.cursors};
   if (own.id < 0) return false;
   keep_handle(own);
   int rank = self->array.rank;
@@ -243,7 +244,7 @@ static ac_stored_array *describe(hid_t file, const char *name) {
   hid_t space = ac_hdf5_own(H5Dget_space(id)), type = ac_hdf5_own(H5Dget_type(id));
   if (H5Tget_class(type) == H5T_ENUM) type = ac_hdf5_own(H5Tget_super(type)); // as h5py writes booleans
   ac_stored_array *array = &self->array;
-  *array = (ac_stored_array){ac_hold(self, ac_text("%s", name)), .read = read_box};
+  *array = (ac_stored_array){.name = ac_hold(self, ac_text("%s", name)), .read = read_box};
   self->path = ac_hold(self, ac_text("%s", path));
   self->offset = -1;
   if (space < 0 || type < 0 || !array->name || !self->path) return NULL;

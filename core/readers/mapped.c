@@ -160,20 +160,24 @@ static bool read_kind(ac_source *source, ac_mapped_kind kind, request r, float *
 
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
-  return read_kind(source, AC_AS_FIELDS,
-                   (request){trajectory, first, count, .wanted = channels, .channel_count = channel_count}, out);
+  return read_kind(
+      source, AC_AS_FIELDS,
+      (request){
+          .trajectory = trajectory, .first = first, .count = count, .wanted = channels, .channel_count = channel_count},
+      out);
 }
 
 static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
-  return read_kind(source, AC_AS_CONSTANTS, (request){trajectory, 0, 1}, out);
+  return read_kind(source, AC_AS_CONSTANTS, (request){.trajectory = trajectory, .first = 0, .count = 1}, out);
 }
 
 static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
-  return read_kind(source, AC_AS_SCALARS, (request){trajectory, 0, 1}, out);
+  return read_kind(source, AC_AS_SCALARS, (request){.trajectory = trajectory, .first = 0, .count = 1}, out);
 }
 
 static bool read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out) {
-  return read_kind(source, AC_AS_TIME_SCALARS, (request){trajectory, first, count}, out);
+  return read_kind(source, AC_AS_TIME_SCALARS, (request){.trajectory = trajectory, .first = first, .count = count},
+                   out);
 }
 
 static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int index) {
@@ -185,9 +189,12 @@ static void crop(ac_source *source, const ac_grid_box *kept) {
   memcpy(((mapped *)source)->corner, kept->first, sizeof kept->first);
 }
 
-static const ac_source_methods methods = {
-    read_frames, read_constants, read_scalars, .packing_at = packing_at, .read_time_scalars = read_time_scalars,
-    .crop = crop};
+static const ac_source_methods methods = {.read = read_frames,
+                                          .read_constants = read_constants,
+                                          .read_scalars = read_scalars,
+                                          .packing_at = packing_at,
+                                          .read_time_scalars = read_time_scalars,
+                                          .crop = crop};
 
 ac_source *ac_mapped_new(const char *path, int64_t trajectories, int64_t frames, int rank, const ac_axis *axes) {
   double points = 1, longest = 0;
@@ -205,7 +212,10 @@ ac_source *ac_mapped_new(const char *path, int64_t trajectories, int64_t frames,
   if (!lengths) return NULL;
   for (int64_t i = 0; i < trajectories; i++) lengths[i] = frames;
   ac_source *source = &self->source;
-  *source = (ac_source){&methods, ac_hold(self, ac_text("%s", path)), .trajectories = trajectories, .lengths = lengths,
+  *source = (ac_source){.methods = &methods,
+                        .name = ac_hold(self, ac_text("%s", path)),
+                        .trajectories = trajectories,
+                        .lengths = lengths,
                         .rank = rank};
   source->groups = self->groups = ac_hold(self, ac_value_table());
   for (int i = 0; i < rank; i++) {
@@ -252,7 +262,7 @@ bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *map
     if (ac_names_find(AC_FIELD_NAMES(earlier), name) >= 0)
       return ac_refuse("two of its channels are called \"%s\"; rename one", name);
     self->channels[kind][fields->count] = (channel){v, i};
-    fields->items[fields->count++] = (ac_field){name, "", "", ""};
+    fields->items[fields->count++] = (ac_field){.name = name, .units = "", .long_name = "", .standard_name = ""};
   }
   return !group || ac_value_set(self->groups, group, names);
 }

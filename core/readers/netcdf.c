@@ -56,7 +56,8 @@ static void crop(ac_source *source, const ac_grid_box *box) {
   for (int c = 0; c < source->constants.count; c++) ac_source_crop(self->constants[c].part, box);
 }
 
-static const ac_source_methods methods = {read_frames, read_constants, .packing_at = packing_at, .crop = crop};
+static const ac_source_methods methods = {
+    .read = read_frames, .read_constants = read_constants, .packing_at = packing_at, .crop = crop};
 
 static const char *describe_times(const ac_source *part) {
   const char *frames = ac_phrase("%s has %lld frames", part->fields.items[0].name, (long long)part->lengths[0]);
@@ -79,7 +80,7 @@ static origin *gather_fields(merged *self, ac_source *const *parts, int count, b
   int64_t total = 0;
   for (int p = 0; p < count; p++) total += constant ? parts[p]->constants.count : parts[p]->fields.count;
   origin *origins = ac_hold(self, ac_array_new(total, sizeof *origins));
-  *fields = (ac_fields){ac_hold(self, ac_array_new(total, sizeof(ac_field)))};
+  *fields = (ac_fields){.items = ac_hold(self, ac_array_new(total, sizeof(ac_field)))};
   if (!origins || !fields->items) return NULL;
   for (int p = 0; p < count; p++) {
     ac_fields own = constant ? parts[p]->constants : parts[p]->fields;
@@ -262,9 +263,9 @@ static ac_match recognise(const ac_probe *probe) {
 }
 
 static const ac_reader netcdf = {
-    {"netcdf", "reader", "CF NetCDF (classic, 64-bit offset, CDF-5 or NetCDF-4)"},
-    (const char *const[]){"select", "time", "scale", "missing_value", NULL},
-    recognise,
-    open_files,
+    .component = {.name = "netcdf", .kind = "reader", .help = "CF NetCDF (classic, 64-bit offset, CDF-5 or NetCDF-4)"},
+    .keys = (const char *const[]){"select", "time", "scale", "missing_value", NULL},
+    .recognise = recognise,
+    .open = open_files,
 };
 AC_REGISTER(netcdf)

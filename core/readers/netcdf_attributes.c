@@ -70,8 +70,10 @@ bool ac_netcdf_lists(const char *list, const char *word) {
 }
 
 ac_field ac_netcdf_field(int file, int variable) {
-  return (ac_field){ac_netcdf_variable_name(file, variable), ac_netcdf_text(file, variable, "units"),
-                    ac_netcdf_text(file, variable, "long_name"), ac_netcdf_text(file, variable, "standard_name")};
+  return (ac_field){.name = ac_netcdf_variable_name(file, variable),
+                    .units = ac_netcdf_text(file, variable, "units"),
+                    .long_name = ac_netcdf_text(file, variable, "long_name"),
+                    .standard_name = ac_netcdf_text(file, variable, "standard_name")};
 }
 
 int ac_netcdf_coordinate(int file, int dimension) {
@@ -138,16 +140,16 @@ bool ac_netcdf_packing(int file, int variable, ac_packing *packing) {
     ac_stored_type stored, as_unsigned;
     double fill; // bytes have none
   } types[] = {
-      {NC_BYTE, AC_STORED_INT8, AC_STORED_UINT8, NAN},
-      {NC_UBYTE, AC_STORED_UINT8, AC_STORED_UINT8, NAN},
-      {NC_SHORT, AC_STORED_INT16, AC_STORED_UINT16, NC_FILL_SHORT},
-      {NC_USHORT, AC_STORED_UINT16, AC_STORED_UINT16, NC_FILL_USHORT},
-      {NC_INT, AC_STORED_INT32, AC_STORED_UINT32, NC_FILL_INT},
-      {NC_UINT, AC_STORED_UINT32, AC_STORED_UINT32, NC_FILL_UINT},
-      {NC_INT64, AC_STORED_INT64, AC_STORED_UINT64, (double)NC_FILL_INT64},
-      {NC_UINT64, AC_STORED_UINT64, AC_STORED_UINT64, (double)NC_FILL_UINT64},
-      {NC_FLOAT, AC_STORED_FLOAT32, AC_STORED_FLOAT32, NC_FILL_FLOAT},
-      {NC_DOUBLE, AC_STORED_FLOAT64, AC_STORED_FLOAT64, NC_FILL_DOUBLE},
+      {.type = NC_BYTE, .stored = AC_STORED_INT8, .as_unsigned = AC_STORED_UINT8, .fill = NAN},
+      {.type = NC_UBYTE, .stored = AC_STORED_UINT8, .as_unsigned = AC_STORED_UINT8, .fill = NAN},
+      {.type = NC_SHORT, .stored = AC_STORED_INT16, .as_unsigned = AC_STORED_UINT16, .fill = NC_FILL_SHORT},
+      {.type = NC_USHORT, .stored = AC_STORED_UINT16, .as_unsigned = AC_STORED_UINT16, .fill = NC_FILL_USHORT},
+      {.type = NC_INT, .stored = AC_STORED_INT32, .as_unsigned = AC_STORED_UINT32, .fill = NC_FILL_INT},
+      {.type = NC_UINT, .stored = AC_STORED_UINT32, .as_unsigned = AC_STORED_UINT32, .fill = NC_FILL_UINT},
+      {.type = NC_INT64, .stored = AC_STORED_INT64, .as_unsigned = AC_STORED_UINT64, .fill = (double)NC_FILL_INT64},
+      {.type = NC_UINT64, .stored = AC_STORED_UINT64, .as_unsigned = AC_STORED_UINT64, .fill = (double)NC_FILL_UINT64},
+      {.type = NC_FLOAT, .stored = AC_STORED_FLOAT32, .as_unsigned = AC_STORED_FLOAT32, .fill = NC_FILL_FLOAT},
+      {.type = NC_DOUBLE, .stored = AC_STORED_FLOAT64, .as_unsigned = AC_STORED_FLOAT64, .fill = NC_FILL_DOUBLE},
   };
   nc_type type;
   if (!ac_netcdf_check(nc_inq_vartype(file, variable, &type))) return false;

@@ -90,7 +90,7 @@ static double find_end(header *self, const double *lengths, int64_t dimension_co
 static bool check_length(const ac_input *input) {
   unsigned char magic[4];
   if (fread(magic, sizeof magic, 1, input->stream) != 1 || memcmp(magic, "CDF", 3) != 0) return true;
-  header self = {input, magic[3] == 5 ? 8 : 4, magic[3] == 1 ? 4 : 8};
+  header self = {.input = input, .count_bytes = magic[3] == 5 ? 8 : 4, .offset_bytes = magic[3] == 1 ? 4 : 8};
   double records = read_number(&self, self.count_bytes);
   int64_t dimension_count = read_list_length(&self);
   double *lengths = ac_array_new(dimension_count, sizeof *lengths);

@@ -175,7 +175,7 @@ static bool read_axes(const survey *self) {
     size_t size = self->model->sizes[self->model->space[i]];
     if ((points *= (double)size) > 0x1p40) return ac_refuse("its grid is too large to hold one frame; cut it down");
     ac_axis *axis = &file->axes[i];
-    *axis = (ac_axis){{ac_netcdf_dimension_name(self->id, dimension)}, (int64_t)size};
+    *axis = (ac_axis){.field = {.name = ac_netcdf_dimension_name(self->id, dimension)}, .size = (int64_t)size};
     file->box.size[i] = axis->size;
     nc_type type = NC_CHAR;
     if (id >= 0) nc_inq_vartype(self->id, id, &type);
@@ -272,7 +272,8 @@ static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, a
 }
 
 static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_netcdf_channels *channels) {
-  ac_netcdf_channel channel = {ac_netcdf_field(self->id, variable->id), ac_hold(self->file, variable)};
+  ac_netcdf_channel channel = {.field = ac_netcdf_field(self->id, variable->id),
+                               .variable = ac_hold(self->file, variable)};
   if (!channel.variable) return false;
   const ac_value *labels = NULL, *choice = NULL;
   if (variable->level >= 0) {
@@ -360,9 +361,10 @@ ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, 
     ac_error_set(AC_REFUSED, "%s; check the path", strerror(errno));
   free(absolute);
   ac_netcdf_begin();
-  bool described = file->absolute && (file->path = ac_hold(file, ac_text("%s", path))) &&
-                   ac_netcdf_check_length(path) && ac_netcdf_file_open(file) &&
-                   survey_file(&(survey){file, data, file->id, .member_dimension = -1, .alone = alone});
+  bool described =
+      file->absolute && (file->path = ac_hold(file, ac_text("%s", path))) && ac_netcdf_check_length(path) &&
+      ac_netcdf_file_open(file) &&
+      survey_file(&(survey){.file = file, .data = data, .id = file->id, .member_dimension = -1, .alone = alone});
   ac_netcdf_file_close(file);
   ac_netcdf_end();
   return ac_scope_return(scope, described ? file : ac_explain("%s", path));

@@ -70,7 +70,8 @@ static void crop(ac_source *source, const ac_grid_box *box) {
   }
 }
 
-static const ac_source_methods methods = {read_frames, read_constants, .packing_at = packing_at, .crop = crop};
+static const ac_source_methods methods = {
+    .read = read_frames, .read_constants = read_constants, .packing_at = packing_at, .crop = crop};
 
 void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b) {
   return ac_refuse("%s and %s are not one data set: %s; set data.path to files that belong together", a->path, b->path,

@@ -17,7 +17,7 @@ typedef struct {
 static ac_stored_array *describe(const char *name, ac_byte_source source, ac_region *region) {
   ac_npy_header header;
   if (!region || !ac_npy_header_read(source, region->bytes, &header)) return NULL;
-  ac_strided array = {region, header.element, header.shape, header.data_offset};
+  ac_strided array = {.region = region, .element = header.element, .shape = header.shape, .offset = header.data_offset};
   int rank = header.shape.ndim, reversed[AC_MAX_AXES] = {0};
   for (int i = 0; i < rank; i++) reversed[i] = rank - 1 - i;
   ac_dense_strides(rank, header.shape.size, header.fortran_order ? reversed : NULL, array.strides);
@@ -33,7 +33,7 @@ static ac_stored_array *open_bare(ac_container *container, const char *name) {
 static ac_container *open_npy(const char *path) {
   numpy_container *self = ac_object_new(sizeof *self, NULL);
   if (!self || !(self->path = ac_hold(self, ac_text("%s", path)))) return NULL;
-  self->container = (ac_container){ac_hold(self, AC_LIST_OF(ac_value_string(""))), open_bare};
+  self->container = (ac_container){.names = ac_hold(self, AC_LIST_OF(ac_value_string(""))), .open = open_bare};
   return self->container.names ? &self->container : NULL;
 }
 
@@ -54,7 +54,7 @@ static ac_container *open_npz(const char *path) {
   ac_value *names = ac_value_list();
   for (int i = 0; i < self->members->count; i++)
     names = ac_value_append(names, ac_value_string(self->members->keys[i]));
-  self->container = (ac_container){ac_hold(self, names), open_member};
+  self->container = (ac_container){.names = ac_hold(self, names), .open = open_member};
   return self->container.names ? &self->container : NULL;
 }
 
@@ -78,10 +78,16 @@ static ac_match recognise_npz(const ac_probe *probe) {
   return archive && ac_npz_list(archive, false) ? AC_MATCH_LAYOUT : AC_MATCH_NONE;
 }
 
-static const ac_reader npy = {
-    {"npy", "reader", "NumPy .npy"}, ac_array_source_keys, recognise_npy, open_npy_files, open_npy};
+static const ac_reader npy = {.component = {.name = "npy", .kind = "reader", .help = "NumPy .npy"},
+                              .keys = ac_array_source_keys,
+                              .recognise = recognise_npy,
+                              .open = open_npy_files,
+                              .open_container = open_npy};
 AC_REGISTER(npy)
 
-static const ac_reader npz = {
-    {"npz", "reader", "NumPy .npz"}, ac_array_source_keys, recognise_npz, open_npz_files, open_npz};
+static const ac_reader npz = {.component = {.name = "npz", .kind = "reader", .help = "NumPy .npz"},
+                              .keys = ac_array_source_keys,
+                              .recognise = recognise_npz,
+                              .open = open_npz_files,
+                              .open_container = open_npz};
 AC_REGISTER(npz)

@@ -24,7 +24,8 @@ static bool read_grid(hid_t file, const char *before, const char *after, grid *g
     ac_stored_array *array = ac_hdf5_array(file, name);
     const double *coordinates = ac_hdf5_coordinates(array);
     if (!array || !coordinates) return false;
-    g->axes[g->rank++] = (ac_axis){{axis_names[i]}, array->shape[array->rank - 1], coordinates};
+    g->axes[g->rank++] =
+        (ac_axis){.field = {.name = axis_names[i]}, .size = array->shape[array->rank - 1], .coordinates = coordinates};
   }
   const char *name = ac_text("%st%s", before, after);
   return name && (!ac_hdf5_has(file, name, H5I_DATASET) || (g->times = ac_hdf5_array(file, name)));
@@ -66,7 +67,7 @@ static ac_source *describe_stacked(hid_t file, const char *path, const ac_value 
   if (!velocity || !read_grid(file, "", "-coordinate", &g)) return NULL;
   for (int i = 0; i < AC_COUNT(variables); i++) {
     if (!ac_hdf5_has(file, variables[i], H5I_DATASET)) continue;
-    ac_mapping mapping = {ac_hdf5_array(file, variables[i])};
+    ac_mapping mapping = {.array = ac_hdf5_array(file, variables[i])};
     if (!mapping.array || !map_axes(&g, 2, 0, &mapping)) return NULL;
     const int64_t *shape = mapping.array->shape;
     if (!i && shape[1] == 1 && ac_hdf5_has(file, "nu", H5I_DATASET))
@@ -89,7 +90,7 @@ static ac_source *describe_stacked(hid_t file, const char *path, const ac_value 
 static ac_source *describe_seed(hid_t file, const char *path, const char *seed, const ac_value *data) {
   grid g;
   const char *before = ac_text("%s/grid/", seed);
-  ac_mapping mapping = {ac_hdf5_array(file, ac_text("%s/data", seed))};
+  ac_mapping mapping = {.array = ac_hdf5_array(file, ac_text("%s/data", seed))};
   if (!before || !mapping.array || !read_grid(file, before, "", &g) || !map_axes(&g, 1, 1, &mapping)) return NULL;
   int channels = ac_mapping_channels(&mapping);
   if (!channels) return ac_refuse("%s has no channels; finish writing the file", mapping.array->name);
@@ -152,9 +153,9 @@ static ac_match recognise(const ac_probe *probe) {
 }
 
 static const ac_reader pdebench = {
-    {"pdebench", "reader", "PDEBench"},
-    (const char *const[]){"scale", "missing_value", NULL},
-    recognise,
-    open_files,
+    .component = {.name = "pdebench", .kind = "reader", .help = "PDEBench"},
+    .keys = (const char *const[]){"scale", "missing_value", NULL},
+    .recognise = recognise,
+    .open = open_files,
 };
 AC_REGISTER(pdebench)

@@ -41,7 +41,7 @@ static ac_container *open_container(const char *path) {
   ac_archive *archive = starts_as_pickle(path) ? ac_refuse(AC_PICKLE_REFUSAL) : ac_archive_open(path);
   torch_container *self = archive ? ac_object_new(sizeof *self, NULL) : NULL;
   if (!self || !(self->file = ac_hold(self, ac_torch_open(archive)))) return ac_explain("%s", path);
-  self->container = (ac_container){ac_hold(self, list_names(self->file->contents)), open_array};
+  self->container = (ac_container){.names = ac_hold(self, list_names(self->file->contents)), .open = open_array};
   return self->container.names ? &self->container : NULL;
 }
 
@@ -60,6 +60,9 @@ static ac_match recognise(const ac_probe *probe) {
   return ac_archive_find_pickle(archive) ? AC_MATCH_EXACT : AC_MATCH_NONE;
 }
 
-static const ac_reader torch = {
-    {"pt", "reader", "PyTorch .pt"}, ac_array_source_keys, recognise, open_files, open_container};
+static const ac_reader torch = {.component = {.name = "pt", .kind = "reader", .help = "PyTorch .pt"},
+                                .keys = ac_array_source_keys,
+                                .recognise = recognise,
+                                .open = open_files,
+                                .open_container = open_container};
 AC_REGISTER(torch)

@@ -91,7 +91,7 @@ static ac_value *name_components(const ac_source *source, const char *name, int 
 }
 
 static bool add_field(well *w, const char *path, const char *name, int order) {
-  ac_mapping mapping = {ac_hdf5_array(w->file, path)};
+  ac_mapping mapping = {.array = ac_hdf5_array(w->file, path)};
   variation v;
   if (!mapping.array || !read_variation(w, path, true, &v)) return false;
   bool fits = false;
@@ -122,7 +122,7 @@ static bool is_offered(const well *w, const char *name) {
 }
 
 static bool add_scalar(well *w, const char *path, const char *name) {
-  ac_mapping mapping = {ac_hdf5_array(w->file, path)};
+  ac_mapping mapping = {.array = ac_hdf5_array(w->file, path)};
   variation v;
   if (!mapping.array || !read_variation(w, path, false, &v)) return false;
   int at = 0;
@@ -239,7 +239,7 @@ static ac_source *describe_dimensions(hid_t file, const char *path) {
     ac_stored_array *array = ac_hdf5_array(file, ac_text("dimensions/%s", name));
     const double *coordinates = ac_hdf5_coordinates(array);
     if (!array || !coordinates) return NULL;
-    axes[i] = (ac_axis){{name}, array->shape[array->rank - 1], coordinates};
+    axes[i] = (ac_axis){.field = {.name = name}, .size = array->shape[array->rank - 1], .coordinates = coordinates};
   }
   const ac_axis *time = &axes[names->count];
   ac_source *source = ac_mapped_new(path, (int64_t)trajectories, time->size, names->count, axes);
@@ -248,7 +248,7 @@ static ac_source *describe_dimensions(hid_t file, const char *path) {
 }
 
 static ac_source *describe_file(hid_t file, const char *path, const ac_value *data) {
-  well w = {file, describe_dimensions(file, path), .data = data};
+  well w = {.file = file, .source = describe_dimensions(file, path), .data = data};
   if (!w.source || !(w.source->vectors = w.vectors = ac_hold(w.source, ac_value_list()))) return NULL;
   if (!add_group(&w, "t0_fields", 0) || !add_group(&w, "t1_fields", 1) || !add_group(&w, "t2_fields", 2)) return NULL;
   if (!w.source->fields.count) return ac_refuse("none of its fields varies in time, so there is nothing to forecast");
@@ -290,9 +290,9 @@ static ac_match recognise(const ac_probe *probe) {
 }
 
 static const ac_reader the_well = {
-    {"well", "reader", "The Well"},
-    (const char *const[]){"scale", "missing_value", NULL},
-    recognise,
-    open_files,
+    .component = {.name = "well", .kind = "reader", .help = "The Well"},
+    .keys = (const char *const[]){"scale", "missing_value", NULL},
+    .recognise = recognise,
+    .open = open_files,
 };
 AC_REGISTER(the_well)

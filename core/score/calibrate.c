@@ -21,19 +21,44 @@ static const ac_value *check_levels(const ac_value *list, const char *path) {
 
 #define AS_IN_LATER_STAGES "by default evaluate's, or else forecast's"
 const ac_option ac_calibrate_options[] = {
-    {"levels", AC_OPTION_NUMBER, "[0.5, 0.9]", "the shares of points that the intervals are to cover, rising",
-     .list = true, .range = {0, 1, true, true}, .check = check_levels},
-    {"starts", AC_OPTION_CUSTOM, NULL, "as in evaluate, but in the valid part; by default all, or evaluate's first",
-     .takes = "\"all\", \"first\", or a list as in forecast.starts", .check = ac_starts_check_or_keyword},
-    {"every", AC_OPTION_INTEGER, "1", "with starts = all, take every n-th", AC_AT_LEAST(1)},
-    {"leads", AC_OPTION_CUSTOM, NULL, "frames to predict; " AS_IN_LATER_STAGES, .takes = "an integer, or \"all\"",
+    {.name = "levels",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "[0.5, 0.9]",
+     .help = "the shares of points that the intervals are to cover, rising",
+     .list = true,
+     .range = {.low = 0, .high = 1, .low_open = true, .high_open = true},
+     .check = check_levels},
+    {.name = "starts",
+     .type = AC_OPTION_CUSTOM,
+     .help = "as in evaluate, but in the valid part; by default all, or evaluate's first",
+     .takes = "\"all\", \"first\", or a list as in forecast.starts",
+     .check = ac_starts_check_or_keyword},
+    {.name = "every",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "with starts = all, take every n-th",
+     AC_AT_LEAST(1)},
+    {.name = "leads",
+     .type = AC_OPTION_CUSTOM,
+     .help = "frames to predict; " AS_IN_LATER_STAGES,
+     .takes = "an integer, or \"all\"",
      .check = ac_leads_check},
-    {"members", AC_OPTION_INTEGER, NULL, "ensemble members; " AS_IN_LATER_STAGES, AC_RANGE(1, 1e6)},
-    {"stride", AC_OPTION_INTEGER, NULL, "frames kept of each model call; " AS_IN_LATER_STAGES, AC_AT_LEAST(1)},
-    {"perturb", AC_OPTION_COMPONENT, NULL, "changes each member's start; " AS_IN_LATER_STAGES, .kind = "perturbation"},
-    {"batch_size", AC_OPTION_INTEGER, NULL, "starts that a rank rolls out together; " AS_IN_LATER_STAGES,
+    {.name = "members", .type = AC_OPTION_INTEGER, .help = "ensemble members; " AS_IN_LATER_STAGES, AC_RANGE(1, 1e6)},
+    {.name = "stride",
+     .type = AC_OPTION_INTEGER,
+     .help = "frames kept of each model call; " AS_IN_LATER_STAGES,
+     AC_AT_LEAST(1)},
+    {.name = "perturb",
+     .type = AC_OPTION_COMPONENT,
+     .help = "changes each member's start; " AS_IN_LATER_STAGES,
+     .kind = "perturbation"},
+    {.name = "batch_size",
+     .type = AC_OPTION_INTEGER,
+     .help = "starts that a rank rolls out together; " AS_IN_LATER_STAGES,
      AC_RANGE(1, 1e6)},
-    {"samples", AC_OPTION_INTEGER, NULL, "choose each margin from about this many random points; by default from all",
+    {.name = "samples",
+     .type = AC_OPTION_INTEGER,
+     .help = "choose each margin from about this many random points; by default from all",
      AC_RANGE(1, 1e12)},
     {0},
 };
@@ -152,7 +177,10 @@ static bool take_frame(void *context, ac_ensemble_frame frame) {
     ac_tensor *initial = ac_missing_like(ac_data_frames(data, start, 1, false), ac_slice(mask, 0, i, 1));
     const float *truth = ac_to_host(ac_missing_like(ac_data_frames(data, valid, 1, false), initial), AC_FLOAT32);
     if (!truth) return false;
-    sample s = {index, frame.lead, members + i * t->point.count * t->points * t->channels, truth};
+    sample s = {.start = index,
+                .lead = frame.lead,
+                .members = members + i * t->point.count * t->points * t->channels,
+                .truth = truth};
     for (int64_t channel = 0; channel < t->channels; channel++) measure(t, s, channel), keep_excesses(t, s, channel);
   }
   return members;
@@ -222,13 +250,18 @@ bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const 
              .leads = ensemble->leads,
              .channels = ensemble->model->layout->predicted.count,
              .points = ac_shape_count(ensemble->data->grid),
-             .point = {ensemble->members, ac_array_new(ensemble->members, sizeof(double))}};
+             .point = {.count = ensemble->members, .values = ac_array_new(ensemble->members, sizeof(double))}};
   int64_t cells = t.leads * t.channels * t.starts;
   ac_sums sums[] = {{NULL, t.levels->count * cells * calibrator->kept}, {NULL, cells * MEASURES}};
   t.excesses = sums[0].values = ac_array_new(sums[0].count, sizeof(double));
   t.measures = sums[1].values = ac_array_new(sums[1].count, sizeof(double));
   bool ready = t.excesses && t.measures && t.point.values &&
                (!ensemble->data->weights || (t.weights = ac_to_host(ensemble->data->weights, AC_FLOAT64)));
-  ac_sink sink = {&t, take_frame, true, sums, AC_COUNT(sums), .finish = write_calibration};
+  ac_sink sink = {.context = &t,
+                  .take = take_frame,
+                  .needs_all_members = true,
+                  .sums = sums,
+                  .sum_count = AC_COUNT(sums),
+                  .finish = write_calibration};
   return ac_scope_finish(scope, ready && ac_ensemble_run(ensemble, "calibrate", &sink, progress));
 }

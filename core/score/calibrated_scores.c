@@ -3,7 +3,7 @@
 #include "core/score/scorecard.h"
 
 static ac_value *append_coverage(ac_value *scores, const ac_value *level) {
-  static const ac_option component = {"", AC_OPTION_COMPONENT, .kind = "score"};
+  static const ac_option component = {.name = "", .type = AC_OPTION_COMPONENT, .kind = "score"};
   const ac_value *given = ac_value_set(ac_value_from_json("{\"type\": \"coverage\"}"), "level", level);
   return given ? ac_value_append(scores, ac_option_check(&component, given, "calibrate.levels")) : NULL;
 }
@@ -36,8 +36,12 @@ bool ac_calibrated_sources(const ac_value *calibration, const ac_value *scores, 
   }
   if (!shares || !of_members || !of_intervals) return false;
   int64_t members = ac_get_integer(calibration, "members");
-  *inflated = (ac_scored_source){of_members->count ? "calibrated" : NULL, members, .scores = of_members};
-  *widened = (ac_scored_source){"calibrated", members, .margin_levels = shares, .margin_count = levels->count,
+  *inflated =
+      (ac_scored_source){.name = of_members->count ? "calibrated" : NULL, .members = members, .scores = of_members};
+  *widened = (ac_scored_source){.name = "calibrated",
+                                .members = members,
+                                .margin_levels = shares,
+                                .margin_count = levels->count,
                                 .scores = of_intervals};
   return true;
 }

@@ -55,8 +55,12 @@ ac_specimen *ac_specimen_new(const ac_scorecard_plan *plan, ac_sums *sums) {
   sums->count = AC_MAX(self->count, 1) * PICTURES * ac_shape_count(self->frame);
   sums->values = self->values = ac_retain(ac_array_new(sums->count, sizeof(double)));
   self->spectra_every = AC_MAX(STARTS_PER_SPECTRUM, (plan->starts->count - 1) / MOST_SPECTRA + 1);
-  ac_scoring scoring = {ac_value_list(),          AC_MAX(self->count, 1), plan->data->layout->predicted.count,
-                        plan->sources[0].members, plan->data->grid,       .spectra = true};
+  ac_scoring scoring = {.scores = ac_value_list(),
+                        .leads = AC_MAX(self->count, 1),
+                        .channels = plan->data->layout->predicted.count,
+                        .members = plan->sources[0].members,
+                        .grid = plan->data->grid,
+                        .spectra = true};
   if (!self->values || !scoring.scores || !(self->spectra = ac_hold(self, ac_scorer_plan(scoring)))) return NULL;
   sums[1] = ac_scorer_sums(self->spectra);
   return self;
@@ -88,7 +92,7 @@ bool ac_specimen_add(ac_specimen *example, int64_t lead, ac_scored_frame frame) 
   while (slot < example->count && example->leads[slot] != lead) slot++;
   for (int64_t i = 0; slot < example->count && i < frame.truth->shape.size[0]; i++) {
     if (frame.samples[i] % example->spectra_every) continue;
-    ac_scored_frame one = {ac_slice(frame.forecast, 0, i, 1), ac_slice(frame.truth, 0, i, 1)};
+    ac_scored_frame one = {.forecast = ac_slice(frame.forecast, 0, i, 1), .truth = ac_slice(frame.truth, 0, i, 1)};
     if (!ac_scorer_add(example->spectra, slot, one) ||
         (!frame.samples[i] && !add_pictures(example, slot, ac_select(one.forecast, 0, 0), ac_select(one.truth, 0, 0))))
       return false;

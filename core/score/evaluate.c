@@ -7,7 +7,7 @@
 #include "core/score/scorecard.h"
 
 static const ac_value *check_windows(const ac_value *value, const char *path) {
-  static const ac_option pair = {"", AC_OPTION_INTEGER, .list = true, AC_AT_LEAST(1)};
+  static const ac_option pair = {.name = "", .type = AC_OPTION_INTEGER, .list = true, AC_AT_LEAST(1)};
   if (value->kind == AC_LIST && value->count && value->items[0]->kind != AC_LIST) value = AC_LIST_OF(value);
   if (!value) return NULL;
   ac_value *list = ac_value_list();
@@ -31,7 +31,7 @@ static const ac_value *check_scores(const ac_value *list, const char *path) {
 }
 
 static const ac_value *check_bootstrap(const ac_value *value, const char *path) {
-  static const ac_option number = {"", AC_OPTION_INTEGER, AC_RANGE(10, 100000)};
+  static const ac_option number = {.name = "", .type = AC_OPTION_INTEGER, AC_RANGE(10, 100000)};
   if (value->kind == AC_BOOLEAN && !value->boolean) return value;
   const ac_value *checked = ac_option_check(&number, value, path);
   if (checked || ac_error_status() != AC_REFUSED) return checked;
@@ -39,22 +39,51 @@ static const ac_value *check_bootstrap(const ac_value *value, const char *path) 
 }
 
 const ac_option ac_evaluate_options[] = {
-    {"scores", AC_OPTION_COMPONENT, NULL,
-     "what to score; by default mae, rmse, vrmse and crps, and spread and ssr of an ensemble", .list = true,
-     .kind = "score", .check = check_scores},
-    {"starts", AC_OPTION_CUSTOM, "\"all\"",
-     "every window of the test part, the first of each trajectory, or those listed",
-     .takes = "\"all\", \"first\", or a list as in forecast.starts", .check = ac_starts_check_or_keyword},
-    {"every", AC_OPTION_INTEGER, "1", "with starts = all, take every n-th", AC_AT_LEAST(1)},
-    {"leads", AC_OPTION_CUSTOM, "1", "frames to predict from each start; all goes to each trajectory's end",
-     .takes = "an integer, or \"all\"", .check = ac_leads_check},
+    {.name = "scores",
+     .type = AC_OPTION_COMPONENT,
+     .help = "what to score; by default mae, rmse, vrmse and crps, and spread and ssr of an ensemble",
+     .list = true,
+     .kind = "score",
+     .check = check_scores},
+    {.name = "starts",
+     .type = AC_OPTION_CUSTOM,
+     .fallback = "\"all\"",
+     .help = "every window of the test part, the first of each trajectory, or those listed",
+     .takes = "\"all\", \"first\", or a list as in forecast.starts",
+     .check = ac_starts_check_or_keyword},
+    {.name = "every",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "with starts = all, take every n-th",
+     AC_AT_LEAST(1)},
+    {.name = "leads",
+     .type = AC_OPTION_CUSTOM,
+     .fallback = "1",
+     .help = "frames to predict from each start; all goes to each trajectory's end",
+     .takes = "an integer, or \"all\"",
+     .check = ac_leads_check},
     AC_ENSEMBLE_OPTIONS,
-    {"windows", AC_OPTION_CUSTOM, "[]", "ranges of leads to average over", .takes = "a list, each { first, last }",
+    {.name = "windows",
+     .type = AC_OPTION_CUSTOM,
+     .fallback = "[]",
+     .help = "ranges of leads to average over",
+     .takes = "a list, each { first, last }",
      .check = check_windows},
-    {"bootstrap", AC_OPTION_CUSTOM, "1000", "resamples for intervals.csv",
-     .takes = "an integer of at least 10, or false", .check = check_bootstrap},
-    {"bootstrap_level", AC_OPTION_NUMBER, "0.95", "the confidence of those intervals", .range = {0, 1, true, true}},
-    {"diagnostics", AC_OPTION_BOOLEAN, "true", "write ranks, coverage, spectra and an example to diagnostics.h5"},
+    {.name = "bootstrap",
+     .type = AC_OPTION_CUSTOM,
+     .fallback = "1000",
+     .help = "resamples for intervals.csv",
+     .takes = "an integer of at least 10, or false",
+     .check = check_bootstrap},
+    {.name = "bootstrap_level",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0.95",
+     .help = "the confidence of those intervals",
+     .range = {.low = 0, .high = 1, .low_open = true, .high_open = true}},
+    {.name = "diagnostics",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "write ranks, coverage, spectra and an example to diagnostics.h5"},
     {0},
 };
 
@@ -63,18 +92,19 @@ enum { MODEL, INFLATED, WIDENED, PERSISTENCE, CLIMATOLOGY, AUTOENCODER, SOURCES 
 static ac_scorecard_plan plan_scorecard(const ac_evaluation *evaluation) {
   const ac_ensemble *ensemble = evaluation->ensemble;
   bool same_grid = ac_shape_equal(ensemble->data->grid, ensemble->model->layout->grid);
-  return (ac_scorecard_plan){.options = evaluation->options,
-                             .scores = evaluation->scores,
-                             .data = ensemble->data,
-                             .starts = ensemble->starts,
-                             .leads = ensemble->leads,
-                             .seed = evaluation->seed,
-                             .sources = {
-                                 [MODEL] = {"model", ensemble->members},
-                                 [PERSISTENCE] = {"persistence", 1, true},
-                                 [CLIMATOLOGY] = {same_grid ? "climatology" : NULL, 1, true},
-                                 [AUTOENCODER] = {ensemble->model->autoencoder ? "autoencoder" : NULL, 1},
-                             }};
+  return (ac_scorecard_plan){
+      .options = evaluation->options,
+      .scores = evaluation->scores,
+      .data = ensemble->data,
+      .starts = ensemble->starts,
+      .leads = ensemble->leads,
+      .seed = evaluation->seed,
+      .sources = {
+          [MODEL] = {.name = "model", .members = ensemble->members},
+          [PERSISTENCE] = {.name = "persistence", .members = 1, .is_baseline = true},
+          [CLIMATOLOGY] = {.name = same_grid ? "climatology" : NULL, .members = 1, .is_baseline = true},
+          [AUTOENCODER] = {.name = ensemble->model->autoencoder ? "autoencoder" : NULL, .members = 1},
+      }};
 }
 
 ac_evaluation *ac_evaluation_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
@@ -134,7 +164,8 @@ static bool score_frame(void *context, ac_ensemble_frame frame) {
   if (t->card->scorers[INFLATED])
     forecasts[INFLATED] = ac_calibration_inflate(t->calibration, frame.lead, frame.forecast);
   for (int source = 0; source < SOURCES; source++) {
-    ac_scored_frame scored = {forecasts[source], truth, t->weights, t->climatology};
+    ac_scored_frame scored = {
+        .forecast = forecasts[source], .truth = truth, .weights = t->weights, .climatology = t->climatology};
     if (source == WIDENED && t->margins && !(scored.margins = ac_select(t->margins, 1, frame.lead))) return false;
     if (t->card->scorers[source] && !ac_scorecard_add(t->card, source, frame.piece, frame.lead, scored)) return false;
   }
@@ -162,15 +193,20 @@ static bool run(tally *t, const ac_progress_file *progress) {
     ac_log("warning: the model was trained on another grid, so there is no climatology to compare with");
   else if (!(t->climatology = ac_model_climatology(model)))
     return false;
-  ac_sink sink = {
-      t, score_frame, true, t->card->sums, t->card->sum_count, .flush = flush_scores, .finish = write_scores};
+  ac_sink sink = {.context = t,
+                  .take = score_frame,
+                  .needs_all_members = true,
+                  .sums = t->card->sums,
+                  .sum_count = t->card->sum_count,
+                  .flush = flush_scores,
+                  .finish = write_scores};
   return ac_ensemble_run(t->ensemble, "evaluate", &sink, progress);
 }
 
 bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path, const ac_progress_file *progress) {
   if (!evaluation) return false;
   ac_scope scope = ac_scope_enter();
-  tally t = {evaluation, evaluation->ensemble, path};
+  tally t = {.evaluation = evaluation, .ensemble = evaluation->ensemble, .path = path};
   bool ok = run(&t, progress);
   ac_release(t.initial);
   return ac_scope_finish(scope, ok);

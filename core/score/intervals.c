@@ -1,15 +1,12 @@
 // Central intervals of an ensemble, and the scores made from them.
 #include "core/score/scorer_state.h"
 
-#define LEVEL(fallback)                                                                                                \
-  {                                                                                                                    \
-    "level", AC_OPTION_NUMBER, fallback, "the share of truths that the interval should hold", .range = {               \
-      0,                                                                                                               \
-      1,                                                                                                               \
-      true,                                                                                                            \
-      true                                                                                                             \
-    }                                                                                                                  \
-  }
+// clang-format off
+#define LEVEL(level)                                                                                                   \
+  {.name = "level", .type = AC_OPTION_NUMBER, .fallback = level,                                                       \
+   .help = "the share of truths that the interval should hold",                                                        \
+   .range = {.low = 0, .high = 1, .low_open = true, .high_open = true}}
+// clang-format on
 static const ac_option coverage_level[] = {LEVEL("0.95"), {0}}, winkler_level[] = {LEVEL("0.9"), {0}};
 
 #define SCORE(name, from, wanted, schema, best, help)                                                                  \
@@ -88,7 +85,7 @@ ac_tensor *ac_interval_ends(ac_tensor *forecast, const double *levels, int count
   ac_tensor *moments =
       ac_empty(AC_SHAPE(frames.size[0], frames.size[frames.ndim - 1], AC_FIXED_MOMENTS + count), AC_FLOAT64, device);
   // Any truth will do that makes every point valid.
-  ac_scored_frame frame = {forecast, ac_zeros(frames, AC_FLOAT32, device)};
+  ac_scored_frame frame = {.forecast = forecast, .truth = ac_zeros(frames, AC_FLOAT32, device)};
   bool ok = ends && shares &&
             ac_frame_measure(frame, (ac_moments_call){.level_count = count, .levels = shares->data, .ends = ends->data},
                              moments);

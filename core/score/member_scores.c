@@ -54,5 +54,5 @@ static const void *make(const char *name) {
   return remember(score, name);
 }
 
-static const ac_name_rule member_rule = {{"score", AC_NAME_RULE}, covers, make};
+static const ac_name_rule member_rule = {{.name = "score", .kind = AC_NAME_RULE}, covers, make};
 AC_REGISTER(member_rule)

@@ -133,7 +133,12 @@ bool ac_score_check_members(const ac_value *score, int64_t members);
 double ac_crps_pair_weight(double fairness, double members);
 #define AC_CRPS_ALPHA                                                                                                  \
   {                                                                                                                    \
-    "alpha", AC_OPTION_NUMBER, "0.95", "1 is the fair CRPS; less mixes in the plain one", .range = { 0, 1, true }      \
+    .name = "alpha", .type = AC_OPTION_NUMBER, .fallback = "0.95",                                                     \
+    .help = "1 is the fair CRPS; less mixes in the plain one", .range = {                                              \
+      0,                                                                                                               \
+      1,                                                                                                               \
+      true                                                                                                             \
+    }                                                                                                                  \
   }
 
 // Refuses all but a forecast [batch, member, lead, *space, channel], a truth [batch, lead, *space, channel] and

@@ -9,8 +9,9 @@ static bool score_frame(ac_scorecard *card, const ac_stored_forecast *forecast, 
                         ac_tensor *initial) {
   ac_start start = forecast->starts->items[index];
   ac_tensor *truth = ac_data_frames(forecast->data, (ac_start){start.trajectory, start.frame + 1 + lead}, 1, false);
-  ac_scored_frame frame = {NULL, ac_missing_like(truth, initial), forecast->data->weights};
-  ac_piece piece = {index, 1, 1};
+  ac_scored_frame frame = {
+      .forecast = NULL, .truth = ac_missing_like(truth, initial), .weights = forecast->data->weights};
+  ac_piece piece = {.first = index, .step = 1, .count = 1};
   if (!frame.truth) return false;
   frame.forecast = ac_stored_forecast_read(forecast, index, lead);
   if (!ac_scorecard_add(card, MODEL, piece, lead, frame)) return false;
@@ -42,14 +43,15 @@ static bool score_all(const ac_stored_forecast *forecast, const ac_value *option
   }
   for (int64_t lead = 0; lead < forecast->leads; lead++)
     first_start_has[lead] = ac_stored_forecast_has(forecast, 0, lead);
-  ac_scorecard_plan plan = {options,
-                            scores,
-                            forecast->data,
-                            forecast->starts,
-                            forecast->leads,
-                            seed,
-                            {[MODEL] = {"model", forecast->members}, [PERSISTENCE] = {"persistence", 1, true}},
-                            first_start_has};
+  ac_scorecard_plan plan = {.options = options,
+                            .scores = scores,
+                            .data = forecast->data,
+                            .starts = forecast->starts,
+                            .leads = forecast->leads,
+                            .seed = seed,
+                            .sources = {[MODEL] = {.name = "model", .members = forecast->members},
+                                        [PERSISTENCE] = {.name = "persistence", .members = 1, .is_baseline = true}},
+                            .first_start_has = first_start_has};
   ac_scorecard *card = ac_scorecard_check(&plan) ? ac_scorecard_new(&plan) : NULL;
   bool ok = card;
   forecast->data->source->cursors = 1;

@@ -5,7 +5,7 @@
 #include "core/base/log.h"
 
 const ac_value *ac_scorecard_scores(const ac_value *options, int64_t members) {
-  static const ac_option list = {"", AC_OPTION_COMPONENT, .list = true, .kind = "score"};
+  static const ac_option list = {.name = "", .type = AC_OPTION_COMPONENT, .list = true, .kind = "score"};
   const ac_value *scores = ac_value_get(options, "scores");
   if (!scores) {
     const char *usual =
@@ -135,7 +135,7 @@ static void write_rows(const table *to) {
     const ac_scorer *scorer = to->card->scorers[source];
     for (int score = 0; scorer && score < scorer->scores->count - plan->sources[source].margin_count; score++)
       for (int channel = -1; channel < plan->data->layout->predicted.count; channel++)
-        write_ranges(to, (ac_score_row){source, score, channel});
+        write_ranges(to, (ac_score_row){.source = source, .score = score, .channel = channel});
   }
 }
 
@@ -143,7 +143,7 @@ static bool write_scores(const ac_scorecard *card, const char *path) {
   ac_draft *draft = ac_draft_open(path);
   if (!draft) return false;
   fputs("source,score,field,first_lead,last_lead,value\n", draft->stream);
-  write_rows(&(table){card, draft->stream});
+  write_rows(&(table){.card = card, .file = draft->stream});
   return ac_draft_commit(draft);
 }
 
@@ -153,12 +153,12 @@ static bool write_intervals(const ac_scorecard *card, const char *path) {
   fputs("source,score,field,first_lead,last_lead,level,low,high\n", draft->stream);
   if (card->groups) {
     int64_t resamples = ac_get_integer(card->plan.options, "bootstrap");
-    table to = {card,
-                draft->stream,
-                ac_bootstrap_draw(card, resamples),
-                ac_array_new(resamples, sizeof(double)),
-                ac_get_number(card->plan.options, "bootstrap_level"),
-                resamples};
+    table to = {.card = card,
+                .file = draft->stream,
+                .draws = ac_bootstrap_draw(card, resamples),
+                .values = ac_array_new(resamples, sizeof(double)),
+                .level = ac_get_number(card->plan.options, "bootstrap_level"),
+                .resamples = resamples};
     if (!to.draws || !to.values) return false;
     write_rows(&to);
   }

@@ -17,9 +17,9 @@ static bool score_cell(const ac_scorer *scorer, int score, ac_scored_frame frame
     weights = ac_multiply(weights, ac_reshape(ac_cast(ac_to(frame.weights, device), weights->dtype), weights->shape));
   // Weights over themselves are NaN just where a point is left out.
   ac_tensor *kept = ac_divide(weights, weights), *forecast = cut_cell(ac_detach(frame.forecast), sample, channel, 2);
-  ac_scored_frame cut = {ac_fill_missing_number(ac_multiply(forecast, kept), 0),
-                         ac_fill_missing_number(ac_multiply(truth, kept), 0),
-                         ac_divide(weights, ac_mean(weights, AC_ALL_AXES, false))};
+  ac_scored_frame cut = {.forecast = ac_fill_missing_number(ac_multiply(forecast, kept), 0),
+                         .truth = ac_fill_missing_number(ac_multiply(truth, kept), 0),
+                         .weights = ac_divide(weights, ac_mean(weights, AC_ALL_AXES, false))};
   const ac_score *type = scorer->types[score];
   return ac_scope_finish(scope, cut.forecast && cut.truth && cut.weights &&
                                     type->from_cell(type, scorer->scores->items[score], cut, value));
@@ -94,7 +94,10 @@ static bool add_pending(const ac_scorer *scorer, ac_scored_frame frame) {
   const double *single = s->by_member ? ac_to_host(ac_slice(s->member_moments, 0, 0, samples), AC_FLOAT64) : together;
   bool ok = together && single;
   for (int64_t at = 0; ok && at < samples * channels; at++) {
-    ac_cell cell = {at / channels, s->pending[at / channels].group, s->pending[at / channels].lead, at % channels};
+    ac_cell cell = {.sample = at / channels,
+                    .group = s->pending[at / channels].group,
+                    .lead = s->pending[at / channels].lead,
+                    .channel = at % channels};
     int64_t own = s->by_member ? (cell.sample * scorer->members * channels + cell.channel) * AC_FIXED_MOMENTS : 0;
     ok = add_cell(scorer, cell, (cell_moments){together + at * width, single + own}, frame);
   }
@@ -137,15 +140,18 @@ static bool measure(const ac_scorer *scorer, ac_scored_frame frame) {
   if (!ac_frame_measure(frame, call, ac_slice(s->moments, 0, s->pending_count, samples))) return false;
   if (!s->by_member) return true;
   // Each member becomes a sample.
-  ac_scored_frame single = {ac_reshape_axes(ac_detach(frame.forecast), 0, 2, AC_SHAPE(samples * scorer->members, 1)),
-                            ac_repeat_interleave(ac_detach(frame.truth), 0, scorer->members), frame.weights,
-                            frame.climatology};
+  ac_scored_frame single = {
+      .forecast = ac_reshape_axes(ac_detach(frame.forecast), 0, 2, AC_SHAPE(samples * scorer->members, 1)),
+      .truth = ac_repeat_interleave(ac_detach(frame.truth), 0, scorer->members),
+      .weights = frame.weights,
+      .climatology = frame.climatology};
   return ac_frame_measure(single, (ac_moments_call){.wants = s->member_wants},
                           ac_slice(s->member_moments, 0, s->pending_count, samples));
 }
 
 static ac_cell cell_of(ac_scored_frame frame, int64_t lead, int64_t i) {
-  return (ac_cell){frame.samples ? frame.samples[i] : i, frame.groups ? frame.groups[i] : 0, lead};
+  return (ac_cell){
+      .sample = frame.samples ? frame.samples[i] : i, .group = frame.groups ? frame.groups[i] : 0, .lead = lead};
 }
 
 static ac_tensor *sample_on_host(const ac_tensor *x, int64_t sample) {

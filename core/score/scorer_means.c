@@ -45,7 +45,7 @@ bool ac_scorer_mean(const ac_scorer *scorer, int score, int64_t first, int64_t e
 double ac_scorer_cells(const ac_scorer *scorer, int64_t lead, int64_t channel) {
   double count = 0;
   for (int64_t group = 0; group < scorer->state->plan.groups; group++)
-    count += *ac_scorer_count(scorer, (ac_cell){0, group, lead, channel});
+    count += *ac_scorer_count(scorer, (ac_cell){.sample = 0, .group = group, .lead = lead, .channel = channel});
   return count;
 }
 

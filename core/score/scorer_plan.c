@@ -33,7 +33,8 @@ static bool plan_score(ac_scorer *scorer, int score) {
   // One member's fair coverage is its level, whatever it forecasts. That is right, but no baseline to set beside
   // others.
   bool idle = s->plan.baseline && type->basis == AC_BASIS_FAIR_COVERAGE;
-  *slot = (ac_score_slot){scorer->members >= type->least_members && !idle, s->columns, 1};
+  *slot =
+      (ac_score_slot){.defined = scorer->members >= type->least_members && !idle, .column = s->columns, .columns = 1};
   if (type->basis >= AC_BASIS_COVERAGE && type->basis <= AC_BASIS_WINKLER) plan_levels(s, type, options, slot);
   s->columns += slot->columns;
   if (!slot->defined) return true;
@@ -98,9 +99,12 @@ static ac_scorer *lay_out(ac_scoring plan) {
   ac_scorer_state *s = ac_hold(scorer, ac_object_new(sizeof *s, NULL));
   if (!s || !ac_hold(scorer, plan.scores)) return NULL;
   int count = plan.scores->count;
-  *scorer = (ac_scorer){plan.scores,  ac_hold(scorer, ac_array_new(count, sizeof(ac_score *))),
-                        plan.leads,   plan.channels,
-                        plan.members, s};
+  *scorer = (ac_scorer){.scores = plan.scores,
+                        .types = ac_hold(scorer, ac_array_new(count, sizeof(ac_score *))),
+                        .leads = plan.leads,
+                        .channels = plan.channels,
+                        .members = plan.members,
+                        .state = s};
   plan.groups = AC_MAX(plan.groups, 1);
   plan.diagnostics = plan.diagnostics && plan.members > 1;
   if (!ac_ring_count(plan.grid)) plan.spectra = false;

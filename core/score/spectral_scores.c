@@ -1,10 +1,13 @@
 // Power in rings of wavenumber, and the scores made from it. The grid is taken as periodic.
 #include "core/score/scorer_state.h"
 
-#define SCORE(name, from, rings, help)                                                                                 \
-  static const ac_score name##_score = {                                                                               \
-      {#name, "score", help}, 1, .basis = (from), .takes = AC_MEMBERS_POOLED, .band = (rings)};                        \
-  AC_REGISTER(name##_score)
+#define SCORE(id, from, rings, text)                                                                                   \
+  static const ac_score id##_score = {.component = {.name = #id, .kind = "score", .help = text},                       \
+                                      .least_members = 1,                                                              \
+                                      .basis = (from),                                                                 \
+                                      .takes = AC_MEMBERS_POOLED,                                                      \
+                                      .band = (rings)};                                                                \
+  AC_REGISTER(id##_score)
 #define SCORES(name, from, help)                                                                                       \
   SCORE(name, from, AC_BAND_FIRST_THREE, help ", over the low, mid and high bands")                                    \
   SCORE(name##_low, from, AC_BAND_LOW, help " at low wavenumbers")                                                     \
@@ -39,7 +42,7 @@ ac_rings *ac_rings_new(ac_shape grid) {
   halved.size[grid.ndim - 1] = half;
   ac_rings *rings = ac_object_new(sizeof *rings, NULL);
   if (!rings) return NULL;
-  *rings = (ac_rings){ac_ring_count(grid), ac_shape_count(halved)};
+  *rings = (ac_rings){.count = ac_ring_count(grid), .modes = ac_shape_count(halved)};
   rings->ring = ac_hold(rings, ac_array_new(rings->modes, sizeof *rings->ring));
   rings->share = ac_hold(rings, ac_array_new(rings->modes, sizeof *rings->share));
   double *sizes = ac_array_new(rings->count, sizeof *sizes), points = (double)ac_shape_count(grid);
@@ -145,8 +148,10 @@ static bool is_masked(const ac_tensor *fields, int64_t members, int64_t channels
 bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, ac_tensor *fields, bool as_diagnostic) {
   const ac_scorer_state *s = scorer->state;
   int64_t size = (scorer->members + 1) * s->rings->count;
-  ring_means means = {s->rings, scorer->members, ac_array_new(size, sizeof(double)),
-                      ac_array_new(size, sizeof(double))};
+  ring_means means = {.rings = s->rings,
+                      .members = scorer->members,
+                      .power = ac_array_new(size, sizeof(double)),
+                      .product = ac_array_new(size, sizeof(double))};
   const double *spectra =
       ac_to_host(ac_as_real(ac_rfft(fields, (const int[]){1, 2, 3}, s->plan.grid.ndim)), AC_FLOAT64);
   if (!means.power || !means.product || !spectra) return false;

@@ -6,16 +6,24 @@
 static const double MOST_KEPT = 1 << 26, MOST_ROOTS = 5e10;
 
 static const ac_option variogram_options[] = {
-    {"samples", AC_OPTION_INTEGER, NULL, "estimate it from so many random pairs of points for each pair of leads",
+    {.name = "samples",
+     .type = AC_OPTION_INTEGER,
+     .help = "estimate it from so many random pairs of points for each pair of leads",
      AC_RANGE(2, 1e7)},
     {0},
 };
 
-static const ac_score energy = {
-    {"energy", "score", "the CRPS of whole forecasts, by their Euclidean distance"}, 1, .basis = AC_BASIS_ENERGY};
+static const ac_score energy = {.component = {.name = "energy",
+                                              .kind = "score",
+                                              .help = "the CRPS of whole forecasts, by their Euclidean distance"},
+                                .least_members = 1,
+                                .basis = AC_BASIS_ENERGY};
 static const ac_score variogram = {
-    {"variogram", "score", "error in the differences between all pairs of points and leads", variogram_options},
-    1,
+    .component = {.name = "variogram",
+                  .kind = "score",
+                  .help = "error in the differences between all pairs of points and leads",
+                  .options = variogram_options},
+    .least_members = 1,
     .basis = AC_BASIS_VARIOGRAM};
 AC_REGISTER(energy)
 AC_REGISTER(variogram)
@@ -214,7 +222,7 @@ static void refresh_totals(const ac_scorer *scorer) {
     if (!s->slots[i].totals) continue;
     memset(s->slots[i].totals, 0, (size_t)(s->span_count * s->plan.groups * scorer->channels * 2) * sizeof(double));
     for (int64_t at = 0; at < s->plan.samples * scorer->channels; at++)
-      add_to_totals(scorer, i, (ac_cell){at / scorer->channels, .channel = at % scorer->channels});
+      add_to_totals(scorer, i, (ac_cell){.sample = at / scorer->channels, .channel = at % scorer->channels});
   }
   s->totals_fresh = true;
 }

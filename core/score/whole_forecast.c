@@ -51,7 +51,7 @@ ac_tensor *ac_scorer_table(const ac_scorer *scorer, int score, bool by_lead, boo
 }
 
 ac_tensor *ac_rank_histogram(ac_scored_frame whole, bool by_lead, bool by_channel) {
-  const ac_scorer *scorer = ac_scorer_of_forecast((ac_scoring){ac_value_list(), .diagnostics = true}, whole);
+  const ac_scorer *scorer = ac_scorer_of_forecast((ac_scoring){.scores = ac_value_list(), .diagnostics = true}, whole);
   if (!scorer) return NULL;
   if (scorer->members < 2) return ac_refuse("rank_histogram needs at least 2 members, but there is 1; add members");
   ac_tensor *ranks = ac_scorer_diagnostic(scorer, AC_DIAGNOSTIC_RANKS);

@@ -73,8 +73,11 @@ static void write_frame(ac_solver *solver, float *frame) {
 }
 
 ac_solver *ac_advection_diffusion_new(ac_plane *plane, double nu, double mu, bool all_fields, const float *vorticity) {
-  flow *self =
-      ac_solver_new(sizeof *self, (ac_solver){all_fields ? FIELDS : 1, longest_step, take_step, write_frame}, plane);
+  flow *self = ac_solver_new(
+      sizeof *self,
+      (ac_solver){
+          .channels = all_fields ? FIELDS : 1, .longest_step = longest_step, .step = take_step, .write = write_frame},
+      plane);
   if (!self || !ac_runge_kutta_init(&self->scheme, self, find_rate, plane->points, false) ||
       !ac_plane_arrays(self, self->field + U, FIELDS - U, plane->points) ||
       !ac_plane_arrays(self, &self->inverse_square, 1, plane->modes) ||
@@ -103,10 +106,10 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 }
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
-  static ac_field fields[FIELDS] = {{"vorticity"},
-                                    {"u", .long_name = "velocity along x"},
-                                    {"v", .long_name = "velocity along y"},
-                                    {"streamfunction"}};
+  static ac_field fields[FIELDS] = {{.name = "vorticity"},
+                                    {.name = "u", .long_name = "velocity along x"},
+                                    {.name = "v", .long_name = "velocity along y"},
+                                    {.name = "streamfunction"}};
   bool all_fields = ac_get_boolean(options, "all_fields");
   *system = (ac_system){.rank = 2,
                         .axes = {{"y", -length / 2, length}, {"x", -length / 2, length}},
@@ -122,12 +125,18 @@ static const ac_option schema[] = {
     AC_SOLVER_OPTIONS("0.25", "0"),
     AC_PARAMETER("nu", "[1e-4, 1e-2]", "viscosity", AC_RANGE(0, 10)),
     AC_PARAMETER("mu", "[0.5, 2]", "strength of advection", AC_RANGE(0, 100)),
-    {"all_fields", AC_OPTION_BOOLEAN, "false", "also deliver u, v and the streamfunction"},
+    {.name = "all_fields",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "also deliver u, v and the streamfunction"},
     {0},
 };
 
 static const ac_simulator advection_diffusion = {
-    {"advection_diffusion", "simulator", "a vortex that winds up and diffuses on a periodic square", schema},
+    .component = {.name = "advection_diffusion",
+                  .kind = "simulator",
+                  .help = "a vortex that winds up and diffuses on a periodic square",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

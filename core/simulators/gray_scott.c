@@ -186,12 +186,12 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
   (void)simulator;
-  static ac_field fields[] = {{"u", "1", "concentration of the substrate"},
-                              {"v", "1", "concentration of the autocatalyst"}};
-  static ac_field scalars[] = {{"F", .long_name = "feed rate"},
-                               {"k", .long_name = "kill rate"},
-                               {"delta_u", .long_name = "diffusivity of u"},
-                               {"delta_v", .long_name = "diffusivity of v"}};
+  static ac_field fields[] = {{.name = "u", .units = "1", .long_name = "concentration of the substrate"},
+                              {.name = "v", .units = "1", .long_name = "concentration of the autocatalyst"}};
+  static ac_field scalars[] = {{.name = "F", .long_name = "feed rate"},
+                               {.name = "k", .long_name = "kill rate"},
+                               {.name = "delta_u", .long_name = "diffusivity of u"},
+                               {.name = "delta_v", .long_name = "diffusivity of v"}};
   double length = ac_get_number(options, "length");
   // Periodic in the files that are written, but models are given no boundary codes.
   *system = (ac_system){.rank = 2,
@@ -211,18 +211,36 @@ static const ac_value *check_patterns(const ac_value *patterns, const char *path
 
 static const ac_option schema[] = {
     AC_SIMULATOR_OPTIONS("321", "64"),
-    {"patterns", AC_OPTION_STRING, "[\"spirals\", \"spots\", \"worms\", \"maze\", \"gliders\", \"bubbles\"]",
-     "the regimes of F and k, which the trajectories take in turn", .list = true, .choices = pattern_names,
+    {.name = "patterns",
+     .type = AC_OPTION_STRING,
+     .fallback = "[\"spirals\", \"spots\", \"worms\", \"maze\", \"gliders\", \"bubbles\"]",
+     .help = "the regimes of F and k, which the trajectories take in turn",
+     .list = true,
+     .choices = pattern_names,
      .check = check_patterns},
-    {"frame_spacing", AC_OPTION_NUMBER, "4", "time between frames", .range = {0, 1e4, .low_open = true}},
-    {"spin_up", AC_OPTION_NUMBER, "0", "time that passes before the first frame", AC_RANGE(0, 1e6)},
-    {"length", AC_OPTION_NUMBER, "1", "side of the periodic square; patterns need about 64 points per unit",
+    {.name = "frame_spacing",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "4",
+     .help = "time between frames",
+     .range = {.low = 0, .high = 1e4, .low_open = true}},
+    {.name = "spin_up",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0",
+     .help = "time that passes before the first frame",
+     AC_RANGE(0, 1e6)},
+    {.name = "length",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "1",
+     .help = "side of the periodic square; patterns need about 64 points per unit",
      AC_RANGE(0.1, 16)},
     {0},
 };
 
 static const ac_simulator gray_scott = {
-    {"gray_scott", "simulator", "Gray-Scott reaction-diffusion on a periodic square", schema},
+    .component = {.name = "gray_scott",
+                  .kind = "simulator",
+                  .help = "Gray-Scott reaction-diffusion on a periodic square",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

@@ -191,7 +191,9 @@ static void write_frame(ac_solver *solver, float *frame) {
 
 ac_solver *ac_gross_pitaevskii_new(ac_plane *plane, ac_gross_pitaevskii_problem problem, const float *trap,
                                    const float *psi) {
-  condensate *self = ac_solver_new(sizeof *self, (ac_solver){FIELDS, longest_step, take_step, write_frame}, plane);
+  condensate *self = ac_solver_new(
+      sizeof *self,
+      (ac_solver){.channels = FIELDS, .longest_step = longest_step, .step = take_step, .write = write_frame}, plane);
   if (!self) return NULL;
   int64_t points = plane->points;
   if (!ac_plane_arrays(self, &self->trap, 1, points) || !ac_plane_arrays(self, &self->potential, 1, points) ||
@@ -214,25 +216,25 @@ static const struct {
   double spin_up, roughness, relax_step;
   int64_t relax_steps;
 } variants[] = {
-    {{[G] = {80, 200},
-      [WIDTH] = {1.5, 2},
-      [BOX] = {0.002, 0.002},
-      [ANISOTROPY] = {1, 1},
-      [STRENGTH] = {3, 8},
-      [SPEED] = {0.5, 2},
-      [LASER_WIDTH] = {0.8, 2.5},
-      [REACH] = {2, 3}},
+    {.parameters = {[G] = {.low = 80, .high = 200},
+                    [WIDTH] = {.low = 1.5, .high = 2},
+                    [BOX] = {.low = 0.002, .high = 0.002},
+                    [ANISOTROPY] = {.low = 1, .high = 1},
+                    [STRENGTH] = {.low = 3, .high = 8},
+                    [SPEED] = {.low = 0.5, .high = 2},
+                    [LASER_WIDTH] = {.low = 0.8, .high = 2.5},
+                    [REACH] = {.low = 2, .high = 3}},
      .spin_up = 1.55,
      .roughness = 1e-3,
      .relax_step = 0.01,
      .relax_steps = 4000},
-    {{[G] = {100, 800},
-      [WIDTH] = {1, 1},
-      [NOISE] = {0.05, 0.05},
-      [BOX] = {0.0039, 0.0039},
-      [ANISOTROPY] = {1, 1.15},
-      [OMEGA] = {0.65, 1.25},
-      [LASER_WIDTH] = {1, 1}},
+    {.parameters = {[G] = {.low = 100, .high = 800},
+                    [WIDTH] = {.low = 1, .high = 1},
+                    [NOISE] = {.low = 0.05, .high = 0.05},
+                    [BOX] = {.low = 0.0039, .high = 0.0039},
+                    [ANISOTROPY] = {.low = 1, .high = 1.15},
+                    [OMEGA] = {.low = 0.65, .high = 1.25},
+                    [LASER_WIDTH] = {.low = 1, .high = 1}},
      .spin_up = 0.05,
      .roughness = 1,
      .relax_step = 0.05,
@@ -257,7 +259,9 @@ static ac_solver *draw_condensate(const ac_simulation *simulation) {
     psi[2 * i + 1] *= drawn[NOISE];
   }
   ac_gross_pitaevskii_problem problem = {
-      drawn[G], drawn[OMEGA], {drawn[STRENGTH], drawn[SPEED], drawn[LASER_WIDTH], drawn[REACH]}};
+      drawn[G],
+      drawn[OMEGA],
+      {.strength = drawn[STRENGTH], .speed = drawn[SPEED], .width = drawn[LASER_WIDTH], .reach = drawn[REACH]}};
   return ac_gross_pitaevskii_new(plane, problem, trap, psi);
 }
 
@@ -311,9 +315,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 }
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
-  static ac_field fields[FIELDS] = {{"density", .long_name = "squared magnitude of the wave function"},
-                                    {"real", .long_name = "real part of the wave function"},
-                                    {"imag", .long_name = "imaginary part of the wave function"}};
+  static ac_field fields[FIELDS] = {{.name = "density", .long_name = "squared magnitude of the wave function"},
+                                    {.name = "real", .long_name = "real part of the wave function"},
+                                    {.name = "imag", .long_name = "imaginary part of the wave function"}};
   *system = (ac_system){.rank = 2,
                         .axes = {{"x", -length / 2, length}, {"y", -length / 2, length}},
                         .fields = {fields, FIELDS},
@@ -325,8 +329,11 @@ static bool describe(const ac_simulator *simulator, const ac_value *options, ac_
 
 static const ac_option schema[] = {
     AC_SOLVER_OPTIONS("0.05", NULL),
-    {"variant", AC_OPTION_STRING, "\"wake\"",
-     "a laser's wake or a vortex lattice; sets the defaults that are not shown", .choices = variant_names},
+    {.name = "variant",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"wake\"",
+     .help = "a laser's wake or a vortex lattice; sets the defaults that are not shown",
+     .choices = variant_names},
     AC_PARAMETER("g", NULL, "strength of the repulsion", AC_RANGE(0, 1e4)),
     AC_PARAMETER("width", NULL, "width of the cloud before it relaxes", AC_RANGE(0.2, 100)),
     AC_PARAMETER("noise", NULL, "noise on the cloud before it relaxes", AC_RANGE(0, 10)),
@@ -337,15 +344,22 @@ static const ac_option schema[] = {
     AC_PARAMETER("laser_speed", NULL, "angular frequency of the laser's sweep", AC_RANGE(0, 100)),
     AC_PARAMETER("laser_width", NULL, "radius of the laser's spot", AC_RANGE(0.01, 100)),
     AC_PARAMETER("laser_reach", NULL, "amplitude of the laser's sweep", AC_RANGE(0, 5)),
-    {"relax_steps", AC_OPTION_INTEGER, NULL, "steps in imaginary time that prepare the start", AC_RANGE(0, 1e7)},
-    {"roughness", AC_OPTION_NUMBER, NULL,
-     "share of the density's variance near the grid's scale above which a run is redrawn",
-     .range = {0, 1, .low_open = true}},
+    {.name = "relax_steps",
+     .type = AC_OPTION_INTEGER,
+     .help = "steps in imaginary time that prepare the start",
+     AC_RANGE(0, 1e7)},
+    {.name = "roughness",
+     .type = AC_OPTION_NUMBER,
+     .help = "share of the density's variance near the grid's scale above which a run is redrawn",
+     .range = {.low = 0, .high = 1, .low_open = true}},
     {0},
 };
 
 static const ac_simulator gross_pitaevskii = {
-    {"gross_pitaevskii", "simulator", "a stirred or rotating Bose-Einstein condensate", schema},
+    .component = {.name = "gross_pitaevskii",
+                  .kind = "simulator",
+                  .help = "a stirred or rotating Bose-Einstein condensate",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

@@ -107,7 +107,9 @@ static void write_frame(ac_solver *solver, float *frame) {
 }
 
 ac_solver *ac_navier_stokes_new(ac_plane *plane, ac_navier_stokes_problem problem, const float *state) {
-  fluid *self = ac_solver_new(sizeof *self, (ac_solver){FIELDS, longest_step, take_step, write_frame}, plane);
+  fluid *self = ac_solver_new(
+      sizeof *self,
+      (ac_solver){.channels = FIELDS, .longest_step = longest_step, .step = take_step, .write = write_frame}, plane);
   if (!self || !ac_plane_arrays(self, self->field, FIELDS, plane->points) ||
       !ac_plane_arrays(self, self->shift, 2, plane->points) ||
       !ac_plane_arrays(self, self->modes, 2, 2 * plane->modes) ||
@@ -157,9 +159,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 }
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
-  static ac_field fields[FIELDS] = {{"smoke", .long_name = "concentration of smoke"},
-                                    {"u", .long_name = "velocity along x"},
-                                    {"v", .long_name = "velocity along y"}};
+  static ac_field fields[FIELDS] = {{.name = "smoke", .long_name = "concentration of smoke"},
+                                    {.name = "u", .long_name = "velocity along x"},
+                                    {.name = "v", .long_name = "velocity along y"}};
   *system = (ac_system){.rank = 2,
                         .axes = {{"x", 0, length}, {"y", 0, length}},
                         .fields = {fields, FIELDS},
@@ -176,14 +178,20 @@ static const ac_option schema[] = {
     AC_PARAMETER("smoothness", "6", "how steeply the starting smoke's spectrum falls", AC_RANGE(0, 12)),
     AC_PARAMETER("noise_scale", "[8, 18]", "size of the starting smoke's features", AC_RANGE(1, 100)),
     AC_PARAMETER("smoke_diffusivity", "0", "diffusivity of smoke", AC_RANGE(0, 10)),
-    {"nu", AC_OPTION_NUMBER, "0.01", "viscosity", AC_RANGE(0, 10)},
-    {"periodic", AC_OPTION_BOOLEAN, "false", "wrap round at the edges, in place of walls"},
-    {"anomaly", AC_OPTION_BOOLEAN, "false", "force with the smoke less its mean"},
+    {.name = "nu", .type = AC_OPTION_NUMBER, .fallback = "0.01", .help = "viscosity", AC_RANGE(0, 10)},
+    {.name = "periodic",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "false",
+     .help = "wrap round at the edges, in place of walls"},
+    {.name = "anomaly", .type = AC_OPTION_BOOLEAN, .fallback = "false", .help = "force with the smoke less its mean"},
     {0},
 };
 
 static const ac_simulator navier_stokes = {
-    {"navier_stokes", "simulator", "buoyant smoke in a box of incompressible fluid", schema},
+    .component = {.name = "navier_stokes",
+                  .kind = "simulator",
+                  .help = "buoyant smoke in a box of incompressible fluid",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

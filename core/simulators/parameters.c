@@ -1,7 +1,7 @@
 #include "core/simulators/parameters.h"
 
 static ac_range range_of(const ac_value *list) {
-  return (ac_range){list->items[0]->number, list->items[list->count - 1]->number};
+  return (ac_range){.low = list->items[0]->number, .high = list->items[list->count - 1]->number};
 }
 
 const ac_value *ac_parameter_check(const ac_value *value, const char *path) {
@@ -15,10 +15,10 @@ bool ac_parameters_describe(const ac_simulator *simulator, ac_system *system) {
   int options = 0;
   while (schema[options].name) options++;
   ac_fields *scalars = &system->scalars;
-  *scalars = (ac_fields){ac_array_new(options, sizeof(ac_field))};
+  *scalars = (ac_fields){.items = ac_array_new(options, sizeof(ac_field))};
   for (int i = 0; scalars->items && i < options; i++)
     if (schema[i].check == ac_parameter_check)
-      scalars->items[scalars->count++] = (ac_field){schema[i].name, .long_name = schema[i].help};
+      scalars->items[scalars->count++] = (ac_field){.name = schema[i].name, .long_name = schema[i].help};
   return scalars->items;
 }
 

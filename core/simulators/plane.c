@@ -59,8 +59,11 @@ ac_plane *ac_plane_new(ac_plane_kind kind, int rows, int columns, double length)
   if (!self) return NULL;
   int64_t stored = kind == AC_PLANE_REAL ? columns / 2 + 1 : columns;
   ac_plane *plane = &self->plane;
-  *plane =
-      (ac_plane){{rows, columns}, length, {length / rows, length / columns}, (int64_t)rows * columns, rows * stored};
+  *plane = (ac_plane){.size = {rows, columns},
+                      .length = length,
+                      .cell = {length / rows, length / columns},
+                      .points = (int64_t)rows * columns,
+                      .modes = rows * stored};
   if (!ac_plane_arrays(self, plane->wave, 2, plane->modes) || !ac_plane_arrays(self, &plane->square, 1, plane->modes) ||
       !ac_plane_arrays(self, &self->field, 1, plane->points) ||
       !ac_plane_arrays(self, &self->modes, 1, 2 * plane->modes))

@@ -55,7 +55,9 @@ static void write_frame(ac_solver *solver, float *frame) {
 }
 
 ac_solver *ac_reaction_diffusion_new(ac_plane *plane, double beta, double diffusion, const float *state) {
-  spiral *self = ac_solver_new(sizeof *self, (ac_solver){2, longest_step, take_step, write_frame}, plane);
+  spiral *self = ac_solver_new(
+      sizeof *self, (ac_solver){.channels = 2, .longest_step = longest_step, .step = take_step, .write = write_frame},
+      plane);
   if (!self || !ac_runge_kutta_init(&self->scheme, self, react, 2 * plane->points, true)) return NULL;
   self->beta = beta;
   self->diffusion = diffusion;
@@ -81,7 +83,8 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 }
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
-  static ac_field fields[] = {{"u", "1", "real part of the amplitude"}, {"v", "1", "imaginary part of the amplitude"}};
+  static ac_field fields[] = {{.name = "u", .units = "1", .long_name = "real part of the amplitude"},
+                              {.name = "v", .units = "1", .long_name = "imaginary part of the amplitude"}};
   *system = (ac_system){.rank = 2,
                         .axes = {{"y", -length / 2, length}, {"x", -length / 2, length}},
                         .fields = {fields, AC_COUNT(fields)},
@@ -99,7 +102,10 @@ static const ac_option schema[] = {
 };
 
 static const ac_simulator reaction_diffusion = {
-    {"reaction_diffusion", "simulator", "a lambda-omega spiral wave on a periodic square", schema},
+    .component = {.name = "reaction_diffusion",
+                  .kind = "simulator",
+                  .help = "a lambda-omega spiral wave on a periodic square",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

@@ -5,7 +5,7 @@
 enum { HALF_DECAY, HALF_GAIN, DECAY, GAIN_1, GAIN_23, GAIN_4, WEIGHTS };
 
 bool ac_runge_kutta_init(ac_runge_kutta *scheme, void *system, ac_rate_function *rate, int64_t size, bool exponential) {
-  *scheme = (ac_runge_kutta){rate, system, size};
+  *scheme = (ac_runge_kutta){.rate = rate, .system = system, .size = size};
   return ac_plane_arrays(system, &scheme->state, 1, size) && ac_plane_arrays(system, scheme->stages, 2, size) &&
          ac_plane_arrays(system, scheme->rates, 4, size) &&
          ac_plane_arrays(system, scheme->weights, exponential ? WEIGHTS : 0, size);

@@ -98,7 +98,9 @@ static void write_frame(ac_solver *solver, float *frame) {
 }
 
 ac_solver *ac_shallow_water_new(ac_plane *plane, ac_shallow_water_problem problem, const float *state) {
-  water *self = ac_solver_new(sizeof *self, (ac_solver){FIELDS, longest_step, take_step, write_frame}, plane);
+  water *self = ac_solver_new(
+      sizeof *self,
+      (ac_solver){.channels = FIELDS, .longest_step = longest_step, .step = take_step, .write = write_frame}, plane);
   if (!self || !ac_runge_kutta_init(&self->scheme, self, find_rate, 2 * plane->modes * FIELDS, false) ||
       !ac_plane_arrays(self, self->field, FIELDS, plane->points) ||
       !ac_plane_arrays(self, self->slope, 2, plane->points) ||
@@ -193,8 +195,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 }
 
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
-  static ac_field fields[FIELDS] = {
-      {"h", .long_name = "depth"}, {"u", .long_name = "velocity along x"}, {"v", .long_name = "velocity along y"}};
+  static ac_field fields[FIELDS] = {{.name = "h", .long_name = "depth"},
+                                    {.name = "u", .long_name = "velocity along x"},
+                                    {.name = "v", .long_name = "velocity along y"}};
   *system = (ac_system){.rank = 2,
                         .axes = {{"x", 0, length}, {"y", 0, length}},
                         .fields = {fields, FIELDS},
@@ -215,7 +218,10 @@ static const ac_option schema[] = {
 };
 
 static const ac_simulator shallow_water = {
-    {"shallow_water", "simulator", "rotating shallow water on a periodic beta plane", schema},
+    .component = {.name = "shallow_water",
+                  .kind = "simulator",
+                  .help = "rotating shallow water on a periodic beta plane",
+                  .options = schema},
     .describe = describe,
     .run = run,
 };

@@ -234,8 +234,10 @@ bool ac_simulator_keep_in(ac_source *source, const char *folder) {
   simulated_source *self = (simulated_source *)source->simulated;
   if (!self || self->frames || self->store.folder) return true;
   source = &self->source;
-  self->store = (ac_trajectory_store){ac_hold(self, ac_text("%s", folder)), self->frame_count,
-                                      self->points * source->fields.count, source->scalars.count};
+  self->store = (ac_trajectory_store){.folder = ac_hold(self, ac_text("%s", folder)),
+                                      .frame_count = self->frame_count,
+                                      .frame_size = self->points * source->fields.count,
+                                      .scalar_count = source->scalars.count};
   if (!self->store.folder) return false;
   for (int64_t i = 0; i < source->trajectories; i++) self->kept_count += self->kept[i] = ac_store_has(&self->store, i);
   if (self->kept_count)
@@ -279,8 +281,10 @@ static bool check_memory(const simulated_source *self, int64_t trajectories, con
 static const char *hold_text(void *owner, const char *text) { return ac_hold(owner, ac_text("%s", text ? text : "")); }
 
 static bool copy_field(void *owner, ac_field from, ac_field *to) {
-  *to = (ac_field){hold_text(owner, from.name), hold_text(owner, from.units), hold_text(owner, from.long_name),
-                   hold_text(owner, from.standard_name)};
+  *to = (ac_field){.name = hold_text(owner, from.name),
+                   .units = hold_text(owner, from.units),
+                   .long_name = hold_text(owner, from.long_name),
+                   .standard_name = hold_text(owner, from.standard_name)};
   return to->name && to->units && to->long_name && to->standard_name;
 }
 
@@ -304,7 +308,7 @@ static bool set_axes(simulated_source *self, const ac_system *system) {
     axis->size = grid->items[grid->count == 1 ? 0 : i]->integer;
     self->points *= axis->size;
     double *coordinates = ac_hold(self, ac_array_new(axis->size, sizeof *coordinates));
-    if (!coordinates || !copy_field(self, (ac_field){system->axes[i].name}, &axis->field)) return false;
+    if (!coordinates || !copy_field(self, (ac_field){.name = system->axes[i].name}, &axis->field)) return false;
     for (int64_t j = 0; j < axis->size; j++)
       coordinates[j] = system->axes[i].origin + system->axes[i].length * (double)j / (double)axis->size;
     axis->coordinates = coordinates;
@@ -331,7 +335,7 @@ static bool set_up(simulated_source *self) {
   source->methods = system.scalars.count ? &with_scalars : &without_scalars;
   source->format = "simulator";
   source->trajectories = ac_get_integer(self->options, "trajectories");
-  source->timeline = (ac_timeline){AC_CALENDAR_NONE, system.frame_spacing};
+  source->timeline = (ac_timeline){.calendar = AC_CALENDAR_NONE, .step = system.frame_spacing};
   self->frame_count = ac_get_integer(self->options, "frames");
   if (!set_axes(self, &system) || !set_geometry(source, &system) ||
       !copy_fields(self, system.fields, &source->fields) || !check_memory(self, 1, ""))

@@ -27,11 +27,13 @@ bool ac_simulator_share(ac_source *source);
 // The options that start every simulator's schema. The defaults are JSON.
 // clang-format off
 #define AC_SIMULATOR_OPTIONS(default_frames, default_grid)                                                             \
-  {"trajectories", AC_OPTION_INTEGER, "30", "how many trajectories to simulate", AC_RANGE(1, 1e7)},                    \
-  {"frames", AC_OPTION_INTEGER, default_frames, "frames in each trajectory", AC_AT_LEAST(1)},                          \
-  {"grid", AC_OPTION_INTEGER, default_grid, "points along each axis; one number stands for a square", .list = true,    \
-   AC_RANGE(4, 4096)},                                                                                                 \
-  {"seed", AC_OPTION_INTEGER, "0", "chooses the starting states", AC_AT_LEAST(0)}
+  {.name = "trajectories", .type = AC_OPTION_INTEGER, .fallback = "30", .help = "how many trajectories to simulate",   \
+   AC_RANGE(1, 1e7)},                                                                                                  \
+  {.name = "frames", .type = AC_OPTION_INTEGER, .fallback = default_frames, .help = "frames in each trajectory",       \
+   AC_AT_LEAST(1)},                                                                                                    \
+  {.name = "grid", .type = AC_OPTION_INTEGER, .fallback = default_grid,                                                \
+   .help = "points along each axis; one number stands for a square", .list = true, AC_RANGE(4, 4096)},                 \
+  {.name = "seed", .type = AC_OPTION_INTEGER, .fallback = "0", .help = "chooses the starting states", AC_AT_LEAST(0)}
 // clang-format on
 
 // What a system delivers. What it points to is copied, so it may belong to the current scope.

@@ -19,8 +19,10 @@ struct ac_solver {
 // clang-format off
 #define AC_SOLVER_OPTIONS(default_spacing, default_spin_up)                                                            \
   AC_SIMULATOR_OPTIONS("321", "64"),                                                                                   \
-  {"frame_spacing", AC_OPTION_NUMBER, default_spacing, "time between frames", .range = {0, 1e4, .low_open = true}},    \
-  {"spin_up", AC_OPTION_NUMBER, default_spin_up, "time that passes before the first frame", AC_RANGE(0, 1e6)}
+  {.name = "frame_spacing", .type = AC_OPTION_NUMBER, .fallback = default_spacing, .help = "time between frames",      \
+   .range = {0, 1e4, .low_open = true}},                                                                               \
+  {.name = "spin_up", .type = AC_OPTION_NUMBER, .fallback = default_spin_up,                                           \
+   .help = "time that passes before the first frame", AC_RANGE(0, 1e6)}
 // clang-format on
 
 // A zeroed structure of `bytes` that starts with `methods` and holds the plane. NULL if that is, or memory is short.

@@ -204,7 +204,7 @@ bool ac_well_write(ac_source *source, int64_t first, int64_t count, const char *
   ac_scope scope = ac_scope_enter();
   ac_draft *draft = ac_draft_open(path);
   if (!draft) return ac_scope_finish(scope, false);
-  ac_hdf5_sink sink = {fileno(draft->stream)};
+  ac_hdf5_sink sink = {.descriptor = fileno(draft->stream)};
   ac_scope ids = ac_scope_enter();
   ac_hdf5_begin();
   bool written = ac_scope_finish(ids, write_file(draft->temporary, &sink, source, first, count, attributes));
@@ -222,7 +222,8 @@ typedef struct {
 static void add_value(tally *t, double value) {
   if (t->count == 0) t->origin = value;
   value -= t->origin;
-  *t = (tally){t->count + 1, t->origin, t->sum + value, t->squares + value * value};
+  *t =
+      (tally){.count = t->count + 1, .origin = t->origin, .sum = t->sum + value, .squares = t->squares + value * value};
 }
 
 static ac_value *add_figures(ac_value *table, const char *suffix, const tally *tallies, int fields) {

@@ -138,7 +138,7 @@ bool ac_time_parse(ac_calendar calendar, const char *text, double *time) {
   if (!valid || !read_zone(&at, &offset))
     return ac_refuse("\"%s\" is not a date; write it as 2019-03-26 or 2019-03-26T06:00", text);
 
-  double midnight = ac_date_to_time(calendar, (ac_date){sign * year, month, day, 0});
+  double midnight = ac_date_to_time(calendar, (ac_date){.year = sign * year, .month = month, .day = day, .second = 0});
   ac_date back = ac_time_to_date(calendar, midnight);
   bool from_year_one = calendar == AC_CALENDAR_STANDARD || calendar == AC_CALENDAR_JULIAN;
   if (back.month != month || back.day != day || (from_year_one && back.year < 1))
@@ -164,8 +164,9 @@ double ac_time_of_day(double time) {
 
 double ac_time_of_year(ac_calendar calendar, double time) {
   int64_t year = ac_time_to_date(calendar, time).year;
-  double first = ac_date_to_time(calendar, (ac_date){year, 1, 1, 0});
-  return (time - first) / (ac_date_to_time(calendar, (ac_date){year + 1, 1, 1, 0}) - first);
+  double first = ac_date_to_time(calendar, (ac_date){.year = year, .month = 1, .day = 1, .second = 0});
+  return (time - first) /
+         (ac_date_to_time(calendar, (ac_date){.year = year + 1, .month = 1, .day = 1, .second = 0}) - first);
 }
 
 static double seconds_in(const char *name, size_t length, ac_calendar calendar) {

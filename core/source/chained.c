@@ -44,7 +44,10 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
 
 static void crop(ac_source *source, const ac_grid_box *box) { ac_source_crop(((chained *)source)->joined, box); }
 
-static const ac_source_methods methods = {read_frames, read_constants, read_scalars, .packing_at = packing_at,
+static const ac_source_methods methods = {.read = read_frames,
+                                          .read_constants = read_constants,
+                                          .read_scalars = read_scalars,
+                                          .packing_at = packing_at,
                                           .crop = crop};
 
 ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_value *data) {

@@ -36,7 +36,7 @@ const ac_value *ac_components_check_vectors(const ac_value *value, const char *p
 
 // `names` has `rank` or `rank` squared entries, which may be NULL.
 static void declare(ac_components *self, ac_fields fields, const char *const *names, int count) {
-  channel_kind kind = {count == self->rank ? 1 : 2};
+  channel_kind kind = {.order = count == self->rank ? 1 : 2};
   for (int i = 0; i < count; i++) kind.partners[i] = names[i] ? ac_names_find(AC_FIELD_NAMES(fields), names[i]) : -1;
   for (int i = 0; i < count; i++) {
     kind.axes[0] = i % self->rank, kind.axes[1] = i / self->rank;

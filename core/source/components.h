@@ -11,7 +11,7 @@ typedef struct {
   int64_t shift[AC_MAX_SPACE];
 } ac_symmetry;
 
-#define AC_NO_SYMMETRY ((ac_symmetry){{0, 1, 2}})
+#define AC_NO_SYMMETRY ((ac_symmetry){.from = {0, 1, 2}})
 
 // Whether it turns a left hand into a right one.
 bool ac_symmetry_mirrors(ac_symmetry symmetry);
@@ -20,9 +20,10 @@ const ac_value *ac_components_check_vectors(const ac_value *value, const char *p
 
 // clang-format off
 #define AC_COMPONENT_OPTIONS                                                                                           \
-  {"vectors", AC_OPTION_CUSTOM, NULL, "vectors that the data do not declare",                                          \
+  {.name = "vectors", .type = AC_OPTION_CUSTOM, .help = "vectors that the data do not declare",                        \
    .takes = "a list of fields by axis, as in { { x = \"u\", y = \"v\" } }", .check = ac_components_check_vectors},     \
-  {"pseudoscalars", AC_OPTION_STRING, NULL, "fields that change sign in a mirror, such as 2-D vorticity", .list = true}
+  {.name = "pseudoscalars", .type = AC_OPTION_STRING,                                                                  \
+   .help = "fields that change sign in a mirror, such as 2-D vorticity", .list = true}
 // clang-format on
 
 typedef struct ac_components ac_components;

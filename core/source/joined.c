@@ -73,8 +73,13 @@ static void crop(ac_source *source, const ac_grid_box *box) {
   for (int p = 0; p < self->count; p++) ac_source_crop(self->parts[p], box);
 }
 
-static const ac_source_methods methods = {read_frames, read_constants,    read_scalars, time_at,
-                                          packing_at,  read_time_scalars, crop};
+static const ac_source_methods methods = {.read = read_frames,
+                                          .read_constants = read_constants,
+                                          .read_scalars = read_scalars,
+                                          .time_at = time_at,
+                                          .packing_at = packing_at,
+                                          .read_time_scalars = read_time_scalars,
+                                          .crop = crop};
 
 static const char *describe_shape(int rank, const ac_axis *axes) {
   const char *text = "";
@@ -106,7 +111,8 @@ static bool is_gregorian(ac_calendar calendar) {
 }
 
 bool ac_calendars_agree(ac_calendar a, ac_calendar b, double earliest) {
-  return a == b || (is_gregorian(a) && is_gregorian(b) && earliest >= ac_date_to_time(a, (ac_date){1582, 10, 15, 0}));
+  return a == b || (is_gregorian(a) && is_gregorian(b) &&
+                    earliest >= ac_date_to_time(a, (ac_date){.year = 1582, .month = 10, .day = 15, .second = 0}));
 }
 
 static void *differ(const joined *self, int part) {

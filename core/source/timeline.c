@@ -14,7 +14,7 @@ typedef struct {
 } month;
 
 static month month_at(ac_calendar calendar, int64_t index) {
-  ac_date date = {index / 12, (int)(index % 12) + 1, 1, 0};
+  ac_date date = {.year = index / 12, .month = (int)(index % 12) + 1, .day = 1, .second = 0};
   double start = ac_date_to_time(calendar, date);
   date.month++;
   return (month){index, start, ac_date_to_time(calendar, date) - start};
@@ -55,7 +55,7 @@ static const char *describe_time(ac_calendar calendar, double time) {
 
 bool ac_timeline_infer(ac_timeline *timeline, const double *times, int64_t count, int64_t *culprit) {
   ac_calendar calendar = timeline->calendar;
-  *timeline = (ac_timeline){calendar};
+  *timeline = (ac_timeline){.calendar = calendar};
   if (count < 2) return true;
   int64_t shortest = 1;
   for (int64_t i = 1; i < count; i++) {
@@ -68,7 +68,8 @@ bool ac_timeline_infer(ac_timeline *timeline, const double *times, int64_t count
     if (times[i] - times[i - 1] < times[shortest] - times[shortest - 1]) shortest = i;
   }
 
-  ac_timeline even = {calendar, times[shortest] - times[shortest - 1]}, monthly = {calendar};
+  ac_timeline even = {.calendar = calendar, .step = times[shortest] - times[shortest - 1]},
+              monthly = {.calendar = calendar};
   int64_t even_count = 1, monthly_count = 0;
   while (even_count < count && times[even_count] - times[even_count - 1] <= even.step * (1 + ROUNDING)) even_count++;
   if (calendar && even.step >= 27 * DAY) {

@@ -12,7 +12,7 @@ typedef struct {
 } view;
 
 const ac_value *ac_view_check_crop(const ac_value *value, const char *path) {
-  static const ac_option pair = {"", AC_OPTION_INTEGER, .list = true};
+  static const ac_option pair = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   if (value->kind == AC_LIST && value->count && value->items[0]->kind != AC_LIST) value = AC_LIST_OF(value);
   if (!value) return NULL;
   ac_value *checked = value->keys ? ac_value_table() : ac_value_list();
@@ -109,8 +109,12 @@ static bool read_time_scalars(ac_source *source, int64_t trajectory, int64_t fir
   return true;
 }
 
-static const ac_source_methods methods = {read_frames, read_constants, read_scalars,
-                                          time_at,     packing_at,     read_time_scalars};
+static const ac_source_methods methods = {.read = read_frames,
+                                          .read_constants = read_constants,
+                                          .read_scalars = read_scalars,
+                                          .time_at = time_at,
+                                          .packing_at = packing_at,
+                                          .read_time_scalars = read_time_scalars};
 
 static bool thin_time(view *v) {
   ac_source *source = &v->source;
@@ -190,7 +194,14 @@ ac_source *ac_source_view(ac_source *source, const ac_value *data) {
                      ac_names_join(AC_NAMES(source->axes, source->rank)));
   view *v = ac_object_new(sizeof *v, NULL);
   if (!ac_hold(v, source) || !find_ranges(source, crop, ranges)) return NULL;
-  *v = (view){*source, source, time_stride, {0}, {1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 1};
+  *v = (view){.source = *source,
+              .whole = source,
+              .time_stride = time_stride,
+              .first = {0},
+              .block = {1, 1, 1},
+              .size = {1, 1, 1},
+              .whole_size = {1, 1, 1},
+              .block_points = 1};
   v->source.methods = &methods;
   for (int i = 0; i < source->rank; i++)
     if (!narrow_axis(v, i, ranges[i], blocks ? blocks->items[i % blocks->count]->integer : 1)) return NULL;

@@ -54,10 +54,10 @@ static ac_tensor *plain(ac_tensor *qkv, ac_attention_terms terms) {
 
 static ac_tensor *fused(ac_tensor *qkv, ac_attention_terms terms) {
   ac_shape shape = qkv->shape;
-  ac_attention_call call = {shape.size[0],
-                            shape.size[1],
-                            shape.size[3],
-                            shape.size[4],
+  ac_attention_call call = {.batch = shape.size[0],
+                            .tokens = shape.size[1],
+                            .heads = shape.size[3],
+                            .width = shape.size[4],
                             .axes = terms.query_places ? terms.query_places->shape.size[2] : 0,
                             .normalize = terms.normalize && !terms.angles};
   ac_tensor *inputs[INPUTS] = {terms.angles ? prepare(qkv, terms) : qkv, terms.query_places, terms.key_places};
@@ -72,7 +72,8 @@ static ac_tensor *fused(ac_tensor *qkv, ac_attention_terms terms) {
   call.y = y->data;
   call.log_sums = inputs[LOG_SUMS]->data;
   if (!AC_RUN(y->device, attention_forward, &call)) return NULL;
-  return ac_tape_record(&attention_op, y, (ac_recording){inputs, INPUTS, AC_SAVE_ALL, AC_ATTRIBUTES(call)});
+  return ac_tape_record(&attention_op, y,
+                        (ac_recording){.inputs = inputs, .count = INPUTS, .save = AC_SAVE_ALL, AC_ATTRIBUTES(call)});
 }
 
 static bool check_shapes(const ac_tensor *qkv, ac_attention_terms terms) {

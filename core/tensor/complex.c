@@ -13,7 +13,7 @@ ac_tensor *ac_as_real(ac_tensor *z) {
   ac_tensor *view = ac_tensor_over(z->storage, z->data, ac_shape_join(z->shape, AC_SHAPE(2)), ac_dtype_part(z->dtype));
   if (!view) return ac_explain("the parts of a complex tensor take one more axis");
   for (int axis = 0; axis < z->shape.ndim; axis++) view->strides[axis] = 2 * z->strides[axis];
-  return ac_tape_record(&as_real_op, view, (ac_recording){&z, 1});
+  return ac_tape_record(&as_real_op, view, (ac_recording){.inputs = &z, .count = 1});
 }
 
 static void as_complex_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
@@ -33,7 +33,7 @@ ac_tensor *ac_as_complex(ac_tensor *parts) {
   ac_tensor *view =
       ac_tensor_over(parts->storage, parts->data, ac_shape_part(parts->shape, 0, ndim), ac_dtype_complex(parts->dtype));
   for (int axis = 0; view && axis < ndim; axis++) view->strides[axis] = parts->strides[axis] / 2;
-  return ac_tape_record(&as_complex_op, view, (ac_recording){&parts, 1});
+  return ac_tape_record(&as_complex_op, view, (ac_recording){.inputs = &parts, .count = 1});
 }
 
 ac_tensor *ac_complex(ac_tensor *real, ac_tensor *imaginary) {

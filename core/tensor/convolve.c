@@ -4,8 +4,9 @@
 enum { X, WEIGHT, BIAS, INPUTS };
 
 static void convolve_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
-  ac_convolve_call call = {*(const ac_convolution_form *)node->attributes, node->inputs[X].saved->data,
-                           node->inputs[WEIGHT].saved->data};
+  ac_convolve_call call = {.form = *(const ac_convolution_form *)node->attributes,
+                           .x = node->inputs[X].saved->data,
+                           .weight = node->inputs[WEIGHT].saved->data};
   float **slots[INPUTS] = {&call.x_gradient, &call.weight_gradient, &call.bias_gradient};
   ac_tensor *made[INPUTS] = {0};
   if (!(gradient = ac_contiguous(gradient))) return;
@@ -46,8 +47,14 @@ static ac_tensor *plain(ac_tensor *x, const ac_convolution *layer, int axes) {
 
 static ac_tensor *fused(ac_tensor *x, const ac_convolution *layer, int axes) {
   ac_shape shape = x->shape, weight = layer->weight->shape;
-  ac_convolution_form form = {shape.size[0], weight.size[1], weight.size[0],  {1, 1, 1},
-                              axes,          layer->stride,  layer->periodic, layer->silu};
+  ac_convolution_form form = {.batch = shape.size[0],
+                              .inputs = weight.size[1],
+                              .outputs = weight.size[0],
+                              .size = {1, 1, 1},
+                              .axes = axes,
+                              .stride = layer->stride,
+                              .periodic = layer->periodic,
+                              .silu = layer->silu};
   for (int axis = 1; axis <= axes; axis++) {
     form.size[2 - axes + axis] = shape.size[axis];
     shape.size[axis] = (shape.size[axis] + layer->stride - 1) / layer->stride;
@@ -58,10 +65,15 @@ static ac_tensor *fused(ac_tensor *x, const ac_convolution *layer, int axes) {
     if (!(inputs[i] = ac_contiguous(ac_cast(inputs[i], AC_FLOAT32)))) return NULL;
   ac_tensor *y = ac_empty(shape, AC_FLOAT32, x->device);
   if (!y) return NULL;
-  ac_convolve_call call = {form, inputs[X]->data, inputs[WEIGHT]->data, layer->bias ? inputs[BIAS]->data : NULL,
+  ac_convolve_call call = {.form = form,
+                           .x = inputs[X]->data,
+                           .weight = inputs[WEIGHT]->data,
+                           .bias = layer->bias ? inputs[BIAS]->data : NULL,
                            .y = y->data};
   if (!AC_RUN(y->device, convolve_forward, &call)) return NULL;
-  return ac_tape_record(&convolve_op, y, (ac_recording){inputs, INPUTS, 1u << X | 1u << WEIGHT, AC_ATTRIBUTES(form)});
+  return ac_tape_record(
+      &convolve_op, y,
+      (ac_recording){.inputs = inputs, .count = INPUTS, .save = 1u << X | 1u << WEIGHT, AC_ATTRIBUTES(form)});
 }
 
 static bool check(const ac_tensor *x, const ac_convolution *layer, int axes) {

@@ -9,7 +9,7 @@ AC_OP(copy, copy_backward)
 
 static ac_tensor *copy(ac_tensor *x, ac_dtype dtype, ac_device *device) {
   ac_tensor *out = ac_empty(x->shape, dtype, device);
-  return ac_copy_into(out, x) ? ac_tape_record(&copy_op, out, (ac_recording){&x, 1}) : NULL;
+  return ac_copy_into(out, x) ? ac_tape_record(&copy_op, out, (ac_recording){.inputs = &x, .count = 1}) : NULL;
 }
 
 ac_tensor *ac_clone(ac_tensor *x) { return x ? copy(x, x->dtype, x->device) : NULL; }
@@ -62,7 +62,8 @@ ac_tensor *ac_concat(ac_tensor *const *parts, int count, int axis) {
   ac_tensor *out = ac_empty(shape, dtype, parts[0]->device);
   for (int64_t i = 0, first = 0; out && i < count; first += parts[i++]->shape.size[axis])
     if (!ac_copy_into(ac_slice(out, axis, first, parts[i]->shape.size[axis]), parts[i])) out = NULL;
-  return ac_scope_return(scope, ac_tape_record(&concat_op, out, (ac_recording){parts, count, AC_ATTRIBUTES(axis)}));
+  return ac_scope_return(
+      scope, ac_tape_record(&concat_op, out, (ac_recording){.inputs = parts, .count = count, AC_ATTRIBUTES(axis)}));
 }
 
 ac_tensor *ac_stack(ac_tensor *const *parts, int count, int axis) {

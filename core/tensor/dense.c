@@ -99,8 +99,10 @@ static ac_tensor *fused(ac_tensor **inputs, ac_dense_call call) {
   call.x = x->data;
   call.y = y->data;
   if (!make_kept(inputs, &call) || !AC_RUN(x->device, dense_forward, &call)) return NULL;
-  return ac_tape_record(&dense_op, y,
-                        (ac_recording){inputs, count + 1 + call.layer_count, AC_SAVE_ALL, AC_ATTRIBUTES(call)});
+  return ac_tape_record(
+      &dense_op, y,
+      (ac_recording){
+          .inputs = inputs, .count = count + 1 + call.layer_count, .save = AC_SAVE_ALL, AC_ATTRIBUTES(call)});
 }
 
 static bool is_single(const ac_tensor *x) { return !x || x->dtype <= AC_FLOAT32; }
@@ -139,7 +141,8 @@ static ac_tensor *dense(ac_tensor *x, const ac_layer *layers, int count) {
     ac_tensor *given[] = {layer.weight, layer.bias, layer.addend, layer.gate, layer.scale, layer.shift};
     ac_tensor **operands = memcpy(&inputs[input_index(s, 0)], given, sizeof given);
     if (!shape_layer(x, width, layer.activation, layer.synthesis ? &call.synthesis : NULL, operands)) return NULL;
-    call.layers[s] = (ac_dense_layer){width, layer.weight->shape.size[0], layer.activation};
+    call.layers[s] =
+        (ac_dense_layer){.inputs = width, .outputs = layer.weight->shape.size[0], .activation = layer.activation};
     width = call.layers[s].outputs;
     if (layer.scale && x->shape.ndim > 1) call.groups = x->shape.size[0];
   }

@@ -55,7 +55,7 @@ static void dft_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **g
 AC_OP(dft, dft_backward)
 
 static ac_tensor *transform(const ac_dft *dft, ac_tensor *x, int64_t lines) {
-  ac_dft_call call = {dft->form, lines, .to_points = dft->to_points};
+  ac_dft_call call = {.form = dft->form, .lines = lines, .to_points = dft->to_points};
   int64_t rows = ac_dft_rows(&call, false);
   if (lines < 1 || !ac_tensor_count(x) || ac_tensor_count(x) % (lines * rows))
     return ac_refuse("dft: %s is not %lld lines of %lld rows", ac_tensor_text(x), (long long)lines, (long long)rows);
@@ -69,7 +69,9 @@ static ac_tensor *transform(const ac_dft *dft, ac_tensor *x, int64_t lines) {
   call.in = x->data;
   call.out = y->data;
   if (!AC_RUN(x->device, dft, &call)) return NULL;
-  return ac_tape_record(&dft_op, y, (ac_recording){AC_TENSORS(x, dft->matrix), 2, AC_ATTRIBUTES(call)});
+  return ac_tape_record(
+      &dft_op, y,
+      (ac_recording){.inputs = (ac_tensor *[]){x, dft->matrix}, .count = 2, .save = 2, AC_ATTRIBUTES(call)});
 }
 
 ac_tensor *ac_dft_apply(const ac_dft *dft, ac_tensor *x, int64_t lines) {

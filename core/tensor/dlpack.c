@@ -62,7 +62,7 @@ static bool read_shape(const DLTensor *given, ac_shape *shape) {
   if (given->ndim < 0 || (given->ndim && !given->shape))
     return ac_refuse("it has %d axes and %s shape; give one size for each axis", given->ndim,
                      given->shape ? "a" : "no");
-  *shape = (ac_shape){given->ndim};
+  *shape = (ac_shape){.ndim = given->ndim};
   for (int axis = 0; axis < given->ndim; axis++) shape->size[axis] = given->shape[axis];
   return ac_shape_check(*shape);
 }

@@ -16,7 +16,8 @@ static ac_tensor *run(ac_loss_call call, ac_tensor *forecast, const ac_tensor *t
   call.loss = loss->data;
   call.gradient = slopes ? slopes->data : NULL;
   if (!AC_RUN(loss->device, loss, &call)) return NULL;
-  return ac_tape_record(&ensemble_loss_op, loss, (ac_recording){AC_TENSORS(forecast, slopes), 1u << 1});
+  return ac_tape_record(&ensemble_loss_op, loss,
+                        (ac_recording){.inputs = (ac_tensor *[]){forecast, slopes}, .count = 2, .save = 1u << 1});
 }
 
 ac_tensor *ac_ensemble_loss(ac_loss_kind kind, double pair_weight, ac_tensor *forecast, ac_tensor *truth,
@@ -30,8 +31,12 @@ ac_tensor *ac_ensemble_loss(ac_loss_kind kind, double pair_weight, ac_tensor *fo
         ac_shape_text(forecast->shape), ac_shape_text(truth->shape));
   ac_scope scope = ac_scope_enter();
   int64_t batch = forecast->shape.size[0];
-  ac_loss_call call = {kind,  ac_dtype_real(forecast->dtype), pair_weight,
-                       batch, forecast->shape.size[1],        ac_tensor_count(truth) / batch};
+  ac_loss_call call = {.kind = kind,
+                       .dtype = ac_dtype_real(forecast->dtype),
+                       .pair_weight = pair_weight,
+                       .batch = batch,
+                       .members = forecast->shape.size[1],
+                       .points = ac_tensor_count(truth) / batch};
   ac_tensor *spread = ac_contiguous(ac_broadcast_to(ac_cast(ac_detach(weights), call.dtype), truth->shape));
   forecast = ac_contiguous(ac_cast(forecast, call.dtype));
   truth = ac_contiguous(ac_cast(ac_detach(truth), call.dtype));

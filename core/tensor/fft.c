@@ -46,10 +46,17 @@ ac_tensor *ac_fft_axis(ac_tensor *x, int axis, ac_fft_kind kind, int64_t length)
   if (!out) return ac_scope_return(scope, NULL);
   int64_t outer = ac_shape_count(ac_shape_part(shape, 0, axis));
   int64_t inner = ac_shape_count(ac_shape_part(shape, axis + 1, shape.ndim));
-  ac_fft_call call = {kind, real, outer, length, inner, x->data, out->data};
+  ac_fft_call call = {.kind = kind,
+                      .precision = real,
+                      .outer = outer,
+                      .length = length,
+                      .inner = inner,
+                      .in = x->data,
+                      .out = out->data};
   if (outer && inner && !AC_RUN(x->device, fft, &call)) out = NULL;
   fft_attributes what = {kind, axis, length};
-  return ac_scope_return(scope, ac_tape_record(&fft_op, out, (ac_recording){&x, 1, AC_ATTRIBUTES(what)}));
+  return ac_scope_return(scope,
+                         ac_tape_record(&fft_op, out, (ac_recording){.inputs = &x, .count = 1, AC_ATTRIBUTES(what)}));
 }
 
 ac_tensor *ac_rfft(ac_tensor *x, const int *axes, int count) {

@@ -8,10 +8,11 @@ static int64_t stride_of(const ac_tensor *x, int axis, int ndim) {
 ac_loop ac_loop_over(const ac_tensor *out, const ac_argument *arguments, int count) {
   ac_loop loop = {.count = count + 1, .shape = {1}};
   const ac_tensor *tensors[AC_COUNT(loop.operands)] = {out};
-  loop.operands[0] = (ac_operand){out->data, 0, out->dtype};
+  loop.operands[0] = (ac_operand){.data = out->data, .constant = 0, .dtype = out->dtype};
   for (int i = 0; i < count; i++) {
     const ac_tensor *x = tensors[i + 1] = arguments[i].tensor;
-    loop.operands[i + 1] = (ac_operand){x ? x->data : NULL, arguments[i].constant, x ? x->dtype : AC_FLOAT64};
+    loop.operands[i + 1] =
+        (ac_operand){.data = x ? x->data : NULL, .constant = arguments[i].constant, .dtype = x ? x->dtype : AC_FLOAT64};
   }
 
   int order[AC_MAX_AXES], axes = 0, ndim = out->shape.ndim;

@@ -13,14 +13,19 @@ static ac_matrices as_matrices(ac_tensor *x) {
   if (!x) return (ac_matrices){0};
   int64_t rows = x->shape.size[1], columns = x->shape.size[2], row = x->strides[1], column = x->strides[2];
   if ((column == 1 || columns == 1) && (row >= columns || rows == 1))
-    return (ac_matrices){x->data, x->strides[0], AC_MAX(row, columns), 1};
-  if ((row == 1 || rows == 1) && column >= rows) return (ac_matrices){x->data, x->strides[0], 1, column};
+    return (ac_matrices){.data = x->data, .batch = x->strides[0], .row = AC_MAX(row, columns), .column = 1};
+  if ((row == 1 || rows == 1) && column >= rows)
+    return (ac_matrices){.data = x->data, .batch = x->strides[0], .row = 1, .column = column};
   return as_matrices(ac_clone(ac_detach(x)));
 }
 
 static ac_tensor *batched_product(ac_tensor *a, ac_tensor *b) {
   if (!a || !b) return NULL;
-  ac_matmul_call call = {a->dtype, a->shape.size[0], a->shape.size[1], b->shape.size[2], a->shape.size[2]};
+  ac_matmul_call call = {.dtype = a->dtype,
+                         .batch = a->shape.size[0],
+                         .m = a->shape.size[1],
+                         .n = b->shape.size[2],
+                         .k = a->shape.size[2]};
   ac_tensor *out = ac_empty(AC_SHAPE(call.batch, call.m, call.n), a->dtype, a->device);
   if (!out) return NULL;
   if (call.k == 0 || ac_tensor_count(out) == 0) {
@@ -32,7 +37,7 @@ static ac_tensor *batched_product(ac_tensor *a, ac_tensor *b) {
     if (!call.a.data || !call.b.data || !AC_RUN(a->device, matmul, &call)) return NULL;
   }
   unsigned save = (unsigned)ac_tape_wants(b) | (unsigned)ac_tape_wants(a) << 1;
-  return ac_tape_record(&matmul_op, out, (ac_recording){(ac_tensor *[]){a, b}, 2, save});
+  return ac_tape_record(&matmul_op, out, (ac_recording){.inputs = (ac_tensor *[]){a, b}, .count = 2, .save = save});
 }
 
 // Gives x the leading axes `batch`, folded into one.

@@ -2,8 +2,12 @@
 #include "core/tensor/ops.h"
 
 static ac_mix_call describe(const ac_tensor *x, const ac_tensor *weight) {
-  return (ac_mix_call){x->shape.size[0],      x->shape.size[2], x->shape.size[3],
-                       weight->shape.size[2], x->data,          weight->data};
+  return (ac_mix_call){.batch = x->shape.size[0],
+                       .modes = x->shape.size[2],
+                       .inputs = x->shape.size[3],
+                       .outputs = weight->shape.size[2],
+                       .x = x->data,
+                       .weight = weight->data};
 }
 
 static void mix_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
@@ -36,7 +40,8 @@ static ac_tensor *fused(ac_tensor *spectrum, ac_tensor *weight) {
   if (!y) return NULL;
   call.y = y->data;
   if (!AC_RUN(y->device, mix_forward, &call)) return NULL;
-  return ac_tape_record(&mix_op, y, (ac_recording){AC_TENSORS(spectrum, weight), AC_SAVE_ALL});
+  return ac_tape_record(&mix_op, y,
+                        (ac_recording){.inputs = (ac_tensor *[]){spectrum, weight}, .count = 2, .save = AC_SAVE_ALL});
 }
 
 ac_tensor *ac_mix_modes(ac_tensor *spectrum, ac_tensor *weight) {

@@ -99,10 +99,15 @@ static ac_tensor *normalize(ac_tensor *x, ac_norm norm, ac_tensor *scale, ac_ten
   ac_tensor *inputs[] = {x, scale, shift};
   int count = scale ? INPUTS : 1;
   if (norm.groups || any_in_double(inputs, count)) return plain_norm(x, norm, scale, shift);
-  ac_normalize_call call = {size[0], size[1], size[2], norm.correction, !norm.uncentered};
+  ac_normalize_call call = {.batch = size[0],
+                            .rows = size[1],
+                            .channels = size[2],
+                            .correction = norm.correction,
+                            .centers = !norm.uncentered};
   ac_tensor *y = begin_call(inputs, count, (const float **[]){&call.x, &call.scale, &call.shift}, &call.y);
   if (!y || !AC_RUN(y->device, normalize_forward, &call)) return NULL;
-  return ac_tape_record(&normalize_op, y, (ac_recording){inputs, count, AC_SAVE_ALL, AC_ATTRIBUTES(call)});
+  return ac_tape_record(&normalize_op, y,
+                        (ac_recording){.inputs = inputs, .count = count, .save = AC_SAVE_ALL, AC_ATTRIBUTES(call)});
 }
 
 ac_tensor *ac_norm_apply(ac_tensor *x, ac_norm norm, ac_tensor *scale, ac_tensor *shift) {
@@ -116,10 +121,11 @@ static ac_tensor *gated_residual(ac_tensor *x, ac_tensor *branch, ac_tensor *gat
   ac_tensor *inputs[] = {x, branch, gate};
   if (any_in_double(inputs, INPUTS))
     return ac_divide(ac_add(x, ac_multiply(gate, branch)), ac_sqrt(ac_add_number(ac_multiply(gate, gate), 1)));
-  ac_residual_call call = {x->shape.size[0], x->shape.size[1], x->shape.size[2]};
+  ac_residual_call call = {.batch = x->shape.size[0], .rows = x->shape.size[1], .channels = x->shape.size[2]};
   ac_tensor *y = begin_call(inputs, INPUTS, (const float **[]){&call.x, &call.branch, &call.gate}, &call.y);
   if (!y || !AC_RUN(y->device, residual_forward, &call)) return NULL;
-  return ac_tape_record(&gated_residual_op, y, (ac_recording){inputs, INPUTS, AC_SAVE_ALL, AC_ATTRIBUTES(call)});
+  return ac_tape_record(&gated_residual_op, y,
+                        (ac_recording){.inputs = inputs, .count = INPUTS, .save = AC_SAVE_ALL, AC_ATTRIBUTES(call)});
 }
 
 ac_tensor *ac_gated_residual(ac_tensor *x, ac_tensor *branch, ac_tensor *gate) {

@@ -32,12 +32,14 @@ typedef struct {
 
 static void pointwise_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
   const pointwise_attributes *attributes = node->attributes;
-  ac_argument arguments[] = {
-      {node->inputs[0].saved, attributes->constant}, {node->inputs[1].saved, attributes->constant}, {gradient}};
+  ac_argument arguments[] = {{node->inputs[0].saved, attributes->constant},
+                             {node->inputs[1].saved, attributes->constant},
+                             {.tensor = gradient}};
   for (int i = 0; i < 2; i++) {
     if (!node->inputs[i].wanted) continue;
     bool unchanged = attributes->formula == AC_FORMULA_add || (attributes->formula == AC_FORMULA_subtract && i == 0);
-    ac_pointwise_call call = {attributes->formula, i ? AC_BY_B : AC_BY_A, ac_dtype_real(gradient->dtype)};
+    ac_pointwise_call call = {
+        .formula = attributes->formula, .part = i ? AC_BY_B : AC_BY_A, .precision = ac_dtype_real(gradient->dtype)};
     gradients[i] =
         unchanged ? gradient : run(call, ac_empty(gradient->shape, gradient->dtype, gradient->device), arguments, 3);
   }
@@ -69,12 +71,14 @@ static ac_tensor *apply(ac_formula formula, ac_tensor *a, ac_tensor *b, double c
   else if (dtype == AC_BOOL)
     dtype = AC_INT64;
   ac_argument arguments[] = {{a, constant}, {b, constant}};
-  ac_tensor *out = run((ac_pointwise_call){formula, AC_VALUE, precision}, ac_empty(shape, dtype, first->device),
-                       arguments, entry->arguments);
+  ac_tensor *out = run((ac_pointwise_call){.formula = formula, .part = AC_VALUE, .precision = precision},
+                       ac_empty(shape, dtype, first->device), arguments, entry->arguments);
   unsigned save = entry->class == AC_LINEAR ? 0 : AC_SAVE_ALL;
   if (formula == AC_FORMULA_multiply) save = (unsigned)ac_tape_wants(b) | (unsigned)ac_tape_wants(a) << 1;
   pointwise_attributes attributes = {formula, constant};
-  return ac_tape_record(&entry->op, out, (ac_recording){(ac_tensor *[]){a, b}, 2, save, AC_ATTRIBUTES(attributes)});
+  return ac_tape_record(
+      &entry->op, out,
+      (ac_recording){.inputs = (ac_tensor *[]){a, b}, .count = 2, .save = save, AC_ATTRIBUTES(attributes)});
 }
 
 ac_tensor *ac_pointwise(ac_formula formula, ac_tensor *a, ac_tensor *b) {
@@ -99,5 +103,6 @@ bool ac_add_into(ac_tensor *to, ac_tensor *addend) {
   if (ac_dtype_is_complex(to->dtype)) return ac_add_into(ac_as_real(ac_detach(to)), ac_as_real(addend));
   to->storage->version++;
   ac_dtype precision = ac_dtype_is_integer(to->dtype) ? AC_FLOAT64 : ac_dtype_real(to->dtype);
-  return run((ac_pointwise_call){AC_FORMULA_add, AC_VALUE, precision}, to, (ac_argument[]){{to}, {addend}}, 2);
+  return run((ac_pointwise_call){.formula = AC_FORMULA_add, .part = AC_VALUE, .precision = precision}, to,
+             (ac_argument[]){{.tensor = to}, {.tensor = addend}}, 2);
 }

@@ -86,7 +86,7 @@ static ac_tensor *rearrange(ac_tensor *x, const char *pattern, const ac_value *s
   if (!parse(pattern, arrow, ellipsis_axes, &left) || !parse(arrow + 2, arrow + strlen(arrow), ellipsis_axes, &right))
     return NULL;
   if (left.group_count != ndim) return ac_refuse("its left side has %d axes, not %d", left.group_count, ndim);
-  ac_shape named, result = {right.group_count}, rest = ac_shape_part(x->shape, ndim, x->shape.ndim);
+  ac_shape named, result = {.ndim = right.group_count}, rest = ac_shape_part(x->shape, ndim, x->shape.ndim);
   if (!split(&left, x->shape, sizes, &named) || !ac_shape_check(named)) return NULL;
 
   for (int i = 0; i < left.name_count; i++)

@@ -36,6 +36,9 @@ ac_tensor *ac_recompute(ac_recomputable *function, const void *context, ac_tenso
   // The parameters are hidden in the function, so this leaf stands for them, and puts the result on the tape.
   ac_tensor *anchor = y ? ac_require_grad(ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT32, ac_cpu())) : NULL;
   recipe r = {function, context};
-  y = anchor ? ac_tape_record(&recompute_op, y, (ac_recording){AC_TENSORS(x, anchor), 1, AC_ATTRIBUTES(r)}) : NULL;
+  y = anchor ? ac_tape_record(
+                   &recompute_op, y,
+                   (ac_recording){.inputs = (ac_tensor *[]){x, anchor}, .count = 2, .save = 1, AC_ATTRIBUTES(r)})
+             : NULL;
   return ac_scope_return(scope, y && (!context || ac_hold(y->node, context)) ? y : NULL);
 }

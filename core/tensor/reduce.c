@@ -17,14 +17,14 @@ static ac_tensor *run(ac_tensor *x, reduce_attributes what) {
     if (first == end) continue;
     ac_tensor *out = ac_empty(shape, x->dtype, x->device);
     if (!out) return NULL;
-    ac_reduce_call call = {what.reduction,
-                           x->dtype,
-                           ac_shape_count(ac_shape_part(shape, 0, first)),
-                           ac_shape_count(ac_shape_part(x->shape, first, end)),
-                           ac_shape_count(ac_shape_part(shape, end, shape.ndim)),
-                           what.factor,
-                           x->data,
-                           out->data};
+    ac_reduce_call call = {.reduction = what.reduction,
+                           .dtype = x->dtype,
+                           .outer = ac_shape_count(ac_shape_part(shape, 0, first)),
+                           .length = ac_shape_count(ac_shape_part(x->shape, first, end)),
+                           .inner = ac_shape_count(ac_shape_part(shape, end, shape.ndim)),
+                           .factor = what.factor,
+                           .in = x->data,
+                           .out = out->data};
     x = (ac_tensor_count(x) ? AC_RUN(x->device, reduce, &call) : ac_fill(out, 0 * what.factor)) ? out : NULL;
     if (ac_tensor_count(out)) what.factor = 1; // an empty result has not used it, and an empty mean must be NaN
     end = first + 1;
@@ -67,8 +67,9 @@ static ac_tensor *reduce(ac_tensor *x, ac_reduction reduction, ac_axes axes, boo
     if (keep || !(axes >> axis & 1)) shape.size[shape.ndim++] = axes >> axis & 1 ? 1 : x->shape.size[axis];
   reduce_attributes what = {reduction, axes, mean ? 1 / (double)reduced_count(x, axes) : 1};
   x = ac_cast(x, ac_dtype_is_integer(given) ? AC_FLOAT64 : ac_dtype_real(given));
-  ac_tensor *out = ac_tape_record(reduction == AC_SUM ? &sum_op : &extreme_op, run(x, what),
-                                  (ac_recording){&x, 1, reduction != AC_SUM, AC_ATTRIBUTES(what)});
+  ac_tensor *out =
+      ac_tape_record(reduction == AC_SUM ? &sum_op : &extreme_op, run(x, what),
+                     (ac_recording){.inputs = &x, .count = 1, .save = reduction != AC_SUM, AC_ATTRIBUTES(what)});
   if (ac_dtype_is_integer(given)) out = ac_cast(out, mean ? AC_FLOAT32 : reduction == AC_SUM ? AC_INT64 : given);
   return ac_scope_return(scope, ac_reshape(out, shape));
 }

@@ -37,7 +37,7 @@ ac_shape ac_shape_splice(ac_shape shape, int first, int end, ac_shape middle) {
 }
 
 bool ac_shape_broadcast(ac_shape a, ac_shape b, ac_shape *both) {
-  *both = (ac_shape){AC_MAX(a.ndim, b.ndim)};
+  *both = (ac_shape){.ndim = AC_MAX(a.ndim, b.ndim)};
   for (int back = 1; back <= both->ndim; back++) {
     int64_t from_a = back <= a.ndim ? a.size[a.ndim - back] : 1, from_b = back <= b.ndim ? b.size[b.ndim - back] : 1;
     if (from_a != from_b && from_a != 1 && from_b != 1) return false;

@@ -44,7 +44,11 @@ ac_tensor *ac_tape_record(const ac_op *op, ac_tensor *result, ac_recording recor
     ac_tensor *x = recording.inputs[i];
     if (!x) continue;
     ac_edge *edge = &node->inputs[i];
-    *edge = (ac_edge){x->requires_grad, x->shape, x->dtype, x->device, .version = x->storage->version};
+    *edge = (ac_edge){.wanted = x->requires_grad,
+                      .shape = x->shape,
+                      .dtype = x->dtype,
+                      .device = x->device,
+                      .version = x->storage->version};
     edge->node = ac_retain(x->node);
     edge->leaf = x->requires_grad && !x->node ? ac_retain(x) : NULL;
     bool save = recording.save >> AC_MIN(i, 31) & 1;
@@ -149,7 +153,8 @@ static bool run_tape(ac_tensor *result, ac_tensor *gradient, ac_tape_watcher *wa
     for (int i = 0; ok && i < queue.nodes[n]->count; i++) ok = enqueue(&queue, queue.nodes[n]->inputs[i].node);
   if (queue.count) qsort(queue.nodes, (size_t)queue.count, sizeof(ac_node *), latest_first);
   for (int64_t n = 0; ok && n < queue.count; n++) ok = tell(watcher, queue.nodes[n], false);
-  ac_edge start = {true, result->shape, result->dtype, result->device, .node = result->node};
+  ac_edge start = {
+      .wanted = true, .shape = result->shape, .dtype = result->dtype, .device = result->device, .node = result->node};
   start.leaf = result->node ? NULL : result;
   ok = ok && deliver(&start, gradient);
   for (int64_t n = 0; n < queue.count; n++) {

@@ -15,10 +15,10 @@ typedef struct {
   void (*backward)(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients);
 } ac_op;
 
-// Defines and registers `NAME_op`. The tests require a case for every registered op.
-#define AC_OP(name, backward)                                                                                          \
-  static const ac_op name##_op = {{#name, "op"}, backward};                                                            \
-  AC_REGISTER(name##_op)
+// Defines and registers `OP_op`. The tests require a case for every registered op.
+#define AC_OP(op, gradient)                                                                                            \
+  static const ac_op op##_op = {.component = {.name = #op, .kind = "op"}, .backward = gradient};                       \
+  AC_REGISTER(op##_op)
 
 typedef struct {
   bool wanted;

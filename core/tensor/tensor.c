@@ -69,7 +69,8 @@ ac_tensor *ac_normal_rows(const ac_stream *streams, ac_shape shape, ac_device *d
   if (!x || !ac_tensor_count(x)) return x;
   const ac_tensor *keys = ac_from_host(streams, AC_SHAPE(shape.size[0]), AC_INT64, device);
   if (!keys) return NULL;
-  ac_normal_call call = {shape.size[0], ac_tensor_count(x) / shape.size[0], keys->data, x->data};
+  ac_normal_call call = {
+      .rows = shape.size[0], .length = ac_tensor_count(x) / shape.size[0], .streams = keys->data, .out = x->data};
   return AC_RUN(device, normal, &call) ? x : NULL;
 }
 
@@ -140,7 +141,7 @@ static bool copy_into(ac_tensor *to, const ac_tensor *from) {
     from = ac_as_real(ac_cast(ac_detach(from), ac_dtype_complex(from->dtype)));
     to = ac_as_real(ac_detach(to));
   }
-  return to && from && run_copy(to, (ac_argument){from});
+  return to && from && run_copy(to, (ac_argument){.tensor = from});
 }
 
 bool ac_copy_into(ac_tensor *to, const ac_tensor *from) {

@@ -38,7 +38,7 @@ ac_tensor *ac_reshape(ac_tensor *x, ac_shape shape) {
   if (ac_shape_equal(x->shape, shape)) return x;
   ac_tensor *view = ac_tensor_over(x->storage, x->data, shape, x->dtype);
   if (view && !ac_is_contiguous(x) && !find_strides(x, view)) return ac_reshape(ac_clone(x), shape);
-  return ac_tape_record(&reshape_op, view, (ac_recording){&x, 1});
+  return ac_tape_record(&reshape_op, view, (ac_recording){.inputs = &x, .count = 1});
 }
 
 ac_tensor *ac_reshape_axes(ac_tensor *x, int first, int end, ac_shape middle) {
@@ -64,7 +64,7 @@ ac_tensor *ac_permute(ac_tensor *x, const int *order) {
     view->strides[i] = x->strides[axis];
     inverse[axis] = i;
   }
-  return ac_tape_record(&permute_op, view, (ac_recording){&x, 1, AC_ATTRIBUTES(inverse)});
+  return ac_tape_record(&permute_op, view, (ac_recording){.inputs = &x, .count = 1, AC_ATTRIBUTES(inverse)});
 }
 
 ac_tensor *ac_move_axis(ac_tensor *x, int from, int to) {
@@ -101,7 +101,7 @@ ac_tensor *ac_slice(ac_tensor *x, int axis, int64_t first, int64_t count) {
   if (ac_tensor_count(view))
     view->data = (char *)x->data + first * x->strides[axis] * (int64_t)ac_dtype_bytes(x->dtype);
   slice_range range = {axis, first, count};
-  return ac_tape_record(&slice_op, view, (ac_recording){&x, 1, AC_ATTRIBUTES(range)});
+  return ac_tape_record(&slice_op, view, (ac_recording){.inputs = &x, .count = 1, AC_ATTRIBUTES(range)});
 }
 
 ac_tensor *ac_select(ac_tensor *x, int axis, int64_t index) {
@@ -126,5 +126,5 @@ ac_tensor *ac_broadcast_to(ac_tensor *x, ac_shape shape) {
     int old = axis - (shape.ndim - x->shape.ndim);
     view->strides[axis] = old >= 0 && x->shape.size[old] != 1 ? x->strides[old] : 0;
   }
-  return ac_tape_record(&broadcast_op, view, (ac_recording){&x, 1});
+  return ac_tape_record(&broadcast_op, view, (ac_recording){.inputs = &x, .count = 1});
 }

@@ -15,7 +15,8 @@ static ac_batch_share *plan_share(ac_loader *loader, int64_t number, int64_t lea
   if (!starts) return NULL;
   for (int64_t i = 0; i < own.count; i++)
     starts[i] = ac_dataset_start((const ac_dataset *)loader->sequence, positions[own.first + i]);
-  *share = (ac_batch_share){NULL, NULL, starts, own.count, whole, leads};
+  *share = (ac_batch_share){
+      .batch = NULL, .latents = NULL, .starts = starts, .count = own.count, .whole = whole, .leads = leads};
   return share;
 }
 

@@ -51,7 +51,7 @@ ac_buckets *ac_buckets_new(ac_tensor *slab, ac_tensor_sums *sums) {
   size_t bytes = AC_MAX(FEWEST_BYTES, AC_MIN(MOST_BYTES, ac_tensor_bytes(slab) / USUAL_COUNT));
   int64_t length = (int64_t)(bytes / ac_dtype_bytes(slab->dtype) + 63) / 64 * 64;
   int64_t count = (ac_tensor_count(slab) + length - 1) / length;
-  *b = (ac_buckets){{watch}, slab, sums, length, count};
+  *b = (ac_buckets){.watcher = {watch}, .slab = slab, .sums = sums, .length = length, .count = count};
   b->awaited = ac_hold(b, ac_array_new(count, sizeof *b->awaited));
   b->order = ac_hold(b, ac_array_new(count, sizeof *b->order));
   for (int64_t i = 0; b->order && i < count; i++) b->order[i] = i;

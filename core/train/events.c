@@ -30,7 +30,7 @@ static uint8_t *put_scalar(uint8_t *at, const char *tag, double value) {
   union {
     float number;
     uint32_t bits;
-  } scalar = {(float)value};
+  } scalar = {.number = (float)value};
   *at++ = VALUE;
   *at++ = (uint8_t)(strlen(tag) + 7);
   at = put_text(at, TAG, tag);
@@ -57,7 +57,7 @@ typedef union {
 static uint8_t *put_record(uint8_t *record, double origin, const ac_history_row *row) {
   uint8_t *event = record + HEADER, *at = event;
   *at++ = WALL_TIME;
-  at = put_integer(at, (wall_time){origin + (row ? row->seconds : 0)}.bits, 8);
+  at = put_integer(at, (wall_time){.seconds = origin + (row ? row->seconds : 0)}.bits, 8);
   if (row) {
     *at++ = STEP;
     uint64_t step = (uint64_t)row->step;

@@ -37,7 +37,7 @@ static bool gather_share(const ac_trainer *trainer, const ac_batch_share *share,
 }
 
 static bool gather_all(ac_trainer *trainer, ac_tensor *sums) {
-  ac_windows windows = {trainer->training, trainer->augmentation};
+  ac_windows windows = {.loader = trainer->training, .augmentation = trainer->augmentation};
   int64_t batches = trainer->training->batches, leads = trainer->model->layout->outputs;
   ac_progress("fit", 0, batches, NULL);
   for (int64_t i = 0; i < batches; i++) {
@@ -60,8 +60,8 @@ static bool training_loss(const ac_trainer *trainer, double *loss) {
   *loss = 0;
   for (int64_t i = 0; i < taken; i++) {
     ac_scope scope = ac_scope_enter();
-    const ac_batch_share *share =
-        ac_batch_share_read((ac_windows){trainer->training}, i * batches / taken, trainer->model->layout->outputs);
+    const ac_batch_share *share = ac_batch_share_read((ac_windows){.loader = trainer->training}, i * batches / taken,
+                                                      trainer->model->layout->outputs);
     double value = 0;
     if (!share || !ac_objective_run(&trainer->objective, share, trainer->stream, trainer->outcome.loss, NULL) ||
         !ac_item(trainer->outcome.loss, &value))

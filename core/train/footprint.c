@@ -13,7 +13,7 @@ static ac_tensor *blank(const ac_model *model, int64_t rows, ac_shape grid, int6
 
 static ac_tensor *run_processor(const ac_model *model, int64_t rows) {
   ac_processor *processor = model->processor;
-  ac_example example = {blank(model, rows, model->encoder->grid, processor->in_channels),
+  ac_example example = {.x = blank(model, rows, model->encoder->grid, processor->in_channels),
                         .context.streams = ac_array_new(rows, sizeof(ac_stream))};
   ac_context *context = &example.context;
   if (!example.x || !context->streams ||

@@ -130,8 +130,8 @@ ac_latent_cache *ac_latent_cache_open(const ac_model *model, ac_data *data, cons
   int64_t trajectories = data->source->trajectories;
   ac_latent_cache *cache = ac_object_new(sizeof *cache, NULL);
   if (!ac_hold(cache, model) || !path) return NULL;
-  *cache =
-      (ac_latent_cache){model, ac_hold(cache, ac_text("%s", path)), .state = ac_model_state_shape(model, data->grid)};
+  *cache = (ac_latent_cache){
+      .model = model, .path = ac_hold(cache, ac_text("%s", path)), .state = ac_model_state_shape(model, data->grid)};
   cache->ranges = ac_hold(cache, ac_array_new(trajectories, sizeof *cache->ranges));
   cache->before = ac_hold(cache, ac_array_new(trajectories + 1, sizeof *cache->before));
   if (!cache->path || !cache->ranges || !cache->before) return NULL;

@@ -2,15 +2,17 @@
 
 #include "core/score/score.h"
 
-#define LOSS(name, least_members, schema, help, kind, fairness)                                                        \
-  static ac_tensor *name##_compute(const ac_loss *loss, const ac_value *options, ac_tensor *forecast,                  \
-                                   ac_tensor *truth, ac_tensor *weights) {                                             \
+#define LOSS(id, members, schema, text, measure, fairness)                                                             \
+  static ac_tensor *id##_compute(const ac_loss *loss, const ac_value *options, ac_tensor *forecast, ac_tensor *truth,  \
+                                 ac_tensor *weights) {                                                                 \
     (void)loss, (void)options;                                                                                         \
     double pair_weight = ac_crps_pair_weight(fairness, (double)forecast->shape.size[1]);                               \
-    return ac_ensemble_loss(kind, pair_weight, forecast, truth, weights);                                              \
+    return ac_ensemble_loss(measure, pair_weight, forecast, truth, weights);                                           \
   }                                                                                                                    \
-  static const ac_loss name##_loss = {{#name, "loss", help, schema}, least_members, name##_compute};                   \
-  AC_REGISTER(name##_loss)
+  static const ac_loss id##_loss = {.component = {.name = #id, .kind = "loss", .help = text, .options = schema},       \
+                                    .least_members = members,                                                          \
+                                    .compute = id##_compute};                                                          \
+  AC_REGISTER(id##_loss)
 
 static const ac_option alpha[] = {AC_CRPS_ALPHA, {0}};
 
@@ -22,7 +24,7 @@ LOSS(afcrps, 2, alpha, "almost fair CRPS: the usual choice for ensembles", AC_LO
      ac_get_number(options, "alpha"))
 
 const ac_value *ac_loss_check(const ac_value *value, const char *path) {
-  static const ac_option component = {"", AC_OPTION_COMPONENT, .kind = "loss"};
+  static const ac_option component = {.name = "", .type = AC_OPTION_COMPONENT, .kind = "loss"};
   return value->kind == AC_FUNCTION ? value : ac_option_check(&component, value, path);
 }
 

@@ -77,7 +77,7 @@ static ac_tensor *reconstruction_loss(const piece *p) {
   for (int64_t i = 0; i < count; i++)
     streams[i] = ac_stream_split(ac_stream_split(p->rolling.stream, p->rolling.starts[i].trajectory),
                                  p->rolling.starts[i].frame);
-  ac_sampling sampling = {streams};
+  ac_sampling sampling = {.streams = streams};
   ac_tensor *latents = ac_model_compress(model, ac_fill_missing_number(p->truth, 0), &sampling);
   ac_tensor *again = ac_reshape_axes(ac_model_expand(model, latents, ac_batch_grid(p->batch)), 1, 1, AC_SHAPE(1));
   ac_tensor *loss = ac_loss_weighted(ac_value_get(p->objective->options, "loss"), again, p->truth, p->weights);
@@ -132,18 +132,18 @@ static bool plan(piece *whole, const ac_objective *objective, const ac_batch_sha
   const ac_value *options = objective->options;
   if (!model->normalization) return ac_fail("the model has no statistics yet");
   int64_t calls = share->leads / model->layout->outputs;
-  *whole = (piece){objective,
-                   share->batch,
-                   {.members = ac_get_integer(options, "members"),
-                    .teacher_forcing = trains ? ac_get_number(options, "teacher_forcing") : 0,
-                    .stream = stream,
-                    .starts = share->starts,
-                    .keeps_truth = model->frozen || is_generative(model),
-                    .gives_states = model->frozen,
-                    .recomputes = ac_get_boolean(options, "recompute"),
-                    .latents = share->latents},
-                   calls,
-                   trains && ac_get_boolean(options, "pushforward") ? calls - 1 : 0};
+  *whole = (piece){.objective = objective,
+                   .batch = share->batch,
+                   .rolling = {.members = ac_get_integer(options, "members"),
+                               .teacher_forcing = trains ? ac_get_number(options, "teacher_forcing") : 0,
+                               .stream = stream,
+                               .starts = share->starts,
+                               .keeps_truth = model->frozen || is_generative(model),
+                               .gives_states = model->frozen,
+                               .recomputes = ac_get_boolean(options, "recompute"),
+                               .latents = share->latents},
+                   .calls = calls,
+                   .first_call = trains && ac_get_boolean(options, "pushforward") ? calls - 1 : 0};
   if (model->frozen) return true;
   ac_scope scope = ac_scope_enter();
   whole->truth = ac_scope_return(scope, truth_of(model, share, whole->first_call * model->layout->outputs));

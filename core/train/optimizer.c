@@ -9,27 +9,36 @@ typedef struct {
 
 // clang-format off
 #define ADAM_OPTIONS(decay)                                                                                            \
-  {"lr", AC_OPTION_NUMBER, "0.001", "learning rate", AC_AT_LEAST(0)},                                                  \
-  {"weight_decay", AC_OPTION_NUMBER, decay, "pulls the weights towards 0", AC_AT_LEAST(0)},                            \
-  {"beta1", AC_OPTION_NUMBER, "0.9", "decay of the gradient's mean", AC_FRACTION},                                     \
-  {"beta2", AC_OPTION_NUMBER, "0.999", "decay of the gradient's mean square", AC_FRACTION},                            \
-  {"eps", AC_OPTION_NUMBER, "1e-8", "added to the divisor", AC_POSITIVE}
+  {.name = "lr", .type = AC_OPTION_NUMBER, .fallback = "0.001", .help = "learning rate", AC_AT_LEAST(0)},              \
+  {.name = "weight_decay", .type = AC_OPTION_NUMBER, .fallback = decay, .help = "pulls the weights towards 0",         \
+   AC_AT_LEAST(0)},                                                                                                    \
+  {.name = "beta1", .type = AC_OPTION_NUMBER, .fallback = "0.9", .help = "decay of the gradient's mean", AC_FRACTION}, \
+  {.name = "beta2", .type = AC_OPTION_NUMBER, .fallback = "0.999", .help = "decay of the gradient's mean square",      \
+   AC_FRACTION},                                                                                                       \
+  {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to the divisor", AC_POSITIVE}
 // clang-format on
 
 static const ac_option adam_options[] = {ADAM_OPTIONS("0"), {0}}, adamw_options[] = {ADAM_OPTIONS("0.01"), {0}};
 static const ac_option sgd_options[] = {
-    {"lr", AC_OPTION_NUMBER, "0.001", "learning rate", AC_AT_LEAST(0)},
-    {"weight_decay", AC_OPTION_NUMBER, "0", "pulls the weights towards 0", AC_AT_LEAST(0)},
-    {"momentum", AC_OPTION_NUMBER, "0", "decay of the velocity", AC_FRACTION},
+    {.name = "lr", .type = AC_OPTION_NUMBER, .fallback = "0.001", .help = "learning rate", AC_AT_LEAST(0)},
+    {.name = "weight_decay",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0",
+     .help = "pulls the weights towards 0",
+     AC_AT_LEAST(0)},
+    {.name = "momentum", .type = AC_OPTION_NUMBER, .fallback = "0", .help = "decay of the velocity", AC_FRACTION},
     {0},
 };
 
-static const optimizer_type adam = {{"adam", "optimizer", "Adam, with decay added to the gradient", adam_options},
-                                    AC_UPDATE_ADAM};
-static const optimizer_type adamw = {{"adamw", "optimizer", "Adam with decoupled weight decay", adamw_options},
-                                     AC_UPDATE_ADAMW};
-static const optimizer_type sgd = {{"sgd", "optimizer", "stochastic gradient descent with momentum", sgd_options},
-                                   AC_UPDATE_SGD};
+static const optimizer_type adam = {
+    {.name = "adam", .kind = "optimizer", .help = "Adam, with decay added to the gradient", .options = adam_options},
+    AC_UPDATE_ADAM};
+static const optimizer_type adamw = {
+    {.name = "adamw", .kind = "optimizer", .help = "Adam with decoupled weight decay", .options = adamw_options},
+    AC_UPDATE_ADAMW};
+static const optimizer_type sgd = {
+    {.name = "sgd", .kind = "optimizer", .help = "stochastic gradient descent with momentum", .options = sgd_options},
+    AC_UPDATE_SGD};
 AC_REGISTER(adam)
 AC_REGISTER(adamw)
 AC_REGISTER(sgd)
@@ -98,8 +107,9 @@ static ac_optimizer *make(const ac_value *parameters, const ac_value *options, d
   const optimizer_type *type = ac_registry_find("optimizer", ac_get_string(options, "type"));
   ac_optimizer *optimizer = type ? ac_object_new(sizeof *optimizer, NULL) : NULL;
   if (!ac_hold(optimizer, parameters) || !ac_hold(optimizer, options)) return NULL;
-  *optimizer =
-      (ac_optimizer){parameters, options, ac_hold(optimizer, ac_array_new(parameters->count, sizeof(int64_t)))};
+  *optimizer = (ac_optimizer){.parameters = parameters,
+                              .options = options,
+                              .offsets = ac_hold(optimizer, ac_array_new(parameters->count, sizeof(int64_t)))};
   int64_t length = optimizer->offsets ? lay_out(optimizer) : -1;
   if (length < 0) return NULL;
 

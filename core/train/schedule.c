@@ -2,13 +2,21 @@
 #include "core/train/optimizer.h"
 
 static const ac_option cosine_options[] = {
-    {"min_ratio", AC_OPTION_NUMBER, "0", "the final rate, as a share of lr", AC_RANGE(0, 1)},
-    {"horizon", AC_OPTION_INTEGER, NULL, "the step at which that is reached; by default the last", AC_AT_LEAST(1)},
+    {.name = "min_ratio",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "0",
+     .help = "the final rate, as a share of lr",
+     AC_RANGE(0, 1)},
+    {.name = "horizon",
+     .type = AC_OPTION_INTEGER,
+     .help = "the step at which that is reached; by default the last",
+     AC_AT_LEAST(1)},
     {0},
 };
 
-static const ac_component cosine = {"cosine", "schedule", "half a cosine, from lr down", cosine_options};
-static const ac_component constant = {"constant", "schedule", "lr throughout"};
+static const ac_component cosine = {
+    .name = "cosine", .kind = "schedule", .help = "half a cosine, from lr down", .options = cosine_options};
+static const ac_component constant = {.name = "constant", .kind = "schedule", .help = "lr throughout"};
 AC_REGISTER(cosine)
 AC_REGISTER(constant)
 

@@ -3,10 +3,17 @@
 #include "core/score/score.h"
 
 const ac_option ac_selection_options[] = {
-    {"score", AC_OPTION_COMPONENT, NULL, "taken over all fields and leads; nearest to its ideal is best",
-     .required = true, .kind = "score"},
-    {"leads", AC_OPTION_INTEGER, "1", "frames to predict from each window", AC_RANGE(1, 1e6)},
-    {"members", AC_OPTION_INTEGER, "8", "ensemble members", AC_RANGE(1, 4096)},
+    {.name = "score",
+     .type = AC_OPTION_COMPONENT,
+     .help = "taken over all fields and leads; nearest to its ideal is best",
+     .required = true,
+     .kind = "score"},
+    {.name = "leads",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "frames to predict from each window",
+     AC_RANGE(1, 1e6)},
+    {.name = "members", .type = AC_OPTION_INTEGER, .fallback = "8", .help = "ensemble members", AC_RANGE(1, 4096)},
     {0},
 };
 
@@ -34,8 +41,10 @@ static bool score_share(const ac_objective *objective, const ac_batch_share *sha
   for (int64_t lead = 0; ok && lead < share->leads; lead++) {
     ac_scope scope = ac_scope_enter();
     ac_tensor *truth = ac_missing_like(ac_select(share->batch->output_fields, 1, lead), ac_rollout_mask(rollout));
-    ok = ac_scope_finish(
-        scope, ac_scorer_add(scorer, lead, (ac_scored_frame){ac_rollout_next(rollout), truth, objective->area}));
+    ok = ac_scope_finish(scope, ac_scorer_add(scorer, lead,
+                                              (ac_scored_frame){.forecast = ac_rollout_next(rollout),
+                                                                .truth = truth,
+                                                                .weights = objective->area}));
   }
   return ok;
 }
@@ -48,13 +57,16 @@ bool ac_selection_score(const ac_objective *objective, ac_loader *loader, ac_str
   int64_t leads = ac_get_integer(chosen, "leads"), channels = objective->model->layout->predicted.count;
   int64_t members = ac_model_is_random(objective->model) ? ac_get_integer(chosen, "members") : type->least_members;
   ac_scope scope = ac_scope_enter();
-  ac_scorer *scorer =
-      ac_scorer_plan((ac_scoring){AC_LIST_OF(kind), leads, channels, members, objective->model->layout->grid});
+  ac_scorer *scorer = ac_scorer_plan((ac_scoring){.scores = AC_LIST_OF(kind),
+                                                  .leads = leads,
+                                                  .channels = channels,
+                                                  .members = members,
+                                                  .grid = objective->model->layout->grid});
   bool ok = scorer;
   for (int64_t i = 0; ok && i < loader->batches; i++) {
     ac_scope inner = ac_scope_enter();
-    ok = ac_scope_finish(inner,
-                         score_share(objective, ac_batch_share_read((ac_windows){loader}, i, leads), stream, scorer));
+    ok = ac_scope_finish(
+        inner, score_share(objective, ac_batch_share_read((ac_windows){.loader = loader}, i, leads), stream, scorer));
   }
   ok = ok && ac_scorer_finish(scorer) && ac_team_sum(ac_scorer_sums(scorer).values, ac_scorer_sums(scorer).count);
   if (ok) ac_scorer_mean(scorer, 0, 0, leads, -1, score);

@@ -13,9 +13,10 @@ static int64_t leads_of(const ac_trainer *trainer, int64_t calls) {
 static ac_loader *make_loader(ac_trainer *trainer, ac_part part, int64_t leads, const char *remedy) {
   ac_dataset *set = ac_dataset_new(trainer->data, part, leads, remedy);
   if (set && part == AC_PART_VALID) ac_dataset_thin(set, ac_get_integer(trainer->options, "valid_samples"));
-  ac_loader_options loading = {ac_get_integer(trainer->options, "batch_size"),
+  ac_loader_options loading = {.batch_size = ac_get_integer(trainer->options, "batch_size"),
                                .shuffle = part == AC_PART_TRAIN && !ac_model_is_fitted(trainer->model),
-                               .seed = trainer->stream, .device = trainer->model->device};
+                               .seed = trainer->stream,
+                               .device = trainer->model->device};
   return ac_hold(trainer, ac_loader_new((ac_sequence *)set, loading));
 }
 
@@ -60,14 +61,20 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (!ac_objective_check(model, options, stage)) return NULL;
   ac_trainer *trainer = ac_object_new(sizeof *trainer, destroy_trainer);
   if (!ac_hold(trainer, model) || !ac_hold(trainer, options) || !ac_hold(trainer, data)) return NULL;
-  *trainer = (ac_trainer){model, options, ac_stream_named((ac_stream)seed, stage), stage, data, .best_loss = INFINITY};
+  *trainer = (ac_trainer){.model = model,
+                          .options = options,
+                          .stream = ac_stream_named((ac_stream)seed, stage),
+                          .stage = stage,
+                          .data = data,
+                          .best_loss = INFINITY};
   if (!make_loaders(trainer) || !make_outcome(trainer)) return NULL;
   const ac_value *augment = ac_value_get(options, "augment");
   if (augment &&
       !(trainer->augmentation = ac_hold(trainer, ac_augmentation_new(data, augment, ac_phrase("%s.augment", stage)))))
     return NULL;
   ac_objective *objective = &trainer->objective;
-  *objective = (ac_objective){model, options, .sums = ac_hold(trainer, ac_tensor_sums_new(model->device))};
+  *objective =
+      (ac_objective){.model = model, .options = options, .sums = ac_hold(trainer, ac_tensor_sums_new(model->device))};
   if (!objective->sums || (data->weights && !(objective->area = ac_hold(trainer, ac_to(data->weights, model->device)))))
     return NULL;
   if (ac_get_integer(options, "batch_size") < ac_team().size)

@@ -3,7 +3,7 @@
 #include "core/base/options.h"
 
 static const ac_value *check_phases(const ac_value *list, const char *path) {
-  static const ac_option pair = {"", AC_OPTION_INTEGER, .list = true, AC_RANGE(1, 1e12)};
+  static const ac_option pair = {.name = "", .type = AC_OPTION_INTEGER, .list = true, AC_RANGE(1, 1e12)};
   ac_value *checked = ac_value_list();
   for (int64_t i = 0, before = 0; checked && i < list->count; i++) {
     const ac_value *phase = ac_option_check(&pair, list->items[i], path);
@@ -21,7 +21,8 @@ static const ac_value *check_phases(const ac_value *list, const char *path) {
 const ac_value *ac_unroll_check(const ac_value *value, const char *path) {
   bool listed = value->kind == AC_LIST && value->count;
   if (listed && value->items[0]->kind == AC_LIST) return check_phases(value, path);
-  return ac_option_check(&(ac_option){"", AC_OPTION_INTEGER, .list = listed, AC_RANGE(1, 1e6)}, value, path);
+  return ac_option_check(&(ac_option){.name = "", .type = AC_OPTION_INTEGER, .list = listed, AC_RANGE(1, 1e6)}, value,
+                         path);
 }
 
 int64_t ac_unroll_most(const ac_value *unroll) {

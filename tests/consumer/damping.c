@@ -2,7 +2,7 @@
 #include "core/nn/processor.h"
 
 static const ac_option options[] = {
-    {"start", AC_OPTION_NUMBER, "0.5", "the factor before training"},
+    {.name = "start", .type = AC_OPTION_NUMBER, .fallback = "0.5", .help = "the factor before training"},
     AC_PROCESSOR_OPTIONS,
     {0},
 };

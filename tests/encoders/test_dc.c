@@ -6,7 +6,7 @@
 #define SMALL "'latent': 2, 'widths': [3, 4], 'blocks': 1"
 
 static ac_encoder *try_dc(const char *options, ac_shape grid, int64_t state, int64_t predicted) {
-  ac_frame_shapes shapes = {1, 1, state, predicted, .grid = grid};
+  ac_frame_shapes shapes = {.inputs = 1, .outputs = 1, .state = state, .predicted = predicted, .grid = grid};
   return ac_encoder_new(component("encoder", ac_text("{'type': 'dc', %s}", options)), shapes, 1, ac_cpu());
 }
 

@@ -4,7 +4,8 @@
 
 static ac_encoder *autoencoder_of(const char *modes, ac_shape grid, int64_t predicted) {
   return ac_encoder_new(component("encoder", ac_text("{'type': 'fourier', 'modes': %s}", modes)),
-                        (ac_frame_shapes){1, 1, 2, predicted, .grid = grid}, 0, ac_cpu());
+                        (ac_frame_shapes){.inputs = 1, .outputs = 1, .state = 2, .predicted = predicted, .grid = grid},
+                        0, ac_cpu());
 }
 
 static ac_shape frames_on(ac_shape grid) { return ac_shape_splice(AC_SHAPE(3, 2), 1, 1, grid); }

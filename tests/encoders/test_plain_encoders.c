@@ -17,7 +17,9 @@ static ac_encoded_batch *encode(ac_encoder *encoder, ac_batch fields) {
 TEST(permute_concat_matches_the_python_package) {
   const ac_value *stored = reference("models/fno_2d.h5");
   ac_tensor *in = tensor_named(stored, "frames_in"), *out = tensor_named(stored, "frames_out");
-  ac_encoder *encoder = encoder_of("'permute_concat'", (ac_frame_shapes){3, 2, 2, 2, .grid = AC_SHAPE(16, 16)});
+  ac_encoder *encoder =
+      encoder_of("'permute_concat'",
+                 (ac_frame_shapes){.inputs = 3, .outputs = 2, .state = 2, .predicted = 2, .grid = AC_SHAPE(16, 16)});
   ck_assert_int_eq(encoder->in_channels, 6);
   ck_assert_int_eq(encoder->out_channels, 4);
   const ac_encoded_batch *encoded = encode(encoder, (ac_batch){.input_fields = in, .output_fields = out});
@@ -28,7 +30,14 @@ TEST(permute_concat_matches_the_python_package) {
 }
 
 // One point. A value's tens name its channel, and its units its frame.
-static const ac_frame_shapes point_shapes = {2, 1, 2, 3, 2, 1, 1, {1, {1}}};
+static const ac_frame_shapes point_shapes = {.inputs = 2,
+                                             .outputs = 1,
+                                             .state = 2,
+                                             .predicted = 3,
+                                             .forcings = 2,
+                                             .constants = 1,
+                                             .scalars = 1,
+                                             .grid = {1, {1}}};
 
 static ac_batch point_batch(void) {
   return (ac_batch){.input_fields = ac_reshape(VECTOR(AC_FLOAT32, 11, 21, 12, 22), AC_SHAPE(1, 2, 1, 2)),
@@ -62,7 +71,14 @@ TEST(either_order_spreads_constants_and_decodes_on_any_grid) {
                       .constant_scalars = ac_reshape(VECTOR(AC_FLOAT32, 7, 8), AC_SHAPE(2, 1))};
     for (int by_time = 0; by_time < 2; by_time++) {
       ac_encoder *encoder = encoder_of(ac_text("{'type': 'permute_concat', 'order': '%s'}", by_time ? "t c" : "c t"),
-                                       (ac_frame_shapes){2, 3, 1, 2, 0, 1, 1, grid});
+                                       (ac_frame_shapes){.inputs = 2,
+                                                         .outputs = 3,
+                                                         .state = 1,
+                                                         .predicted = 2,
+                                                         .forcings = 0,
+                                                         .constants = 1,
+                                                         .scalars = 1,
+                                                         .grid = grid});
       const ac_encoded_batch *encoded = encode(encoder, batch);
       SAME(ac_slice(encoded->encoded_inputs, -1, by_time ? 4 : 3, 1), batch.constant_fields);
       SAME(ac_select(ac_select(encoded->encoded_inputs, 0, 1), -1, 5), ac_full(grid, 8, AC_FLOAT32, ac_cpu()));

@@ -37,8 +37,12 @@ static void check_cases(void) {
     ac_processor *net = trained(kinds[k], "");
     ac_tensor *x = ac_require_grad(tensor_named(stored, "input")), *estimate = NULL;
     ac_context context = {tensor_named(stored, "cond"), .start = tensor_named(stored, "x0")};
-    ac_example example = {x,       tensor_named(stored, "target"),       NULL,
-                          context, values_of(tensor_named(stored, "t")), &estimate};
+    ac_example example = {.x = x,
+                          .y = tensor_named(stored, "target"),
+                          .weights = NULL,
+                          .context = context,
+                          .times = values_of(tensor_named(stored, "t")),
+                          .estimate = &estimate};
     check_reference_loss(kinds[k], ac_processor_loss(net, &example), x, net->parameters, "");
     CLOSE(estimate, tensor_named(stored, "output"), 2e-5);
     CLOSE(ac_processor_map(net, x, context), tensor_named(stored, "sample"), 1e-4);
@@ -144,8 +148,12 @@ TEST(each_schedule_and_denoiser_has_the_loss_of_its_definition) {
         double expected = (simple ? fmin(weight, 1e4) : weight) * pow(denoised - y, 2);
         ac_tensor *one = ac_full(AC_SHAPE(1, 1, 1), 1, AC_FLOAT32, ac_cpu()), *estimate = NULL;
         ac_context context = {.start = ac_multiply_number(one, start)};
-        ac_example example = {
-            zeros(AC_SHAPE(1, 1, 2)), ac_multiply_number(one, y), NULL, context, &times[i], &estimate};
+        ac_example example = {.x = zeros(AC_SHAPE(1, 1, 2)),
+                              .y = ac_multiply_number(one, y),
+                              .weights = NULL,
+                              .context = context,
+                              .times = &times[i],
+                              .estimate = &estimate};
         NEAR(number_of(ac_processor_loss(net, &example)) / expected, 1, 1e-5);
         NEAR(number_of(estimate), denoised, 1e-5);
       }
@@ -175,7 +183,8 @@ TEST(a_rows_draws_depend_on_its_stream_alone) {
 // The karras estimate with a silent backbone is alpha z / rho^2, which for y = 1 and no noise tells the time.
 TEST(training_times_are_uniform) {
   ac_tensor *estimate = NULL, *y = ac_full(AC_SHAPE(1000, 1, 1), 1, AC_FLOAT32, ac_cpu());
-  ac_example example = {zeros(AC_SHAPE(1000, 1, 2)), y, .context = {.start = zeros(y->shape)}, .estimate = &estimate};
+  ac_example example = {
+      .x = zeros(AC_SHAPE(1000, 1, 2)), .y = y, .context = {.start = zeros(y->shape)}, .estimate = &estimate};
   OK(ac_processor_loss(answering(0, "cosine", "'steps': 1"), &example));
   const double *squared_cosines = values_of(estimate);
   int quarters[5] = {0};
@@ -191,7 +200,8 @@ TEST(weights_scale_each_elements_error) {
   for (int k = 0; k < AC_COUNT(kinds); k++) {
     ac_processor *net = processor(kinds[k], SMALL);
     ac_example first = {ac_slice(x, 0, 0, 1), ac_slice(y, 0, 0, 1), .context = {.streams = streams}};
-    CLOSE(ac_processor_loss(net, &(ac_example){x, y, weights, first.context}), ac_processor_loss(net, &first), 1e-5);
+    CLOSE(ac_processor_loss(net, &(ac_example){.x = x, .y = y, .weights = weights, .context = first.context}),
+          ac_processor_loss(net, &first), 1e-5);
   }
 }
 

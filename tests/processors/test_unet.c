@@ -65,7 +65,8 @@ TEST(initial_weights_are_those_of_pytorch_or_near_the_identity) {
   ac_convolution usual = ac_convolution_layer(&builder, "usual", (ac_convolution_options){2, 16, 32});
   NEAR(number_of(ac_std(ac_detach(usual.weight), AC_ALL_AXES, false, 0)) * sqrt(3 * 144), 1, 0.03);
   ck_assert_double_le(largest_magnitude(usual.bias), 1.0 / 12);
-  ac_convolution copy = ac_convolution_layer(&builder, "copy", (ac_convolution_options){3, 4, 6, .identity = true});
+  ac_convolution copy = ac_convolution_layer(
+      &builder, "copy", (ac_convolution_options){.axes = 3, .inputs = 4, .outputs = 6, .identity = true});
   copy.bias = NULL;
   ac_tensor *x = noise(2, AC_SHAPE(1, 3, 3, 3, 4), AC_FLOAT32);
   CLOSE(ac_slice(ac_convolve(x, &copy), -1, 0, 4), x, 0.02);

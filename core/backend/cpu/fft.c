@@ -97,8 +97,10 @@ static void transform_block(const void *job, int64_t index, void *scratch) {
 bool ac_cpu_fft(ac_device *device, const ac_fft_call *call) {
   (void)device;
   ac_scope scope = ac_scope_enter();
-  fft_job job = {call, find_plan((fft_plan){call->kind, call->precision == AC_FLOAT32, call->length,
-                                            AC_MIN(call->inner, call->length > 128 ? 16 : 32)})};
+  fft_job job = {call, find_plan((fft_plan){.kind = call->kind,
+                                            .single = call->precision == AC_FLOAT32,
+                                            .length = call->length,
+                                            .lines = AC_MIN(call->inner, call->length > 128 ? 16 : 32)})};
   return ac_scope_finish(scope, job.plan && ac_cpu_run(transform_block, &job,
                                                        call->outer * ac_divide_up(call->inner, job.plan->lines),
                                                        20.0 * (double)(call->outer * call->length * call->inner),

@@ -142,7 +142,7 @@ static const plan *plan_for(const ac_convolution_form *form, pass kind, bool bia
   static dnnl_engine_t engine;
   static plan *cache[128];
   static int oldest;
-  plan_key key = {*form, kind, biased, ac_cpu_threads()};
+  plan_key key = {.form = *form, .kind = kind, .biased = biased, .threads = ac_cpu_threads()};
   key.form.silu = false;
   pthread_mutex_lock(&lock);
   plan *p = NULL;

@@ -37,7 +37,8 @@ bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *job, const ac_cp
   walk w = {.loop = *loop, .inner = loop->ndim - 1, .runs = 1, .visit = visit, .job = job};
   for (int i = 0; i < loop->count; i++) {
     ac_operand *operand = &w.loop.operands[i];
-    if (!operand->data) *operand = (ac_operand){&operand->constant, operand->constant, AC_FLOAT64};
+    if (!operand->data)
+      *operand = (ac_operand){.data = &operand->constant, .constant = operand->constant, .dtype = AC_FLOAT64};
   }
   // A few channels make too short a run: step along a longer axis instead.
   for (int axis = loop->ndim - 2; axis >= 0 && loop->shape[w.inner] < 16; axis--)

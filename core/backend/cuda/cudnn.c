@@ -142,10 +142,10 @@ bool ac_cuda_cudnn(ac_device *device, const ac_convolution_form *form, ac_cuda_p
     return ac_fail("a convolution over %lld numbers is beyond cuDNN's 2^31; lower the batch size or the members",
                    (long long)largest);
   // The default arithmetic allows TF32. bfloat16 would round the result too, which no precision of ours does.
-  execution e = {{*form, pass, device->precision == AC_PRECISION_FLOAT32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH},
-                 (void *)x,
-                 (void *)weight,
-                 (void *)y};
+  execution e = {.key = {*form, pass, device->precision == AC_PRECISION_FLOAT32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH},
+                 .x = (void *)x,
+                 .weight = (void *)weight,
+                 .y = (void *)y};
   e.key.form.silu = false;
   const plan *p = ac_cuda_enter(device) ? find_plan(device->context, &e.key) : NULL;
   size_t work_bytes = p ? p->work_bytes : 0;

@@ -69,33 +69,40 @@ static bool execute(ac_cuda *cuda, void *arguments) {
 static bool transpose(ac_device *device, const ac_fft_call *call, void *to, const void *from, int64_t rows,
                       int64_t columns, int64_t parts) {
   int64_t item = rows * columns * parts;
-  ac_loop loop = {4,
-                  2,
-                  {call->outer, columns, rows, parts},
-                  {{to, 0, call->precision, {item, rows * parts, parts, 1}},
-                   {(void *)from, 0, call->precision, {item, parts, columns * parts, 1}}}};
+  ac_loop loop = {
+      .ndim = 4,
+      .count = 2,
+      .shape = {call->outer, columns, rows, parts},
+      .operands = {{.data = to, .constant = 0, .dtype = call->precision, .strides = {item, rows * parts, parts, 1}},
+                   {.data = (void *)from,
+                    .constant = 0,
+                    .dtype = call->precision,
+                    .strides = {item, parts, columns * parts, 1}}}};
   return ac_cuda_copy(device, &loop);
 }
 
 // cuFFT's result is undefined unless the zero and Nyquist entries are real.
 static bool make_ends_real(ac_device *device, const ac_fft_call *call, char *lines) {
-  ac_loop loop = {
-      2,
-      2,
-      {call->outer * call->inner, call->length % 2 ? 1 : 2},
-      {{lines + ac_dtype_bytes(call->precision), 0, call->precision, {call->length / 2 * 2 + 2, call->length}},
-       {NULL, 0, AC_FLOAT64}}};
+  ac_loop loop = {.ndim = 2,
+                  .count = 2,
+                  .shape = {call->outer * call->inner, call->length % 2 ? 1 : 2},
+                  .operands = {{.data = lines + ac_dtype_bytes(call->precision),
+                                .constant = 0,
+                                .dtype = call->precision,
+                                .strides = {call->length / 2 * 2 + 2, call->length}},
+                               {.data = NULL, .constant = 0, .dtype = AC_FLOAT64}}};
   return ac_cuda_copy(device, &loop);
 }
 
 bool ac_cuda_fft(ac_device *device, const ac_fft_call *call) {
   bool single = call->precision == AC_FLOAT32, from_real = call->kind == AC_FFT_FROM_REAL;
   bool to_real = call->kind == AC_FFT_TO_REAL;
-  execution e = {{call->length, call->outer * call->inner,
-                  from_real ? (single ? CUFFT_R2C : CUFFT_D2Z)
-                  : to_real ? (single ? CUFFT_C2R : CUFFT_Z2D)
-                            : (single ? CUFFT_C2C : CUFFT_Z2Z),
-                  call->kind == AC_FFT_INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD}};
+  execution e = {.key = {.length = call->length,
+                         .lines = call->outer * call->inner,
+                         .type = from_real ? (single ? CUFFT_R2C : CUFFT_D2Z)
+                                 : to_real ? (single ? CUFFT_C2R : CUFFT_Z2D)
+                                           : (single ? CUFFT_C2C : CUFFT_Z2Z),
+                         .direction = call->kind == AC_FFT_INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD}};
   const plan *p = ac_cuda_enter(device) ? find_plan(device->context, e.key) : NULL;
   size_t work_bytes = p ? p->work_bytes : 0;
   if (!ac_cuda_leave(device, p)) return false;

@@ -101,4 +101,5 @@ static bool sum_finish(ac_device *device) {
                            succeeded(n, status, "a sum by NCCL") && hand_over(n, n->stream, cuda->stream));
 }
 
-const ac_links ac_cuda_links = {"NCCL", prepare, join, sum_start, sum_finish};
+const ac_links ac_cuda_links = {
+    .name = "NCCL", .prepare = prepare, .join = join, .sum_start = sum_start, .sum_finish = sum_finish};

@@ -37,7 +37,11 @@ static bool find_card(ac_device *device) {
 // A driver that cannot run our kernels on this card shows only when one is launched.
 static bool try_kernel(ac_device *device, void *memory) {
   float value = 0;
-  ac_loop fill = {1, 2, {1}, {{memory, 0, AC_FLOAT32}, {NULL, 1, AC_FLOAT64}}};
+  ac_loop fill = {.ndim = 1,
+                  .count = 2,
+                  .shape = {1},
+                  .operands = {{.data = memory, .constant = 0, .dtype = AC_FLOAT32},
+                               {.data = NULL, .constant = 1, .dtype = AC_FLOAT64}}};
   return ac_cuda_copy(device, &fill) && ac_cuda_download(device, &value, memory, sizeof value) &&
          (value == 1 || ac_fail("a trial kernel gave %g, not 1", value));
 }

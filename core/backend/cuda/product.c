@@ -42,8 +42,9 @@ static bool run_gemm(ac_cuda *cuda, void *arguments) {
 static bool lies_in_rows(ac_matrices x, int64_t columns) { return x.column == 1 && x.row >= columns; }
 
 static factor as_factor(ac_matrices x, int64_t columns) {
-  if (lies_in_rows(x, columns)) return (factor){x.data, x.batch, (int)x.row, CUBLAS_OP_N};
-  return (factor){x.data, x.batch, (int)x.column, CUBLAS_OP_T};
+  if (lies_in_rows(x, columns))
+    return (factor){.data = x.data, .stride = x.batch, .leading = (int)x.row, .operation = CUBLAS_OP_N};
+  return (factor){.data = x.data, .stride = x.batch, .leading = (int)x.column, .operation = CUBLAS_OP_T};
 }
 
 // Replaces float32 matrices by a bfloat16 copy, whose lines start at multiples of 16 bytes, as tensor cores like.
@@ -52,12 +53,17 @@ static bool narrow(ac_device *device, ac_matrices *x, int64_t batch, int64_t row
   int64_t items = x->batch ? batch : 1, lines = plain ? rows : columns, length = plain ? columns : rows;
   int64_t pitch = (length + 7) / 8 * 8;
   void *copy = ac_workspace(device, (size_t)(items * lines * pitch) * 2);
-  ac_loop loop = {3,
-                  2,
-                  {items, lines, length},
-                  {{copy, 0, AC_BFLOAT16, {lines * pitch, pitch, 1}},
-                   {(void *)x->data, 0, AC_FLOAT32, {x->batch, plain ? x->row : x->column, 1}}}};
-  *x = (ac_matrices){copy, x->batch ? lines * pitch : 0, plain ? pitch : 1, plain ? 1 : pitch};
+  ac_loop loop = {
+      .ndim = 3,
+      .count = 2,
+      .shape = {items, lines, length},
+      .operands = {{.data = copy, .constant = 0, .dtype = AC_BFLOAT16, .strides = {lines * pitch, pitch, 1}},
+                   {.data = (void *)x->data,
+                    .constant = 0,
+                    .dtype = AC_FLOAT32,
+                    .strides = {x->batch, plain ? x->row : x->column, 1}}}};
+  *x = (ac_matrices){
+      .data = copy, .batch = x->batch ? lines * pitch : 0, .row = plain ? pitch : 1, .column = plain ? 1 : pitch};
   return copy && ac_cuda_copy(device, &loop);
 }
 
@@ -70,15 +76,15 @@ static bool multiply(ac_device *device, const ac_cuda_product_call *call) {
           "a matrix product with a size of %lld is beyond cuBLAS's 2^31; lower the batch size or the members",
           (long long)sizes[i]);
   gemm g = {.out = p.out,
-            call->out_batch,
-            (int)call->out_row,
-            (int)p.batch,
-            (int)p.m,
-            (int)p.n,
-            (int)p.k,
-            call->adds,
-            CUDA_R_32F,
-            CUBLAS_COMPUTE_32F};
+            .out_stride = call->out_batch,
+            .out_leading = (int)call->out_row,
+            .batch = (int)p.batch,
+            .m = (int)p.m,
+            .n = (int)p.n,
+            .k = (int)p.k,
+            .adds = call->adds,
+            .type = CUDA_R_32F,
+            .arithmetic = CUBLAS_COMPUTE_32F};
   ac_scope scope = ac_scope_enter();
   if (p.dtype == AC_FLOAT64) {
     g.type = CUDA_R_64F;
@@ -101,16 +107,36 @@ static bool multiply_in_slices(ac_device *device, const ac_matmul_call *p) {
   int64_t whole = p->k / depth, left = p->k % depth, size = p->m * p->n, slices = whole + (left > 0);
   float *parts = ac_workspace(device, (size_t)(slices * size) * sizeof *parts);
   if (!parts) return false;
-  ac_cuda_product_call most = {{AC_FLOAT32, whole, p->m, p->n, depth, p->a, p->b, parts}, size, p->n};
+  ac_cuda_product_call most = {
+      .product =
+          {.dtype = AC_FLOAT32, .batch = whole, .m = p->m, .n = p->n, .k = depth, .a = p->a, .b = p->b, .out = parts},
+      .out_batch = size,
+      .out_row = p->n};
   most.product.a.batch = depth * p->a.column;
   most.product.b.batch = depth * p->b.row;
-  ac_cuda_product_call rest = {{AC_FLOAT32, 1, p->m, p->n, left, p->a, p->b, parts + whole * size}, size, p->n};
+  ac_cuda_product_call rest = {.product = {.dtype = AC_FLOAT32,
+                                           .batch = 1,
+                                           .m = p->m,
+                                           .n = p->n,
+                                           .k = left,
+                                           .a = p->a,
+                                           .b = p->b,
+                                           .out = parts + whole * size},
+                               .out_batch = size,
+                               .out_row = p->n};
   if (left) {
     rest.product.a.data = (const float *)p->a.data + whole * most.product.a.batch;
     rest.product.b.data = (const float *)p->b.data + whole * most.product.b.batch;
   }
   return multiply(device, &most) && (!left || multiply(device, &rest)) &&
-         ac_cuda_reduce(device, &(ac_reduce_call){AC_SUM, AC_FLOAT32, 1, slices, size, 1, parts, p->out});
+         ac_cuda_reduce(device, &(ac_reduce_call){.reduction = AC_SUM,
+                                                  .dtype = AC_FLOAT32,
+                                                  .outer = 1,
+                                                  .length = slices,
+                                                  .inner = size,
+                                                  .factor = 1,
+                                                  .in = parts,
+                                                  .out = p->out});
 }
 
 bool ac_cuda_product(ac_device *device, const ac_cuda_product_call *call) {
@@ -122,14 +148,25 @@ bool ac_cuda_product(ac_device *device, const ac_cuda_product_call *call) {
 }
 
 bool ac_cuda_matmul(ac_device *device, const ac_matmul_call *call) {
-  return ac_cuda_product(device, &(ac_cuda_product_call){*call, call->m * call->n, call->n});
+  return ac_cuda_product(device,
+                         &(ac_cuda_product_call){.product = *call, .out_batch = call->m * call->n, .out_row = call->n});
 }
 
 // Products of this size are bound by memory on a GPU, so the matrix's symmetries go unused.
 bool ac_cuda_dft(ac_device *device, const ac_dft_call *call) {
   int64_t m = ac_dft_rows(call, true), k = ac_dft_rows(call, false), n = call->inner;
-  ac_matrices matrix = {call->form.matrix, 0, call->to_points ? 1 : call->form.pitch,
-                        call->to_points ? call->form.pitch : 1};
-  ac_matmul_call product = {AC_FLOAT32, call->lines, m, n, k, matrix, {call->in, k * n, n, 1}, call->out};
-  return ac_cuda_product(device, &(ac_cuda_product_call){product, m * n, n, call->adds});
+  ac_matrices matrix = {.data = call->form.matrix,
+                        .batch = 0,
+                        .row = call->to_points ? 1 : call->form.pitch,
+                        .column = call->to_points ? call->form.pitch : 1};
+  ac_matmul_call product = {.dtype = AC_FLOAT32,
+                            .batch = call->lines,
+                            .m = m,
+                            .n = n,
+                            .k = k,
+                            .a = matrix,
+                            .b = {.data = call->in, .batch = k * n, .row = n, .column = 1},
+                            .out = call->out};
+  return ac_cuda_product(
+      device, &(ac_cuda_product_call){.product = product, .out_batch = m * n, .out_row = n, .adds = call->adds});
 }

@@ -80,7 +80,7 @@ static memory *recall(queue *q) {
   if (!forget(oldest)) return NULL;
   char *copy = realloc(oldest->commands, q->bytes);
   if (!copy) return ac_fail("out of memory on the host");
-  *oldest = (memory){memcpy(copy, q->commands, q->bytes), q->bytes};
+  *oldest = (memory){.commands = memcpy(copy, q->commands, q->bytes), .bytes = q->bytes};
   return oldest;
 }
 

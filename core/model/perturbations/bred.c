@@ -4,7 +4,10 @@
 
 static const ac_option options[] = {
     AC_PERTURBATION_OPTIONS,
-    {"cycles", AC_OPTION_INTEGER, "3", "model calls that grow the perturbation, each followed by rescaling",
+    {.name = "cycles",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "3",
+     .help = "model calls that grow the perturbation, each followed by rescaling",
      AC_RANGE(1, 1000)},
     {0},
 };
@@ -38,5 +41,9 @@ static ac_tensor *draw(const ac_perturbed *start) {
 }
 
 static const ac_perturbation_type bred = {
-    {"bred", "perturbation", "noise that the model has grown into its fastest-growing patterns", options}, draw};
+    .component = {.name = "bred",
+                  .kind = "perturbation",
+                  .help = "noise that the model has grown into its fastest-growing patterns",
+                  .options = options},
+    .draw = draw};
 AC_REGISTER(bred)

@@ -3,10 +3,16 @@
 
 static const ac_option options[] = {
     AC_PERTURBATION_OPTIONS,
-    {"length", AC_OPTION_NUMBER, "4", "the correlation length in grid points: one, or one for each axis", .list = true,
+    {.name = "length",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "4",
+     .help = "the correlation length in grid points: one, or one for each axis",
+     .list = true,
      AC_RANGE(0, 1e6)},
-    {"periodic", AC_OPTION_BOOLEAN, NULL,
-     "whether the noise wraps round: one, or one for each axis; by default as the data", .list = true},
+    {.name = "periodic",
+     .type = AC_OPTION_BOOLEAN,
+     .help = "whether the noise wraps round: one, or one for each axis; by default as the data",
+     .list = true},
     {0},
 };
 
@@ -73,5 +79,7 @@ static ac_tensor *draw(const ac_perturbed *start) {
 }
 
 static const ac_perturbation_type correlated = {
-    {"correlated", "perturbation", "normal noise that is smooth in space", options}, draw, check};
+    {.name = "correlated", .kind = "perturbation", .help = "normal noise that is smooth in space", .options = options},
+    draw,
+    check};
 AC_REGISTER(correlated)

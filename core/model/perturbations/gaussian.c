@@ -6,6 +6,9 @@ static ac_tensor *draw(const ac_perturbed *start) {
   return ac_normal_rows(start->streams, start->frames->shape, start->model->device);
 }
 
-static const ac_perturbation_type gaussian = {
-    {"gaussian", "perturbation", "independent normal noise in every input value", options}, draw};
+static const ac_perturbation_type gaussian = {.component = {.name = "gaussian",
+                                                            .kind = "perturbation",
+                                                            .help = "independent normal noise in every input value",
+                                                            .options = options},
+                                              .draw = draw};
 AC_REGISTER(gaussian)

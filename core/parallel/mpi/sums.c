@@ -124,7 +124,7 @@ void ac_mpi_sums_reset(void) {
   for (int i = 0; i < SLOTS; i++) {
     free(sums[i].parts);
     free(sums[i].requests);
-    sums[i] = (sum){IDLE};
+    sums[i] = (sum){.phase = IDLE};
   }
   next_slot = 0;
 }

@@ -13,7 +13,7 @@ ac_element ac_element_of(ac_dtype dtype) {
       [AC_INT32] = 'i',   [AC_INT64] = 'i',   [AC_FLOAT16] = 'f',   [AC_BFLOAT16] = 'B',
       [AC_FLOAT32] = 'f', [AC_FLOAT64] = 'f', [AC_COMPLEX64] = 'c', [AC_COMPLEX128] = 'c',
   };
-  return (ac_element){kinds[dtype], (int)ac_dtype_bytes(dtype)};
+  return (ac_element){.kind = kinds[dtype], .bytes = (int)ac_dtype_bytes(dtype)};
 }
 
 ac_dtype ac_element_dtype(ac_element element) {

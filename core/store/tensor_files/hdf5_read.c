@@ -92,7 +92,7 @@ static ac_tensor *read_elements(const open_file *file, dataset *set) {
 // NULL, with `unfit` set in place of an error, if the object is sound but is not a tensor.
 static ac_value *read_dataset(const open_file *file, hid_t id, const char **unfit) {
   if (H5Iget_type(id) != H5I_DATASET) return *unfit = "it is not a dataset", NULL;
-  dataset set = {id};
+  dataset set = {.id = id};
   if ((set.creation = ac_hdf5_own(H5Dget_create_plist(id))) < 0) return ac_hdf5_refuse();
   // Before asking for the shape, which can make HDF5 open the sources of a virtual dataset.
   if (H5Pget_layout(set.creation) == H5D_VIRTUAL || H5Pget_external_count(set.creation) > 0)
@@ -192,7 +192,7 @@ static ac_value *read_file(open_file *file, const char *name) {
 
 ac_value *ac_hdf5_tensors_read(const char *path, int64_t file_bytes, const char *name) {
   ac_hdf5_begin();
-  open_file file = {path, file_bytes, ac_hdf5_open(path)};
+  open_file file = {.path = path, .bytes = file_bytes, .id = ac_hdf5_open(path)};
   ac_value *result = file.id < 0 ? NULL : read_file(&file, name);
   if (file.id >= 0 && !result) ac_error_add_context("cannot read %s", path);
   ac_hdf5_end();

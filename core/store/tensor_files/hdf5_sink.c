@@ -77,7 +77,7 @@ static void remember(sink_file *file, haddr_t at, size_t bytes, const void *from
     file->sink->failure = ENOMEM;
     return;
   }
-  *piece = (remembered){file->latest, at, bytes};
+  *piece = (remembered){.earlier = file->latest, .at = at, .bytes = bytes};
   memcpy(piece->data, from, bytes);
   file->latest = piece;
 }

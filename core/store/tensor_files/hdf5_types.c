@@ -47,16 +47,17 @@ static ac_element integer_element(hid_t type) {
   size_t bytes = H5Tget_size(type), bits = H5Tget_precision(type);
   int offset = H5Tget_offset(type);
   bool sound = bytes <= 8 && bits && offset >= 0 && (size_t)offset + bits <= 8 * bytes;
-  return (ac_element){H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', sound ? (int)bytes : 0};
+  return (ac_element){.kind = H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', .bytes = sound ? (int)bytes : 0};
 }
 
 static ac_element float_element(hid_t type) {
-  static const ac_element known[] = {{'f', 4}, {'f', 8}, {'f', 2}, {'B', 2}};
+  static const ac_element known[] = {
+      {.kind = 'f', .bytes = 4}, {.kind = 'f', .bytes = 8}, {.kind = 'f', .bytes = 2}, {.kind = 'B', .bytes = 2}};
   hid_t little = ac_hdf5_own(H5Tcopy(type));
   if (little >= 0 && H5Tset_order(little, H5T_ORDER_LE) >= 0)
     for (int i = 0; i < AC_COUNT(known); i++)
       if (H5Tequal(little, ac_hdf5_type_of(known[i])) > 0) return known[i];
-  return (ac_element){'f', 0};
+  return (ac_element){.kind = 'f', .bytes = 0};
 }
 
 static ac_element enum_element(hid_t type) {
@@ -64,7 +65,7 @@ static ac_element enum_element(hid_t type) {
   int8_t no = 1;
   bool is_bool = element.bytes == 1 && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0 &&
                  H5Tenum_valueof(type, "FALSE", &no) >= 0 && no == 0;
-  return is_bool ? (ac_element){'b', 1} : element;
+  return is_bool ? (ac_element){.kind = 'b', .bytes = 1} : element;
 }
 
 static ac_element compound_element(hid_t type) {
@@ -78,7 +79,7 @@ static ac_element compound_element(hid_t type) {
     sound = sound && bytes && H5Tget_member_offset(type, i) + (size_t)bytes <= H5Tget_size(type);
     widest = AC_MAX(widest, bytes);
   }
-  return (ac_element){'c', sound ? 2 * widest : 0};
+  return (ac_element){.kind = 'c', .bytes = sound ? 2 * widest : 0};
 }
 
 ac_element ac_hdf5_element_of(hid_t type) {

@@ -95,7 +95,7 @@ static bool write_file(const char *path, ac_hdf5_sink *sink, const ac_value *ten
 }
 
 bool ac_hdf5_tensors_write(ac_draft *draft, const ac_value *tensors, const ac_value *attributes) {
-  ac_hdf5_sink sink = {fileno(draft->stream)};
+  ac_hdf5_sink sink = {.descriptor = fileno(draft->stream)};
   ac_scope scope = ac_scope_enter();
   ac_hdf5_begin();
   bool written = ac_scope_finish(scope, write_file(draft->temporary, &sink, tensors, attributes));

@@ -55,7 +55,7 @@ bool ac_pickle_is_global(const ac_pickle_value *value, const char *module, const
 }
 
 static bool push(machine *self, ac_pickle_kind kind, int64_t integer, const char *text) {
-  self->values[self->value_count] = (ac_pickle_value){kind, .integer = integer, .text = text};
+  self->values[self->value_count] = (ac_pickle_value){.kind = kind, .integer = integer, .text = text};
   self->stack[self->depth++] = &self->values[self->value_count++];
   return true;
 }
@@ -221,7 +221,7 @@ static bool step(machine *self, int opcode, uint64_t argument) {
 }
 
 ac_pickle_value *ac_pickle_run(const void *bytes, int64_t count) {
-  machine self = {bytes, (const char *)bytes + count, AC_MIN(count, MOST_STEPS) + 256};
+  machine self = {.at = bytes, .end = (const char *)bytes + count, .room = AC_MIN(count, MOST_STEPS) + 256};
   self.values = ac_array_new(self.room, sizeof *self.values);
   self.links = ac_array_new(self.room, sizeof *self.links);
   self.stack = ac_array_new(self.room, sizeof(ac_pickle_value *));

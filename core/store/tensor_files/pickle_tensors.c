@@ -10,21 +10,21 @@ static const struct {
   const char *name;
   ac_element element;
 } types[] = {
-    {"FloatStorage", {'f', 4}},
-    {"DoubleStorage", {'f', 8}},
-    {"HalfStorage", {'f', 2}},
-    {"BFloat16Storage", {'B', 2}},
-    {"LongStorage", {'i', 8}},
-    {"IntStorage", {'i', 4}},
-    {"ShortStorage", {'i', 2}},
-    {"CharStorage", {'i', 1}},
-    {"ByteStorage", {'u', 1}},
-    {"BoolStorage", {'b', 1}},
-    {"ComplexFloatStorage", {'c', 8}},
-    {"ComplexDoubleStorage", {'c', 16}},
-    {"uint16", {'u', 2}},
-    {"uint32", {'u', 4}},
-    {"uint64", {'u', 8}},
+    {"FloatStorage", {.kind = 'f', .bytes = 4}},
+    {"DoubleStorage", {.kind = 'f', .bytes = 8}},
+    {"HalfStorage", {.kind = 'f', .bytes = 2}},
+    {"BFloat16Storage", {.kind = 'B', .bytes = 2}},
+    {"LongStorage", {.kind = 'i', .bytes = 8}},
+    {"IntStorage", {.kind = 'i', .bytes = 4}},
+    {"ShortStorage", {.kind = 'i', .bytes = 2}},
+    {"CharStorage", {.kind = 'i', .bytes = 1}},
+    {"ByteStorage", {.kind = 'u', .bytes = 1}},
+    {"BoolStorage", {.kind = 'b', .bytes = 1}},
+    {"ComplexFloatStorage", {.kind = 'c', .bytes = 8}},
+    {"ComplexDoubleStorage", {.kind = 'c', .bytes = 16}},
+    {"uint16", {.kind = 'u', .bytes = 2}},
+    {"uint32", {.kind = 'u', .bytes = 4}},
+    {"uint64", {.kind = 'u', .bytes = 8}},
 };
 
 typedef struct {
@@ -190,7 +190,8 @@ static bool visit(walk *self, ac_pickle_value *value, int depth, bool keyed) {
 
 static ac_pickled *find_tensors(const void *bytes, int64_t count) {
   ac_pickle_value *top = ac_pickle_run(bytes, count);
-  walk self = {top ? ac_object_new(sizeof *self.found, NULL) : NULL, AC_MIN(VISITS_PER_BYTE * count, 1 << 23)};
+  walk self = {.found = top ? ac_object_new(sizeof *self.found, NULL) : NULL,
+               .visits = AC_MIN(VISITS_PER_BYTE * count, 1 << 23)};
   if (!self.found || !(self.found->names = ac_hold(self.found, ac_value_table())) ||
       !(self.found->others = ac_hold(self.found, ac_value_table())) || !visit(&self, top, 0, true))
     return NULL;

@@ -12,9 +12,11 @@ static const struct {
   const char *name;
   ac_element element;
 } types[] = {
-    {"BOOL", {'b', 1}}, {"U8", {'u', 1}},  {"I8", {'i', 1}},  {"U16", {'u', 2}}, {"I16", {'i', 2}},
-    {"U32", {'u', 4}},  {"I32", {'i', 4}}, {"U64", {'u', 8}}, {"I64", {'i', 8}}, {"F16", {'f', 2}},
-    {"BF16", {'B', 2}}, {"F32", {'f', 4}}, {"F64", {'f', 8}}, {"C64", {'c', 8}},
+    {"BOOL", {.kind = 'b', .bytes = 1}}, {"U8", {.kind = 'u', .bytes = 1}},   {"I8", {.kind = 'i', .bytes = 1}},
+    {"U16", {.kind = 'u', .bytes = 2}},  {"I16", {.kind = 'i', .bytes = 2}},  {"U32", {.kind = 'u', .bytes = 4}},
+    {"I32", {.kind = 'i', .bytes = 4}},  {"U64", {.kind = 'u', .bytes = 8}},  {"I64", {.kind = 'i', .bytes = 8}},
+    {"F16", {.kind = 'f', .bytes = 2}},  {"BF16", {.kind = 'B', .bytes = 2}}, {"F32", {.kind = 'f', .bytes = 4}},
+    {"F64", {.kind = 'f', .bytes = 8}},  {"C64", {.kind = 'c', .bytes = 8}},
 };
 
 typedef struct {
@@ -103,7 +105,7 @@ static ac_tensor *read_tensor(void *context, const ac_value *entry) {
     return ac_refuse("its dtype %.40s is not supported; save it as one of %s", type_name,
                      ac_names_join(AC_NAMES(types, AC_COUNT(types))));
   const ac_value *sizes = ac_value_get(entry, "shape");
-  ac_shape shape = {sizes->count};
+  ac_shape shape = {.ndim = sizes->count};
   for (int i = 0; i < AC_MIN(sizes->count, AC_MAX_AXES); i++) shape.size[i] = sizes->items[i]->integer;
   int64_t bytes = ac_elements_bytes(types[type].element, shape);
   span place = span_of(entry);
@@ -116,7 +118,7 @@ static ac_tensor *read_tensor(void *context, const ac_value *entry) {
 }
 
 ac_value *ac_safetensors_read(ac_input *input, const char *name) {
-  open_file file = {input};
+  open_file file = {.input = input};
   const ac_value *entries = read_entries(&file);
   return entries ? ac_entries_select(entries, name, read_tensor, &file) : NULL;
 }

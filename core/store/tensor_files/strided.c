@@ -101,7 +101,7 @@ static bool gather(plan *self, int level, int64_t at, char *to) {
 bool ac_strided_read(const ac_strided *array, const int64_t *start, const int64_t *extent, const int64_t *steps,
                      void *out, double *cost) {
   ac_scope scope = ac_scope_enter();
-  plan self = {array->region, ac_region_open(array->region), array->element.bytes};
+  plan self = {.region = array->region, .descriptor = ac_region_open(array->region), .bytes = array->element.bytes};
   if (self.descriptor < 0) return ac_scope_finish(scope, false);
   int64_t at = array->offset;
   for (int i = array->shape.ndim - 1; i >= 0; i--) {

@@ -78,7 +78,7 @@ static bool reorder(strided_array *self, const int64_t *extent) {
       if (kind == (extent[i] == from.shape.size[i] ? 2 : extent[i] > 1)) order[count++] = i;
   for (int i = 0; i < rank; i++)
     if (!from.strides[i]) from.shape.size[i] = 1;
-  ac_strided to = {NULL, from.element, from.shape};
+  ac_strided to = {.region = NULL, .element = from.element, .shape = from.shape};
   int64_t bytes = ac_dense_strides(rank, to.shape.size, order, to.strides) * to.element.bytes;
   if (bytes > from.region->bytes) return true; // a view that overlaps itself would grow
   bool same = true;
@@ -142,8 +142,10 @@ ac_stored_array *ac_strided_array_new(const char *name, const ac_strided *array)
   strided_array *self = ac_object_new(sizeof *self, NULL);
   if (!ac_hold(self, array->region)) return NULL;
   self->stored = *array;
-  self->array = (ac_stored_array){ac_hold(self, ac_text("%s", name)), array->shape.ndim,
-                                  .type = delivered_type(array->element), .read = read_box};
+  self->array = (ac_stored_array){.name = ac_hold(self, ac_text("%s", name)),
+                                  .rank = array->shape.ndim,
+                                  .type = delivered_type(array->element),
+                                  .read = read_box};
   for (int i = 0; i < array->shape.ndim; i++) self->array.shape[i] = array->shape.size[i];
   return self->array.name ? &self->array : NULL;
 }

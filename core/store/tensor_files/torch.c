@@ -46,8 +46,10 @@ ac_torch_file *ac_torch_open(ac_archive *archive) {
 static int64_t locate(const ac_torch_file *file, const ac_pickled_tensor *tensor, ac_strided *array) {
   int64_t index = find_member(file, "data/", tensor->storage);
   if (index < 0) return ac_error_set(AC_REFUSED, "its storage is not in the file; " AC_IF_DAMAGED), -1;
-  *array = (ac_strided){ac_member_region(file->archive, index), tensor->element, tensor->shape,
-                        tensor->offset * tensor->element.bytes};
+  *array = (ac_strided){.region = ac_member_region(file->archive, index),
+                        .element = tensor->element,
+                        .shape = tensor->shape,
+                        .offset = tensor->offset * tensor->element.bytes};
   array->element.big_endian = file->big_endian;
   memcpy(array->strides, tensor->strides, sizeof array->strides);
   if (!array->region) return -1;

@@ -83,8 +83,11 @@ ac_member *ac_member_open(ac_archive *archive, int64_t index) {
   ac_member *member = check_member(&status, archive->file_bytes) ? ac_object_new(sizeof *member, destroy_member) : NULL;
   if (!member || !ac_hold(member, archive)) return NULL;
   zip_file_t *file = zip_fopen_index(archive->zip, (zip_uint64_t)index, 0);
-  *member =
-      (ac_member){{read_member, file}, (int64_t)status.size, status.comp_method != ZIP_CM_STORE, status.crc != 0, file};
+  *member = (ac_member){.source = {read_member, file},
+                        .bytes = (int64_t)status.size,
+                        .deflated = status.comp_method != ZIP_CM_STORE,
+                        .has_checksum = status.crc != 0,
+                        .file = file};
   return file ? member : unreadable(zip_strerror(archive->zip));
 }
 

@@ -94,7 +94,14 @@ TEST(the_queue_is_bounded_in_jobs_and_in_bytes) {
 TEST(a_kernel_takes_only_ranges_of_its_own_memory) {
   ac_device *device = open_idle("check");
   ac_tensor *host = VECTOR(AC_FLOAT32, 1, 2, 3, 4), *x = ac_to(host, device), *out = ac_select(ac_clone(x), 0, 0);
-  ac_reduce_call call = {AC_SUM, AC_FLOAT32, 1, 4, 1, 1, host->data, out->data};
+  ac_reduce_call call = {.reduction = AC_SUM,
+                         .dtype = AC_FLOAT32,
+                         .outer = 1,
+                         .length = 4,
+                         .inner = 1,
+                         .factor = 1,
+                         .in = host->data,
+                         .out = out->data};
   FAILED(AC_RUN(device, reduce, &call), "the kernel reduce: call->in is not memory of check:0");
   call.in = ac_to(host, open_idle("check:1"))->data;
   FAILED(AC_RUN(device, reduce, &call), "but of the host or another device");

@@ -18,7 +18,13 @@ static ac_value *run_every_kernel(int threads) {
   ac_tensor *x = leaf(1, AC_SHAPE(6, 2, 301, 33), AC_FLOAT32), *weight = leaf(2, AC_SHAPE(33, 33), AC_FLOAT32);
   ac_tensor *bias = leaf(3, AC_SHAPE(33), AC_FLOAT32), *scale = leaf(4, AC_SHAPE(6, 33), AC_FLOAT32);
   ac_tensor *filter = leaf(5, AC_SHAPE(301, 33, 5), AC_COMPLEX64);
-  ac_layer layer = {weight, bias, x, bias, scale, scale, AC_FORMULA_gelu};
+  ac_layer layer = {.weight = weight,
+                    .bias = bias,
+                    .addend = x,
+                    .gate = bias,
+                    .scale = scale,
+                    .shift = scale,
+                    .activation = AC_FORMULA_gelu};
   const struct {
     const char *name;
     ac_tensor *result;

@@ -82,7 +82,8 @@ TEST(each_precision_rounds_the_inputs_of_products) {
 
 TEST(convolutions_follow_the_precision_and_are_replayed_as_graphs) {
   ac_device *device = open_device("standin");
-  ac_convolution layer = {ac_full(AC_SHAPE(1, 1, 3), 1, AC_FLOAT32, device), NULL, 1, true};
+  ac_convolution layer = {
+      .weight = ac_full(AC_SHAPE(1, 1, 3), 1, AC_FLOAT32, device), .bias = NULL, .stride = 1, .periodic = true};
   // The second sample does not start at a multiple of 16 bytes.
   ac_tensor *x = ac_slice(ac_full(AC_SHAPE(2, 1, 1), 1 + 0x1p-9 + 0x1p-14, AC_FLOAT32, device), 0, 1, 1);
   int64_t graphs = controls_of(device)->graph_launches;
@@ -105,8 +106,10 @@ static void check_layouts(ac_device *device, ac_tensor *a, ac_tensor *b, ac_matm
   ac_tensor *a_there = ac_to(a, device), *b_there = ac_to(b, device);
   int64_t m = call.m, n = call.n, k = call.k;
   for (int turned = 0; turned < 4; turned++) {
-    call.a = turned & 1 ? (ac_matrices){a->data, m * k, 1, m} : (ac_matrices){a->data, m * k, k, 1};
-    call.b = turned & 2 ? (ac_matrices){b->data, 0, 1, k} : (ac_matrices){b->data, 0, n, 1};
+    call.a = turned & 1 ? (ac_matrices){.data = a->data, .batch = m * k, .row = 1, .column = m}
+                        : (ac_matrices){.data = a->data, .batch = m * k, .row = k, .column = 1};
+    call.b = turned & 2 ? (ac_matrices){.data = b->data, .batch = 0, .row = 1, .column = k}
+                        : (ac_matrices){.data = b->data, .batch = 0, .row = n, .column = 1};
     ac_tensor *expected = pattern(call.batch * m * n, 0), *out = ac_to(expected, device);
     call.out = expected->data;
     OK(AC_RUN(ac_cpu(), matmul, &call));
@@ -121,7 +124,8 @@ TEST(bfloat16_products_keep_every_layout) {
   enum { M = 129, N = 130, K = 133 };
   ac_device *device = open_device("standin");
   device->precision = AC_PRECISION_BFLOAT16;
-  check_layouts(device, pattern(2 * M * K, 0), pattern(K * N, 1), (ac_matmul_call){AC_FLOAT32, 2, M, N, K});
+  check_layouts(device, pattern(2 * M * K, 0), pattern(K * N, 1),
+                (ac_matmul_call){.dtype = AC_FLOAT32, .batch = 2, .m = M, .n = N, .k = K});
   device->precision = AC_PRECISION_FLOAT32;
 }
 
@@ -132,7 +136,8 @@ TEST(deep_products_keep_every_layout_with_and_without_a_last_thin_slice) {
     int64_t k = depths[i];
     ac_tensor *b = pattern(k * 2, 0);
     for (int64_t j = 0; j < k * 2; j++) ((float *)b->data)[j] = (float)(j % 7 - 3);
-    check_layouts(device, pattern(3 * k, 0), b, (ac_matmul_call){AC_FLOAT32, 1, 3, 2, k});
+    check_layouts(device, pattern(3 * k, 0), b,
+                  (ac_matmul_call){.dtype = AC_FLOAT32, .batch = 1, .m = 3, .n = 2, .k = k});
   }
   ck_assert_int_eq(controls_of(device)->violations, 0);
 }
@@ -143,8 +148,22 @@ static bool take_step(ac_device *device, int seed, float *result) {
   ac_tensor *x = ac_to(pattern(8, seed), device), *spectrum = ac_empty(AC_SHAPE(10), AC_FLOAT32, device);
   ac_tensor *y = ac_empty(AC_SHAPE(8), AC_FLOAT32, device);
   bool ok = x && y && spectrum &&
-            AC_RUN(device, fft, (&(ac_fft_call){AC_FFT_FROM_REAL, AC_FLOAT32, 1, 8, 1, x->data, spectrum->data})) &&
-            AC_RUN(device, fft, (&(ac_fft_call){AC_FFT_TO_REAL, AC_FLOAT32, 1, 8, 1, spectrum->data, y->data})) &&
+            AC_RUN(device, fft,
+                   (&(ac_fft_call){.kind = AC_FFT_FROM_REAL,
+                                   .precision = AC_FLOAT32,
+                                   .outer = 1,
+                                   .length = 8,
+                                   .inner = 1,
+                                   .in = x->data,
+                                   .out = spectrum->data})) &&
+            AC_RUN(device, fft,
+                   (&(ac_fft_call){.kind = AC_FFT_TO_REAL,
+                                   .precision = AC_FLOAT32,
+                                   .outer = 1,
+                                   .length = 8,
+                                   .inner = 1,
+                                   .in = spectrum->data,
+                                   .out = y->data})) &&
             (y = ac_matmul(ac_reshape(y, AC_SHAPE(1, 8)), ac_full(AC_SHAPE(8, 1), 0.125, AC_FLOAT32, device))) &&
             device->backend->download(device, result, y->data, sizeof *result);
   return ac_scope_finish(scope, ok);
@@ -169,7 +188,14 @@ TEST(a_warm_step_is_one_graph_and_one_wait_even_after_its_memory_or_plans_were_d
     if (round == 0) FAILED(ac_workspace(device, (size_t)now->memory), "out of memory on standin:2");
     ac_tensor *x = ac_zeros(AC_SHAPE(200), AC_FLOAT32, device), *y = ac_clone(x);
     for (int length = 9; round == 1 && length < 100; length++)
-      OK(AC_RUN(device, fft, (&(ac_fft_call){AC_FFT_FORWARD, AC_FLOAT32, 1, length, 1, x->data, y->data})));
+      OK(AC_RUN(device, fft,
+                (&(ac_fft_call){.kind = AC_FFT_FORWARD,
+                                .precision = AC_FLOAT32,
+                                .outer = 1,
+                                .length = length,
+                                .inner = 1,
+                                .in = x->data,
+                                .out = y->data})));
   }
   ck_assert_int_eq(now->violations, 0);
 }

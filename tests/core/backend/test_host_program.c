@@ -88,7 +88,11 @@ TEST(threads_share_plans_and_push_each_others_out) {
 
 TEST(a_sample_that_onednn_cannot_count_is_an_error) {
   float unread = 0;
-  ac_convolve_call call = {{1, 16, 16, {512, 512, 512}, 3, 1}, &unread, &unread, .y = &unread};
+  ac_convolve_call call = {
+      .form = {.batch = 1, .inputs = 16, .outputs = 16, .size = {512, 512, 512}, .axes = 3, .stride = 1},
+      .x = &unread,
+      .weight = &unread,
+      .y = &unread};
   FAILED(AC_RUN(ac_cpu(), convolve_forward, &call), "beyond oneDNN's 2^31");
 }
 

@@ -51,7 +51,15 @@ static size_t pass_through(unsigned flags, size_t count, const unsigned values[]
 
 TEST(a_hosts_lzf_filter_is_kept_and_ours_returns_when_the_host_restarts_hdf5) {
   H5close();
-  ck_assert_int_ge(H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, LZF, 1, 1, "lzf", NULL, NULL, pass_through}), 0);
+  ck_assert_int_ge(H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
+                                               .id = LZF,
+                                               .encoder_present = 1,
+                                               .decoder_present = 1,
+                                               .name = "lzf",
+                                               .can_apply = NULL,
+                                               .set_local = NULL,
+                                               .filter = pass_through}),
+                   0);
   ck_assert(abilities_of_lzf() & H5Z_FILTER_CONFIG_ENCODE_ENABLED);
   H5close();
   ck_assert(abilities_of_lzf() & H5Z_FILTER_CONFIG_DECODE_ENABLED);

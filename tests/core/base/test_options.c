@@ -1,16 +1,17 @@
 #include "core/base/registry.h"
 #include "tests/support/test.h"
 
-static const ac_option wheel_options[] = {{"spokes", AC_OPTION_INTEGER, "32", "spokes", AC_AT_LEAST(3)}, {0}};
-static const ac_component wheel = {"wire", "wheel", "a wheel", wheel_options};
+static const ac_option wheel_options[] = {
+    {.name = "spokes", .type = AC_OPTION_INTEGER, .fallback = "32", .help = "spokes", AC_AT_LEAST(3)}, {0}};
+static const ac_component wheel = {.name = "wire", .kind = "wheel", .help = "a wheel", .options = wheel_options};
 AC_REGISTER(wheel)
 
 static const ac_option schema[] = {
-    {"width", AC_OPTION_INTEGER, "64", "channels", AC_RANGE(1, 100)},
-    {"rate", AC_OPTION_NUMBER, NULL, "step size", AC_POSITIVE},
-    {"modes", AC_OPTION_INTEGER, NULL, "kept modes", .list = true, .required = true},
-    {"use", AC_OPTION_STRING, "\"best\"", "weights", AC_CHOICES("best", "last")},
-    {"front", AC_OPTION_COMPONENT, "\"wire\"", "a wheel", .kind = "wheel"},
+    {.name = "width", .type = AC_OPTION_INTEGER, .fallback = "64", .help = "channels", AC_RANGE(1, 100)},
+    {.name = "rate", .type = AC_OPTION_NUMBER, .help = "step size", AC_POSITIVE},
+    {.name = "modes", .type = AC_OPTION_INTEGER, .help = "kept modes", .list = true, .required = true},
+    {.name = "use", .type = AC_OPTION_STRING, .fallback = "\"best\"", .help = "weights", AC_CHOICES("best", "last")},
+    {.name = "front", .type = AC_OPTION_COMPONENT, .fallback = "\"wire\"", .help = "a wheel", .kind = "wheel"},
     {0},
 };
 

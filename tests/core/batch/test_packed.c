@@ -29,9 +29,17 @@ static void decode_every_int16(void) {
   for (int i = 0; i < 65536; i++) stored[i] = (uint16_t)i;
   for (ac_stream seed = 0; seed < 6; seed++) {
     double scale = (ac_random_uniform(seed, 0) - 0.3) / 100, offset = 300 * ac_random_uniform(seed, 1) * (seed % 3);
-    ac_packing packing = {AC_STORED_INT16, scale, offset, -INFINITY, INFINITY, {-32767}, 1};
-    ac_packed *packed = ac_packed_new(ac_from_host(stored, AC_SHAPE(4, 4, 64, 64), AC_INT16, ac_cpu()),
-                                      (ac_packed_format){16, true, true, -32767, scale, offset});
+    ac_packing packing = {.type = AC_STORED_INT16,
+                          .scale = scale,
+                          .offset = offset,
+                          .low = -INFINITY,
+                          .high = INFINITY,
+                          .missing = {-32767},
+                          .missing_count = 1};
+    ac_packed *packed = ac_packed_new(
+        ac_from_host(stored, AC_SHAPE(4, 4, 64, 64), AC_INT16, ac_cpu()),
+        (ac_packed_format){
+            .bits = 16, .is_signed = true, .has_fill = true, .fill = -32767, .scale = scale, .offset = offset});
     ac_device *device = seed % 2 ? ac_device_open("check") : ac_cpu();
     ac_tensor *decoded = ac_packed_decode(ac_packed_to(packed, device));
     check_same_bits(decoded, read_every_value(&packing));
@@ -77,13 +85,37 @@ static size_t kept_width(const ac_tensor *values, const ac_packing *packing) {
 
 TEST(frames_keep_their_stored_width) {
   static const ac_packing packings[] = {
-      {AC_STORED_INT16, 4.1e-4, 278.3, -INFINITY, INFINITY, {-32767, -32768, 17}, 3},
-      {AC_STORED_INT16, -0.25, 0, -100, 100},
-      {AC_STORED_INT16, 1e-5, 1e5, -INFINITY, INFINITY, {0}, 1}, // finer than float32, around the fill
-      {AC_STORED_UINT16, 0.01, 0, -INFINITY, INFINITY, {65535}, 1},
-      {AC_STORED_UINT16, 1, 0, 0, 4095},
-      {AC_STORED_UINT8, 0.5, -32, -INFINITY, INFINITY},
-      {AC_STORED_INT8, 0.1, 3.05, -INFINITY, INFINITY, {-128}, 1},
+      {.type = AC_STORED_INT16,
+       .scale = 4.1e-4,
+       .offset = 278.3,
+       .low = -INFINITY,
+       .high = INFINITY,
+       .missing = {-32767, -32768, 17},
+       .missing_count = 3},
+      {.type = AC_STORED_INT16, .scale = -0.25, .offset = 0, .low = -100, .high = 100},
+      {.type = AC_STORED_INT16,
+       .scale = 1e-5,
+       .offset = 1e5,
+       .low = -INFINITY,
+       .high = INFINITY,
+       .missing = {0},
+       .missing_count = 1}, // finer than float32, around the fill
+      {.type = AC_STORED_UINT16,
+       .scale = 0.01,
+       .offset = 0,
+       .low = -INFINITY,
+       .high = INFINITY,
+       .missing = {65535},
+       .missing_count = 1},
+      {.type = AC_STORED_UINT16, .scale = 1, .offset = 0, .low = 0, .high = 4095},
+      {.type = AC_STORED_UINT8, .scale = 0.5, .offset = -32, .low = -INFINITY, .high = INFINITY},
+      {.type = AC_STORED_INT8,
+       .scale = 0.1,
+       .offset = 3.05,
+       .low = -INFINITY,
+       .high = INFINITY,
+       .missing = {-128},
+       .missing_count = 1},
   };
   for (int i = 0; i < AC_COUNT(packings); i++)
     ck_assert_uint_eq(kept_width(read_every_value(&packings[i]), &packings[i]), ac_stored_bytes(packings[i].type));

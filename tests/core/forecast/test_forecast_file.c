@@ -14,12 +14,20 @@ static ac_forecast_file *create(const char *path, const ac_forecast_layout *layo
 }
 
 static const ac_start starts[] = {{0, 1}, {0, 5}};
-static ac_field two_fields[] = {{"t", "K", "Temperature", "air_temperature"}, {"u", "", "", ""}};
+static ac_field two_fields[] = {
+    {.name = "t", .units = "K", .long_name = "Temperature", .standard_name = "air_temperature"},
+    {.name = "u", .units = "", .long_name = "", .standard_name = ""}};
 
 static ac_forecast_layout layout_for(const char *example) {
   ac_source *source = test_source_open(test_json("{'path': '%s'}", test_file(ac_text("formats/%s", example))));
   OK(source);
-  return (ac_forecast_layout){source, source->timeline, {two_fields, 2}, starts, 2, 3, 4};
+  return (ac_forecast_layout){.source = source,
+                              .timeline = source->timeline,
+                              .fields = {two_fields, 2},
+                              .starts = starts,
+                              .start_count = 2,
+                              .members = 3,
+                              .leads = 4};
 }
 
 static float value_at(int64_t start, int64_t member, int64_t lead, int64_t point, int channel) {
@@ -108,7 +116,13 @@ TEST(a_source_of_one_frame_takes_the_step_from_the_layout) {
   ac_source single = *layout.source;
   single.lengths = (int64_t[]){1};
   single.timeline.step = 0;
-  layout = (ac_forecast_layout){&single, single.timeline, layout.fields, &(ac_start){0, 0}, 1, 1, 2};
+  layout = (ac_forecast_layout){.source = &single,
+                                .timeline = single.timeline,
+                                .fields = layout.fields,
+                                .starts = &(ac_start){0, 0},
+                                .start_count = 1,
+                                .members = 1,
+                                .leads = 2};
   REFUSED(create("forecast.nc", &layout), "the time between leads is not known");
   layout.timeline.months = 1;
   int id = write_and_open(&layout);
@@ -132,7 +146,8 @@ TEST(names_that_clash_or_are_illegal_are_changed) {
                                          {"a_b", "a_b"},     {"x", "x_2"},         {"", "field_"},
                                          {"θ", "θ"},         {"-u ", "field__u_"}, {"\xff", "field__"}};
   ac_field fields[AC_COUNT(names)];
-  for (int i = 0; i < AC_COUNT(names); i++) fields[i] = (ac_field){names[i][0], "", "", ""};
+  for (int i = 0; i < AC_COUNT(names); i++)
+    fields[i] = (ac_field){.name = names[i][0], .units = "", .long_name = "", .standard_name = ""};
   ac_forecast_layout layout = layout_for("autocast_hdf5");
   layout.fields = (ac_fields){fields, AC_COUNT(fields)};
   int id = write_and_open(&layout);

@@ -30,7 +30,11 @@ static ac_tensor *summer_map(ac_processor *processor, ac_tensor *x, ac_context c
 
 static const ac_option summer_options[] = {AC_PROCESSOR_OPTIONS, {0}};
 static const ac_processor_type summer_type = {
-    {"summer", "processor", "for tests", summer_options}, sizeof(summer), summer_destroy, summer_build, summer_map};
+    .component = {.name = "summer", .kind = "processor", .help = "for tests", .options = summer_options},
+    .bytes = sizeof(summer),
+    .destroy = summer_destroy,
+    .build = summer_build,
+    .map = summer_map};
 AC_REGISTER(summer_type)
 
 static inline const summer *seen_by(const ac_model *model) { return (const summer *)model->processor; }

@@ -17,7 +17,8 @@ static const ac_value *scores_of(score_case c) {
 
 static ac_scored_frame whole(score_case c) {
   const char *key = ac_text("%.*s/climatology", (int)strcspn(c.name, "/"), c.name);
-  return (ac_scored_frame){c.forecast, c.truth, c.weights, tensor_named(c.stored, key)};
+  return (ac_scored_frame){
+      .forecast = c.forecast, .truth = c.truth, .weights = c.weights, .climatology = tensor_named(c.stored, key)};
 }
 
 static void check_stored(score_case c, const char *key, ac_tensor *found) {
@@ -71,7 +72,15 @@ static void add_sums(const ac_scorer *to, const ac_scorer *from) {
 // As on two ranks that take turns, from the last lead back, on the checking device. Each sample is a group.
 static ac_scorer *score_in_pieces(score_case c, const ac_value *scores, int64_t batch) {
   static const int64_t numbers[] = {0, 1, 2};
-  ac_scoring plan = {scores, 4, 2, 5, AC_SHAPE(32), 3, 3, .diagnostics = true, .spectra = true};
+  ac_scoring plan = {.scores = scores,
+                     .leads = 4,
+                     .channels = 2,
+                     .members = 5,
+                     .grid = AC_SHAPE(32),
+                     .samples = 3,
+                     .groups = 3,
+                     .diagnostics = true,
+                     .spectra = true};
   ac_scorer *ranks[] = {ac_scorer_plan(plan), ac_scorer_plan(plan)};
   ac_tensor *forecast = ac_to(c.forecast, ac_device_open("check"));
   for (int64_t first = 0; first < 3; first += batch) {
@@ -183,11 +192,11 @@ TEST(margins_widen_the_intervals_of_their_levels) {
   ac_tensor *truth = ac_reshape(VECTOR(AC_FLOAT32, 2, 3.5, NAN), AC_SHAPE(1, 3, 1));
   const double level = 0.5;
   IS(ac_reshape(ac_interval_ends(forecast, &level, 1), AC_SHAPE(6)), "float64[6] 1 1 nan 3 3 nan");
-  ac_scoring plan = {AC_LIST_OF(component("score", "{'type': 'coverage', 'level': 0.5}"),
-                                component("score", "{'type': 'winkler', 'level': 0.5}"), named("coverage")),
-                     1,
-                     1,
-                     2,
+  ac_scoring plan = {.scores = AC_LIST_OF(component("score", "{'type': 'coverage', 'level': 0.5}"),
+                                          component("score", "{'type': 'winkler', 'level': 0.5}"), named("coverage")),
+                     .leads = 1,
+                     .channels = 1,
+                     .members = 2,
                      .margin_levels = &level,
                      .margin_count = 1};
   ac_scorer *scorer = ac_scorer_plan(plan);
@@ -213,7 +222,12 @@ TEST(the_sampled_variogram_estimates_the_exact_one) {
 }
 
 TEST(what_cannot_be_scored_is_refused) {
-  ac_scoring plan = {AC_LIST_OF(named("variogram")), 10, 2, 16, AC_SHAPE(64, 64), 8};
+  ac_scoring plan = {.scores = AC_LIST_OF(named("variogram")),
+                     .leads = 10,
+                     .channels = 2,
+                     .members = 16,
+                     .grid = AC_SHAPE(64, 64),
+                     .samples = 8};
   REFUSED(ac_scoring_check(plan), "samples = 1024");
   plan.scores = AC_LIST_OF(component("score", "{'type': 'variogram', 'samples': 1024}"));
   OK(ac_scoring_check(plan));

@@ -43,7 +43,7 @@ TEST(windows_match_the_reference_when_samples_come_in_uneven_batches) {
   score_case c = score_case_named(reference("scores.h5"), "case_1d");
   ac_value *scores = ac_value_list();
   for (int i = 0; i < AC_COUNT(names); i++) ac_value_append(scores, component("score", ac_text("'%s'", names[i])));
-  ac_scorer *scorer = ac_scorer_plan((ac_scoring){scores, 4, 2, 5});
+  ac_scorer *scorer = ac_scorer_plan((ac_scoring){.scores = scores, .leads = 4, .channels = 2, .members = 5});
   for (int batch = 0; batch < 2; batch++)
     for (int lead = 0; lead < 4; lead++)
       OK(ac_scorer_add(scorer, lead,

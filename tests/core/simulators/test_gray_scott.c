@@ -5,7 +5,8 @@
 #include "core/simulators/simulator.h"
 #include "tests/support/test.h"
 
-static const ac_gray_scott_problem maze = {0.029, 0.057, {2e-5, 1e-5}, 0.5, {32, 32}};
+static const ac_gray_scott_problem maze = {
+    .feed = 0.029, .kill = 0.057, .diffusion = {2e-5, 1e-5}, .length = 0.5, .grid = {32, 32}};
 enum { MAZE_POINTS = 32 * 32, MAZE_SIZE = 2 * MAZE_POINTS };
 
 static ac_source *open_with(const char *options) {
@@ -75,7 +76,8 @@ TEST(a_wave_diffuses_on_an_odd_oblong_grid) {
   enum { ROWS = 15, COLUMNS = 20 };
   const double lengths[] = {0.5, 0.12}, time = 2;
   for (int i = 0; i < AC_COUNT(lengths); i++) {
-    ac_gray_scott_problem problem = {0.03, 0.06, {2e-5, 1e-5}, lengths[i], {ROWS, COLUMNS}};
+    ac_gray_scott_problem problem = {
+        .feed = 0.03, .kill = 0.06, .diffusion = {2e-5, 1e-5}, .length = lengths[i], .grid = {ROWS, COLUMNS}};
     double decay = exp(-time * (0.03 + 2e-5 * pow(2 * M_PI / lengths[i], 2) * (2 * 2 + 3 * 3)));
     float state[ROWS][COLUMNS][2] = {0}, expected[ROWS][COLUMNS][2] = {0};
     for (int x = 0; x < ROWS; x++)

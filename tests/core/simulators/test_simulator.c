@@ -35,13 +35,21 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
 
 static const ac_option schema[] = {
     AC_SIMULATOR_OPTIONS("3", "4"),
-    {"rank", AC_OPTION_INTEGER, "1", "space axes"},
-    {"unstable", AC_OPTION_INTEGER, "0", "attempts that give NaN"},
-    {"broken_from", AC_OPTION_INTEGER, "99", "the first trajectory that fails"},
+    {.name = "rank", .type = AC_OPTION_INTEGER, .fallback = "1", .help = "space axes"},
+    {.name = "unstable", .type = AC_OPTION_INTEGER, .fallback = "0", .help = "attempts that give NaN"},
+    {.name = "broken_from", .type = AC_OPTION_INTEGER, .fallback = "99", .help = "the first trajectory that fails"},
     {0},
 };
-static const ac_simulator threaded = {{"threaded", "simulator", "counts", schema}, false, describe, run};
-static const ac_simulator serial = {{"serial", "simulator", "counts", schema}, true, describe, run};
+static const ac_simulator threaded = {
+    .component = {.name = "threaded", .kind = "simulator", .help = "counts", .options = schema},
+    .serial = false,
+    .describe = describe,
+    .run = run};
+static const ac_simulator serial = {
+    .component = {.name = "serial", .kind = "simulator", .help = "counts", .options = schema},
+    .serial = true,
+    .describe = describe,
+    .run = run};
 AC_REGISTER(threaded)
 AC_REGISTER(serial)
 

@@ -133,7 +133,8 @@ TEST(uniform_smoke_stays_at_rest) {
   float *state = floats(3 * plane->points);
   for (int64_t i = 0; i < plane->points; i++) state[3 * i] = 0.7f;
   for (int periodic = 0; periodic < 2; periodic++) {
-    ac_navier_stokes_problem problem = {0.5, 0.01, 0.01, periodic, .anomaly = periodic};
+    ac_navier_stokes_problem problem = {
+        .buoyancy = 0.5, .nu = 0.01, .diffusivity = 0.01, .periodic = periodic, .anomaly = periodic};
     NEAR(largest_difference(advance(ac_navier_stokes_new(plane, problem, state), 5), state, 3 * plane->points), 0,
          1e-6);
   }

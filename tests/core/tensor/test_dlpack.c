@@ -18,10 +18,17 @@ static void count_deletion(DLManagedTensor *managed) { ((foreign *)managed->mana
 static foreign *foreign_new(void) {
   foreign *f = ac_object_new(sizeof *f, NULL);
   OK(f);
-  *f = (foreign){{{f->values, {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, f->shape, f->strides}, f, count_deletion},
-                 {2, 3},
-                 {3, 1},
-                 {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}};
+  *f = (foreign){.managed = {{.data = f->values,
+                              .device = {kDLCPU, 0},
+                              .ndim = 2,
+                              .dtype = {kDLFloat, 32, 1},
+                              .shape = f->shape,
+                              .strides = f->strides},
+                             f,
+                             count_deletion},
+                 .shape = {2, 3},
+                 .strides = {3, 1},
+                 .values = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}};
   return f;
 }
 
@@ -48,7 +55,8 @@ TEST(absent_zero_and_idle_strides_are_understood) {
   IS(ac_tensor_from_dlpack(&spread->managed), "float32[2, 3] 0 1 2 0 1 2");
   row->shape[0] = 1, row->strides[0] = -3;
   IS(ac_tensor_from_dlpack(&row->managed), "float32[1, 3] 0 1 2");
-  scalar->managed.dl_tensor = (DLTensor){scalar->values + 7, {kDLCPU, 0}, 0, {kDLFloat, 32, 1}};
+  scalar->managed.dl_tensor =
+      (DLTensor){.data = scalar->values + 7, .device = {kDLCPU, 0}, .ndim = 0, .dtype = {kDLFloat, 32, 1}};
   IS(ac_tensor_from_dlpack(&scalar->managed), "float32[] 7");
 }
 
@@ -115,7 +123,8 @@ static bool count_wait(ac_device *device) { return waits++, ac_cpu_wait(device);
 
 TEST(an_export_from_cuda_waits_and_other_devices_are_refused) {
   static ac_backend backend;
-  static ac_device named_cuda = {&backend, "cuda:3", 3, .pool = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+  static ac_device named_cuda = {
+      .backend = &backend, .name = "cuda:3", .index = 3, .pool = {.lock = PTHREAD_MUTEX_INITIALIZER}};
   backend = *ac_cpu()->backend;
   backend.wait = count_wait;
   DLManagedTensor *managed = ac_tensor_to_dlpack(ac_zeros(AC_SHAPE(2), AC_FLOAT32, &named_cuda));

@@ -107,9 +107,10 @@ TEST(a_wrong_gradient_is_caught) {
     FAILED(ac_case_check(&item, ac_cpu(), NULL), "the case \"doubling\": the gradient of input 1");
     ck_assert(strstr(ac_error_message(), "finite differences"));
   }
-  ac_case large = {"large", twice, AC_INPUTS({AC_SHAPE(20000)}), .settings = {LAST_ELEMENT_LOST}};
+  ac_case large = {.name = "large", .run = twice, AC_INPUTS({AC_SHAPE(20000)}), .settings = {LAST_ELEMENT_LOST}};
   FAILED(ac_case_check(&large, ac_cpu(), NULL), "is 0 at position 19999");
-  ac_case detached = {"detached", twice, AC_INPUTS({AC_SHAPE(3)}, {AC_SHAPE(3)}), .settings = {OFF_THE_TAPE}};
+  ac_case detached = {
+      .name = "detached", .run = twice, AC_INPUTS({AC_SHAPE(3)}, {AC_SHAPE(3)}), .settings = {OFF_THE_TAPE}};
   FAILED(ac_case_check(&detached, ac_cpu(), NULL), "no gradient reached input 1");
 }
 

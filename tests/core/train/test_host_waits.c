@@ -109,7 +109,7 @@ static bool add_frame(void *context, ac_ensemble_frame frame) {
 }
 
 static bool add_frames(const ac_ensemble *ensemble, adder *self, const ac_progress_file *progress) {
-  ac_sink sink = {self, add_frame, .sums = &(ac_sums){&self->sum, 1}, .sum_count = 1};
+  ac_sink sink = {.context = self, .take = add_frame, .sums = &(ac_sums){&self->sum, 1}, .sum_count = 1};
   return ac_ensemble_run(ensemble, "test", &sink, progress);
 }
 
@@ -119,7 +119,7 @@ TEST(an_ensemble_on_a_device_goes_on_from_a_periodic_save) {
   const ac_evaluation *evaluation = ac_evaluation_plan(model_on(j, j.device), j.data, options, 0);
   OK(evaluation);
   adder unbroken = {.fails_at = -1}, broken = {.fails_at = 7}, resumed = {.fails_at = -1};
-  ac_progress_file progress = {"progress", "key", INFINITY, .save_every = 0};
+  ac_progress_file progress = {.path = "progress", .key = "key", .deadline = INFINITY, .save_every = 0};
   OK(add_frames(evaluation->ensemble, &unbroken, NULL));
   FAILED(add_frames(evaluation->ensemble, &broken, &progress), "the node died");
   OK(add_frames(evaluation->ensemble, &resumed, &progress));

@@ -36,7 +36,7 @@ void *ac_checking_add_block(ac_checking_state *state, size_t bytes) {
   if (posix_memalign(&backing, 64, bytes) != 0) return munmap(address, bytes), NULL;
   size_t at = count_up_to(state, address);
   memmove(&state->blocks[at + 1], &state->blocks[at], (state->block_count++ - at) * sizeof *state->blocks);
-  state->blocks[at] = (ac_checking_block){address, backing, bytes};
+  state->blocks[at] = (ac_checking_block){.address = address, .backing = backing, .bytes = bytes};
   return address;
 }
 

@@ -1,7 +1,7 @@
 # The CUDA plug-in's own sources, built for the host against the stand-in (see standin.h). Nothing here is installed.
 set(CMAKE_CXX_STANDARD 17)
 
-set(cxx_warnings ${AUTOCAST_WARNINGS} -Wno-unknown-pragmas)
+set(cxx_warnings ${AUTOCAST_WARNINGS} -Wno-unknown-pragmas -Wno-missing-field-initializers)
 list(FILTER cxx_warnings EXCLUDE REGEX prototypes)
 # AddressSanitizer cannot follow the fibers. A misaligned access, or an index beyond a shared array, traps in any build.
 set(cxx_options ${cxx_warnings} -fno-sanitize=all -fno-strict-aliasing)

@@ -104,21 +104,51 @@ static void load_queries(head *h, int64_t first) {
 // tile = rows [keys, width] times columns [width, QUERIES]
 static void fill_tile(const head *h, float *tile, const float *rows, int64_t keys, const float *columns) {
   int64_t width = h->call->width;
-  ac_cpu_product(
-      &(ac_product){keys, h->lanes, width, rows, width, 1, columns, QUERIES, tile, QUERIES, .ahead = h->ahead});
+  ac_cpu_product(&(ac_product){.m = keys,
+                               .n = h->lanes,
+                               .k = width,
+                               .a = rows,
+                               .a_row = width,
+                               .a_column = 1,
+                               .b = columns,
+                               .b_row = QUERIES,
+                               .out = tile,
+                               .out_row = QUERIES,
+                               .ahead = h->ahead});
 }
 
 // result += the transpose of rows [keys, width] times the tile
 static void add_to_result(const head *h, const float *rows, int64_t keys, const float *tile) {
   int64_t width = h->call->width;
-  ac_cpu_product(
-      &(ac_product){width, h->lanes, keys, rows, 1, width, tile, QUERIES, h->result, QUERIES, NULL, h->result});
+  ac_cpu_product(&(ac_product){.m = width,
+                               .n = h->lanes,
+                               .k = keys,
+                               .a = rows,
+                               .a_row = 1,
+                               .a_column = width,
+                               .b = tile,
+                               .b_row = QUERIES,
+                               .out = h->result,
+                               .out_row = QUERIES,
+                               .bias = NULL,
+                               .addend = h->result});
 }
 
 // sums [keys, width] += the tile times rows [queries, width]
 static void add_to_rows(const head *h, float *sums, int64_t keys, const float *tile, const float *rows) {
   int64_t width = h->call->width;
-  ac_cpu_product(&(ac_product){keys, width, h->count, tile, QUERIES, 1, rows, width, sums, width, NULL, sums});
+  ac_cpu_product(&(ac_product){.m = keys,
+                               .n = width,
+                               .k = h->count,
+                               .a = tile,
+                               .a_row = QUERIES,
+                               .a_column = 1,
+                               .b = rows,
+                               .b_row = width,
+                               .out = sums,
+                               .out_row = width,
+                               .bias = NULL,
+                               .addend = sums});
 }
 
 // e^x for x <= 0, to about 3e-7 where it matters to a softmax. It keeps NaN, and is half the work of ac_exp_float.

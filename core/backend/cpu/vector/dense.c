@@ -33,10 +33,20 @@ static void make_sum(const ac_dense_plan *plan, int index, ac_dense_rows tile, c
   if (gate) addend = ac_dense_x(plan, tile);
   for (int64_t first = 0; first < width; first += panel_width(layer)) {
     int64_t columns = AC_MIN(panel_width(layer), width - first);
-    ac_cpu_product(&(ac_product){tile.rows, columns, layer->inputs, in, layer->inputs, 1,
-                                 plan->packed[index] + first * layer->inputs, columns, sum + first, width,
-                                 bias ? bias + first : NULL, addend ? addend + first : NULL, gate ? gate + first : NULL,
-                                 tile.ahead});
+    ac_cpu_product(&(ac_product){.m = tile.rows,
+                                 .n = columns,
+                                 .k = layer->inputs,
+                                 .a = in,
+                                 .a_row = layer->inputs,
+                                 .a_column = 1,
+                                 .b = plan->packed[index] + first * layer->inputs,
+                                 .b_row = columns,
+                                 .out = sum + first,
+                                 .out_row = width,
+                                 .bias = bias ? bias + first : NULL,
+                                 .addend = addend ? addend + first : NULL,
+                                 .gate = gate ? gate + first : NULL,
+                                 .ahead = tile.ahead});
   }
 }
 
@@ -59,7 +69,8 @@ static const float *addend_needed(const ac_dense_call *call) {
 
 static ac_dense_rows rows_of_span(const ac_dense_plan *plan, int64_t index) {
   int64_t group = index / plan->spans_per_group, row = index % plan->spans_per_group * plan->span_rows;
-  return (ac_dense_rows){group, group * plan->call->rows + row, AC_MIN(plan->span_rows, plan->call->rows - row)};
+  return (ac_dense_rows){
+      .group = group, .first = group * plan->call->rows + row, .rows = AC_MIN(plan->span_rows, plan->call->rows - row)};
 }
 
 // In the reverse of the order of need.
@@ -86,8 +97,12 @@ ac_dense_rows ac_cpu_dense_span(const ac_dense_plan *plan, int64_t index, float 
   if (!addend) return span;
   span.addend = call->synthesis.matrix ? scratch : addend + span.first * call->layers->outputs;
   if (call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->layers->outputs,
-                                    addend + ac_dense_spectrum_at(call, span.first), scratch, .to_points = true},
+    ac_cpu_dft_lines(&(ac_dft_call){.form = call->synthesis,
+                                    .lines = span.rows / call->synthesis.points,
+                                    .inner = call->layers->outputs,
+                                    .in = addend + ac_dense_spectrum_at(call, span.first),
+                                    .out = scratch,
+                                    .to_points = true},
                      scratch + plan->field_floats, ahead);
   return span;
 }
@@ -141,7 +156,7 @@ static void plan_spans(ac_dense_plan *plan) {
 }
 
 double ac_cpu_dense_plan(ac_device *device, const ac_dense_call *call, bool transposed, ac_dense_plan *plan) {
-  *plan = (ac_dense_plan){call};
+  *plan = (ac_dense_plan){.call = call};
   plan_spans(plan);
   int64_t weights = 0;
   for (int s = 0; s < call->layer_count; s++) {

@@ -81,8 +81,18 @@ static const float *backward_layer(const backward_job *job, int64_t part, int in
   if ((sum = sum_of(job, part, index, AC_DENSE_GATE, 0)))
     add_columns(sum, g, ac_dense_x(&job->plan, t), NULL, t.rows, width);
   if ((sum = sum_of(job, part, index, AC_DENSE_WEIGHT, 0)))
-    ac_cpu_product(&(ac_product){width, layer->inputs, t.rows, g, 1, width, in, layer->inputs, sum, layer->inputs,
-                                 .addend = sum, .ahead = t.ahead});
+    ac_cpu_product(&(ac_product){.m = width,
+                                 .n = layer->inputs,
+                                 .k = t.rows,
+                                 .a = g,
+                                 .a_row = 1,
+                                 .a_column = width,
+                                 .b = in,
+                                 .b_row = layer->inputs,
+                                 .out = sum,
+                                 .out_row = layer->inputs,
+                                 .addend = sum,
+                                 .ahead = t.ahead});
   return g;
 }
 
@@ -109,9 +119,20 @@ static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t
     }
     float *previous = s ? memory[s - 1].result : x_gradient; // that result has served its last purpose
     if (previous)
-      ac_cpu_product(&(ac_product){t.rows, layer->inputs, layer->outputs, g, layer->outputs, 1,
-                                   layer->operands[AC_DENSE_WEIGHT], layer->inputs, previous, layer->inputs, NULL,
-                                   s ? NULL : gated, s ? NULL : gate, t.ahead});
+      ac_cpu_product(&(ac_product){.m = t.rows,
+                                   .n = layer->inputs,
+                                   .k = layer->outputs,
+                                   .a = g,
+                                   .a_row = layer->outputs,
+                                   .a_column = 1,
+                                   .b = layer->operands[AC_DENSE_WEIGHT],
+                                   .b_row = layer->inputs,
+                                   .out = previous,
+                                   .out_row = layer->inputs,
+                                   .bias = NULL,
+                                   .addend = s ? NULL : gated,
+                                   .gate = s ? NULL : gate,
+                                   .ahead = t.ahead});
     g = previous;
   }
 }
@@ -128,8 +149,11 @@ static void backward_span(const backward_job *job, int64_t part, int64_t index, 
   for (int64_t row = 0; row < span.rows; row += plan->tile_rows)
     backward_tile(job, part, ac_dense_tile(plan, span, row), memory);
   if (gradient && call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){call->synthesis, span.rows / call->synthesis.points, call->layers->outputs, scratch,
-                                    gradient + ac_dense_spectrum_at(call, span.first)},
+    ac_cpu_dft_lines(&(ac_dft_call){.form = call->synthesis,
+                                    .lines = span.rows / call->synthesis.points,
+                                    .inner = call->layers->outputs,
+                                    .in = scratch,
+                                    .out = gradient + ac_dense_spectrum_at(call, span.first)},
                      scratch + plan->field_floats, &ahead);
 }
 
@@ -141,7 +165,7 @@ static void backward_part(const void *context, int64_t part, void *scratch) {
   float *next = (float *)scratch + job->plan.field_floats;
   for (int s = 0; s < AC_DENSE_LAYERS; s++) { // unused layers have no outputs
     int64_t size = ac_whole_lines(AC_DENSE_TILE * layers[s].outputs);
-    memory[s] = (ac_layer_memory){next, next + size};
+    memory[s] = (ac_layer_memory){.result = next, .slope = next + size};
     next += 2 * size;
   }
   for (int s = 0; s < AC_DENSE_LAYERS; next += ac_whole_lines(AC_DENSE_TILE * layers[s++].outputs))

@@ -46,23 +46,39 @@ static void sum_block(const void *context, int64_t index, void *scratch) {
     for (int64_t column = 0; weight && column < n; column += PANEL) {
       float *out = weight + first_output * inputs + first_input + column;
       copy_rows(panel, PANEL, x + column, inputs, depth, AC_MIN(PANEL, n - column));
-      ac_cpu_product(&(ac_product){m, AC_MIN(PANEL, n - column), depth, g, 1, g_row, panel, PANEL, out, inputs,
-                                   .addend = row > begin ? out : NULL, .ahead = &ahead});
+      ac_cpu_product(&(ac_product){.m = m,
+                                   .n = AC_MIN(PANEL, n - column),
+                                   .k = depth,
+                                   .a = g,
+                                   .a_row = 1,
+                                   .a_column = g_row,
+                                   .b = panel,
+                                   .b_row = PANEL,
+                                   .out = out,
+                                   .out_row = inputs,
+                                   .addend = row > begin ? out : NULL,
+                                   .ahead = &ahead});
     }
   }
   for (int64_t o = 0; bias && o < m; o++) bias[first_output + o] = (float)totals[o];
 }
 
 static bool add_up_runs(ac_device *device, const wide_job *job, int operand, int64_t count) {
-  ac_reduce_call sum = {
-      AC_SUM, AC_FLOAT32, 1, job->runs, count, 1, sums_of(job, operand, 0), job->call->layers->gradients[operand]};
+  ac_reduce_call sum = {.reduction = AC_SUM,
+                        .dtype = AC_FLOAT32,
+                        .outer = 1,
+                        .length = job->runs,
+                        .inner = count,
+                        .factor = 1,
+                        .in = sums_of(job, operand, 0),
+                        .out = job->call->layers->gradients[operand]};
   return job->runs == 1 || !sum.out || AC_PER_ISA(reduce)(device, &sum);
 }
 
 static bool by_parameters(ac_device *device, const ac_dense_call *call) {
   int64_t inputs = call->layers->inputs, outputs = call->layers->outputs;
   if (!call->layers->gradients[AC_DENSE_WEIGHT] && !call->layers->gradients[AC_DENSE_BIAS]) return true;
-  wide_job job = {call, call->groups * call->rows, ac_divide_up(inputs, INPUTS)};
+  wide_job job = {.call = call, .rows = call->groups * call->rows, .across = ac_divide_up(inputs, INPUTS)};
   job.blocks = job.across * ac_divide_up(outputs, OUTPUTS);
   job.runs =
       AC_MIN(ac_divide_up(AC_MAX(ENOUGH_TASKS, ac_cpu_threads()), job.blocks), ac_divide_up(job.rows, SHORTEST_RUN));
@@ -78,8 +94,12 @@ static bool by_parameters(ac_device *device, const ac_dense_call *call) {
 static bool by_x(ac_device *device, const ac_dense_call *call) {
   if (!call->x_gradient) return true;
   const ac_dense_layer *layer = call->layers;
-  ac_dense_call back = {call->groups,     call->rows,           1, {{layer->outputs, layer->inputs}},
-                        call->y_gradient, .y = call->x_gradient};
+  ac_dense_call back = {.groups = call->groups,
+                        .rows = call->rows,
+                        .layer_count = 1,
+                        .layers = {{.inputs = layer->outputs, .outputs = layer->inputs}},
+                        .x = call->y_gradient,
+                        .y = call->x_gradient};
   back.layers->operands[AC_DENSE_WEIGHT] = layer->operands[AC_DENSE_WEIGHT];
   return ac_cpu_dense_forward_as(device, &back, true);
 }

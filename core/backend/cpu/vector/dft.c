@@ -124,9 +124,18 @@ static void run_to_modes(const piece *p) {
   fold(p);
   for (int sines = 0; sines < 2; sines++) {
     float *sums = real ? p->out + sines * form->kept * p->call->inner : sines ? p->by_sines : p->by_cosines;
-    ac_cpu_product(&(ac_product){p->frequencies, p->width, p->rows, part_of_matrix(p, sines), form->pitch, form->parts,
-                                 sines ? p->odd : p->even, p->width, sums, real ? p->call->inner : p->width,
-                                 .addend = adds ? sums : NULL, .ahead = p->ahead});
+    ac_cpu_product(&(ac_product){.m = p->frequencies,
+                                 .n = p->width,
+                                 .k = p->rows,
+                                 .a = part_of_matrix(p, sines),
+                                 .a_row = form->pitch,
+                                 .a_column = form->parts,
+                                 .b = sines ? p->odd : p->even,
+                                 .b_row = p->width,
+                                 .out = sums,
+                                 .out_row = real ? p->call->inner : p->width,
+                                 .addend = adds ? sums : NULL,
+                                 .ahead = p->ahead});
   }
 }
 
@@ -135,8 +144,16 @@ static void run_to_points(const piece *p) {
   bool real = form->parts == 1;
   for (int sines = 0; sines < 2; sines++) {
     const float *sums = real ? p->in + sines * form->kept * p->call->inner : sines ? p->by_sines : p->by_cosines;
-    ac_cpu_product(&(ac_product){p->rows, p->width, p->frequencies, part_of_matrix(p, sines), form->parts, form->pitch,
-                                 sums, real ? p->call->inner : p->width, sines ? p->odd : p->even, p->width,
+    ac_cpu_product(&(ac_product){.m = p->rows,
+                                 .n = p->width,
+                                 .k = p->frequencies,
+                                 .a = part_of_matrix(p, sines),
+                                 .a_row = form->parts,
+                                 .a_column = form->pitch,
+                                 .b = sums,
+                                 .b_row = real ? p->call->inner : p->width,
+                                 .out = sines ? p->odd : p->even,
+                                 .out_row = p->width,
                                  .ahead = p->ahead});
   }
   if (p->call->adds)
@@ -150,9 +167,10 @@ static int64_t pieces_in_line(const ac_dft_call *call) { return ac_divide_up(cal
 static piece piece_at(const ac_dft_call *call, int64_t index) {
   int64_t columns = PIECE / call->form.parts;
   int64_t line = index / pieces_in_line(call), first = index % pieces_in_line(call) * columns;
-  return (piece){call, call->in + line * ac_dft_rows(call, false) * call->inner + first,
-                 call->out + line * ac_dft_rows(call, true) * call->inner + first,
-                 AC_MIN(columns, call->inner - first)};
+  return (piece){.call = call,
+                 .in = call->in + line * ac_dft_rows(call, false) * call->inner + first,
+                 .out = call->out + line * ac_dft_rows(call, true) * call->inner + first,
+                 .columns = AC_MIN(columns, call->inner - first)};
 }
 
 // Notes the points of the next run, on both sides of the line; after a piece's last run, the next piece's spectrum too.

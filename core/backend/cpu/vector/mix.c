@@ -28,8 +28,17 @@ static void forward_mode(const void *job, int64_t mode, void *scratch) {
   float *partial = scratch, *x = partial + rows * 2 * outputs;
   ac_ahead ahead = next_mode(call, mode);
   gather_rows(call, mode, x);
-  ac_cpu_product(&(ac_product){rows, 2 * outputs, inputs, x, inputs, 1, call->weight + mode * inputs * 2 * outputs,
-                               2 * outputs, partial, 2 * outputs, .ahead = &ahead});
+  ac_cpu_product(&(ac_product){.m = rows,
+                               .n = 2 * outputs,
+                               .k = inputs,
+                               .a = x,
+                               .a_row = inputs,
+                               .a_column = 1,
+                               .b = call->weight + mode * inputs * 2 * outputs,
+                               .b_row = 2 * outputs,
+                               .out = partial,
+                               .out_row = 2 * outputs,
+                               .ahead = &ahead});
   for (int64_t b = 0; b < call->batch; b++) {
     const float *of_real = partial + b * 4 * outputs, *of_imaginary = of_real + 2 * outputs;
     float *y = call->y + b * 2 * plane + mode * outputs;
@@ -59,12 +68,30 @@ static void backward_mode(const void *job, int64_t mode, void *scratch) {
   int64_t at = mode * inputs * 2 * outputs;
   if (call->weight_gradient) {
     gather_rows(call, mode, x);
-    ac_cpu_product(&(ac_product){inputs, 2 * outputs, rows, x, 1, inputs, partial, 2 * outputs,
-                                 call->weight_gradient + at, 2 * outputs, .ahead = &ahead});
+    ac_cpu_product(&(ac_product){.m = inputs,
+                                 .n = 2 * outputs,
+                                 .k = rows,
+                                 .a = x,
+                                 .a_row = 1,
+                                 .a_column = inputs,
+                                 .b = partial,
+                                 .b_row = 2 * outputs,
+                                 .out = call->weight_gradient + at,
+                                 .out_row = 2 * outputs,
+                                 .ahead = &ahead});
   }
   if (!call->x_gradient) return;
   ac_cpu_transpose(turned, rows, partial, 2 * outputs, rows, 2 * outputs);
-  ac_cpu_product(&(ac_product){inputs, rows, 2 * outputs, call->weight + at, 2 * outputs, 1, turned, rows, x, rows,
+  ac_cpu_product(&(ac_product){.m = inputs,
+                               .n = rows,
+                               .k = 2 * outputs,
+                               .a = call->weight + at,
+                               .a_row = 2 * outputs,
+                               .a_column = 1,
+                               .b = turned,
+                               .b_row = rows,
+                               .out = x,
+                               .out_row = rows,
                                .ahead = &ahead});
   ac_cpu_transpose(call->x_gradient + mode * inputs, call->modes * inputs, x, rows, inputs, rows);
 }

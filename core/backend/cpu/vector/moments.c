@@ -195,7 +195,7 @@ static void sum_piece(const void *context, int64_t index, void *scratch) {
   int64_t start = index % job->pieces * PIECE, width = job->places.width + AC_SPARE_SUMS;
   double *sums = job->sums + index * call->channels * width;
   memset(sums, 0, (size_t)(call->channels * width) * sizeof *sums);
-  block b = {index / job->pieces, .members = scratch};
+  block b = {.sample = index / job->pieces, .members = scratch};
   for (int64_t first = start; first < AC_MIN(start + PIECE, call->points); first += BLOCK) {
     for (b.channel = 0; b.channel < call->channels; b.channel++) {
       if (call->dtype == AC_FLOAT64)
@@ -229,8 +229,9 @@ static void finish_cell(const moments_job *job, int64_t sample, int64_t channel)
 bool AC_PER_ISA(moments)(ac_device *device, const ac_moments_call *call) {
   ac_scope scope = ac_scope_enter();
   int64_t cells = call->batch * call->channels;
-  moments_job job = {call, ac_moment_places_of(call->wants, call->level_count, call->members),
-                     ac_divide_up(call->points, PIECE)};
+  moments_job job = {.call = call,
+                     .places = ac_moment_places_of(call->wants, call->level_count, call->members),
+                     .pieces = ac_divide_up(call->points, PIECE)};
   job.origins = ac_workspace(device, (size_t)cells * sizeof(double));
   job.sums = ac_workspace(device, (size_t)(cells * job.pieces * (job.places.width + AC_SPARE_SUMS)) * sizeof(double));
   if (!job.origins || !job.sums) return ac_scope_finish(scope, false);

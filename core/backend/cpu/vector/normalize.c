@@ -34,8 +34,14 @@ static bool run_pieces(ac_device *device, ac_cpu_task *task, row_job job, float 
     ok = !totals[i] || (job.sums[i] = ac_workspace(device, (size_t)(job.batch * job.pieces) * vector));
   ok = ok && ac_cpu_run(task, &job, job.batch * job.pieces, (double)(job.batch * job.rows * job.channels), vector);
   for (int i = 0; ok && i < 2; i++)
-    ok = !totals[i] || AC_PER_ISA(reduce)(device, &(ac_reduce_call){AC_SUM, AC_FLOAT32, job.batch, job.pieces,
-                                                                    job.channels, 1, job.sums[i], totals[i]});
+    ok = !totals[i] || AC_PER_ISA(reduce)(device, &(ac_reduce_call){.reduction = AC_SUM,
+                                                                    .dtype = AC_FLOAT32,
+                                                                    .outer = job.batch,
+                                                                    .length = job.pieces,
+                                                                    .inner = job.channels,
+                                                                    .factor = 1,
+                                                                    .in = job.sums[i],
+                                                                    .out = totals[i]});
   return ac_scope_finish(scope, ok);
 }
 
@@ -99,11 +105,14 @@ static void unnormalize_piece(const void *context, int64_t index, void *scratch)
 }
 
 bool AC_PER_ISA(normalize_forward)(ac_device *device, const ac_normalize_call *call) {
-  return run_pieces(device, normalize_piece, (row_job){call, call->batch, call->rows, call->channels}, (float *[2]){0});
+  return run_pieces(device, normalize_piece,
+                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (float *[2]){0});
 }
 
 bool AC_PER_ISA(normalize_backward)(ac_device *device, const ac_normalize_call *call) {
-  return run_pieces(device, unnormalize_piece, (row_job){call, call->batch, call->rows, call->channels},
+  return run_pieces(device, unnormalize_piece,
+                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[]){call->scale_gradient, call->shift_gradient});
 }
 
@@ -144,10 +153,13 @@ static void residual_gradient_piece(const void *context, int64_t index, void *sc
 }
 
 bool AC_PER_ISA(residual_forward)(ac_device *device, const ac_residual_call *call) {
-  return run_pieces(device, residual_piece, (row_job){call, call->batch, call->rows, call->channels}, (float *[2]){0});
+  return run_pieces(device, residual_piece,
+                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (float *[2]){0});
 }
 
 bool AC_PER_ISA(residual_backward)(ac_device *device, const ac_residual_call *call) {
-  return run_pieces(device, residual_gradient_piece, (row_job){call, call->batch, call->rows, call->channels},
+  return run_pieces(device, residual_gradient_piece,
+                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[]){call->gate_gradient, NULL});
 }

@@ -89,7 +89,16 @@ static void thin_by_transposing(const ac_product *p) {
   float sums[THIN * THIN_ROWS];
   for (int64_t first = 0; first < p->m; first += THIN_ROWS) {
     int64_t rows = AC_MIN(THIN_ROWS, p->m - first);
-    shallow_product(&(ac_product){p->n, rows, p->k, p->b, 1, p->b_row, p->a + first, p->a_column, sums, THIN_ROWS});
+    shallow_product(&(ac_product){.m = p->n,
+                                  .n = rows,
+                                  .k = p->k,
+                                  .a = p->b,
+                                  .a_row = 1,
+                                  .a_column = p->b_row,
+                                  .b = p->a + first,
+                                  .b_row = p->a_column,
+                                  .out = sums,
+                                  .out_row = THIN_ROWS});
     for (int64_t row = 0; row < rows; row++)
       for (int64_t column = 0; column < p->n; column++)
         finish_element(p, first + row, column, sums[column * THIN_ROWS + row]);

@@ -49,9 +49,10 @@ static bool run(reduce_job job) {
 
 bool AC_PER_ISA(reduce)(ac_device *device, const ac_reduce_call *call) {
   int64_t piece = AC_MAX(256, PIECE / call->inner), pieces = ac_divide_up(call->length, piece);
-  if (pieces == 1) return run((reduce_job){*call, piece, 1, call->dtype});
+  if (pieces == 1) return run((reduce_job){.call = *call, .piece = piece, .pieces = 1, .out_type = call->dtype});
   ac_scope scope = ac_scope_enter();
-  reduce_job first = {*call, piece, pieces, AC_FLOAT64}, second = {*call, pieces, 1, call->dtype};
+  reduce_job first = {.call = *call, .piece = piece, .pieces = pieces, .out_type = AC_FLOAT64},
+             second = {.call = *call, .piece = pieces, .pieces = 1, .out_type = call->dtype};
   first.call.factor = 1;
   second.call.in = first.call.out = ac_workspace(device, (size_t)(call->outer * pieces * call->inner) * sizeof(double));
   second.call.dtype = AC_FLOAT64;

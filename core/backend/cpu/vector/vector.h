@@ -83,7 +83,7 @@ AC_INLINE float ac_lane_sum(ac_vector vector) {
   union {
     ac_vector whole;
     quad quads[AC_LANES / 4];
-  } parts = {vector};
+  } parts = {.whole = vector};
   quad sum = parts.quads[0];
   for (int i = 1; i < AC_LANES / 4; i++) sum += parts.quads[i];
   return (sum[0] + sum[2]) + (sum[1] + sum[3]);
@@ -114,7 +114,7 @@ typedef struct {
 } ac_ahead;
 
 AC_INLINE void ac_ahead_add_rows(ac_ahead *ahead, const float *data, int64_t rows, int64_t columns, int64_t stride) {
-  ahead->arrays[ahead->count++] = (ac_ahead_array){data, rows, columns, stride};
+  ahead->arrays[ahead->count++] = (ac_ahead_array){.data = data, .rows = rows, .columns = columns, .stride = stride};
 }
 
 AC_INLINE void ac_ahead_add(ac_ahead *ahead, const float *data, int64_t floats) {

@@ -19,7 +19,7 @@ typedef struct {
 } patch;
 
 static tiling tiling_of(const ac_convolution_form *form) {
-  tiling t = {form->size[1], form->size[2]};
+  tiling t = {.height = form->size[1], .width = form->size[2]};
   int64_t rows = ac_divide_up(t.height, SIDE), columns = ac_divide_up(t.width, SIDE);
   t.across = ac_divide_up(columns, PATCH_COLUMNS);
   t.columns = ac_divide_up(columns, t.across);
@@ -32,8 +32,9 @@ static tiling tiling_of(const ac_convolution_form *form) {
 }
 
 static patch patch_at(const tiling *t, int64_t index) {
-  patch p = {index / t->across / t->down, index / t->across % t->down * t->rows * SIDE,
-             index % t->across * t->columns * SIDE};
+  patch p = {.sample = index / t->across / t->down,
+             .top = index / t->across % t->down * t->rows * SIDE,
+             .left = index % t->across * t->columns * SIDE};
   p.rows = AC_MIN(t->rows, ac_divide_up(t->height - p.top, SIDE));
   p.columns = AC_MIN(t->columns, ac_divide_up(t->width - p.left, SIDE));
   return p;
@@ -218,9 +219,16 @@ static void correlate_task(const void *context, int64_t group, void *scratch) {
   for (int64_t first = 0; first < job->outputs; first += PANEL) {
     int64_t width = panel_width(job, first);
     for (int64_t term = 0; term < TERMS; term++)
-      ac_cpu_product(&(ac_product){tiles, width, inputs, in_terms + term * whole_vectors(inputs), tile_pitch(inputs), 1,
-                                   job->weight_terms + (first * TERMS + term * width) * inputs, width,
-                                   out_terms + term * width, tile_pitch(width)});
+      ac_cpu_product(&(ac_product){.m = tiles,
+                                   .n = width,
+                                   .k = inputs,
+                                   .a = in_terms + term * whole_vectors(inputs),
+                                   .a_row = tile_pitch(inputs),
+                                   .a_column = 1,
+                                   .b = job->weight_terms + (first * TERMS + term * width) * inputs,
+                                   .b_row = width,
+                                   .out = out_terms + term * width,
+                                   .out_row = tile_pitch(width)});
     write_panel(job, group, first, out_terms);
   }
 }
@@ -236,11 +244,15 @@ static bool correlate(correlation job) {
 
 bool ac_winograd_forward(const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
-  return correlate((correlation){tiling_of(form),
-                                 {call->x, form->inputs, form->inputs, form->periodic, form->silu},
-                                 form->outputs,
-                                 call->weight,
-                                 call->bias,
+  return correlate((correlation){.tiles = tiling_of(form),
+                                 .in = {.data = call->x,
+                                        .channels = form->inputs,
+                                        .pitch = form->inputs,
+                                        .periodic = form->periodic,
+                                        .silu = form->silu},
+                                 .outputs = form->outputs,
+                                 .weight = call->weight,
+                                 .bias = call->bias,
                                  .out = call->y});
 }
 
@@ -282,9 +294,14 @@ static void part_task(const void *context, int64_t index, void *scratch) {
   const ac_convolution_form *form = &job->call->form;
   int64_t part = index % job->parts, block = index / job->parts;
   int64_t first_input = block / job->output_blocks * BLOCK, first_output = block % job->output_blocks * BLOCK;
-  field x = {job->call->x + first_input, AC_MIN(BLOCK, form->inputs - first_input), form->inputs, form->periodic,
-             form->silu};
-  field y = {job->call->y_gradient + first_output, AC_MIN(BLOCK, form->outputs - first_output), form->outputs};
+  field x = {.data = job->call->x + first_input,
+             .channels = AC_MIN(BLOCK, form->inputs - first_input),
+             .pitch = form->inputs,
+             .periodic = form->periodic,
+             .silu = form->silu};
+  field y = {.data = job->call->y_gradient + first_output,
+             .channels = AC_MIN(BLOCK, form->outputs - first_output),
+             .pitch = form->outputs};
   int64_t width = whole_vectors(y.channels), term_size = x.channels * width + 16;
   float *sums = scratch, *x_terms = sums + TERMS * term_size, *y_terms = x_terms + GROUP_TILES * tile_pitch(x.channels);
   float *strip = y_terms + GROUP_TILES * tile_pitch(y.channels),
@@ -296,10 +313,18 @@ static void part_task(const void *context, int64_t index, void *scratch) {
     spread(ac_winograd_output_gradient, SIDE, &y, &job->tiles, group, strip, y_terms);
     if (!first_input) sum_bias(job, group, first_output, y.channels, bias);
     for (int64_t term = 0; term < TERMS; term++)
-      ac_cpu_product(&(ac_product){x.channels, width, tiles, x_terms + term * whole_vectors(x.channels), 1,
-                                   tile_pitch(x.channels), y_terms + term * width, tile_pitch(width),
-                                   sums + term * term_size, width, NULL,
-                                   group > start ? sums + term * term_size : NULL});
+      ac_cpu_product(&(ac_product){.m = x.channels,
+                                   .n = width,
+                                   .k = tiles,
+                                   .a = x_terms + term * whole_vectors(x.channels),
+                                   .a_row = 1,
+                                   .a_column = tile_pitch(x.channels),
+                                   .b = y_terms + term * width,
+                                   .b_row = tile_pitch(width),
+                                   .out = sums + term * term_size,
+                                   .out_row = width,
+                                   .bias = NULL,
+                                   .addend = group > start ? sums + term * term_size : NULL});
   }
   for (int64_t input = 0; input < x.channels; input++)
     for (int64_t c = 0; c < width; c += AC_LANES)
@@ -325,12 +350,12 @@ static void total_task(const void *context, int64_t index, void *scratch) {
 
 static bool differentiate_weight(const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
-  weight_job job = {call,
-                    tiling_of(form),
-                    0,
-                    ac_divide_up(form->inputs, BLOCK),
-                    ac_divide_up(form->outputs, BLOCK),
-                    whole_vectors(form->outputs)};
+  weight_job job = {.call = call,
+                    .tiles = tiling_of(form),
+                    .parts = 0,
+                    .input_blocks = ac_divide_up(form->inputs, BLOCK),
+                    .output_blocks = ac_divide_up(form->outputs, BLOCK),
+                    .line = whole_vectors(form->outputs)};
   int64_t blocks = job.input_blocks * job.output_blocks;
   job.parts = AC_MIN(ac_divide_up(MOST_PARTS, blocks), ac_divide_up(job.tiles.groups, 2));
   int64_t inputs = AC_MIN(BLOCK, form->inputs), outputs = AC_MIN(BLOCK, job.line);
@@ -345,10 +370,14 @@ static bool differentiate_weight(const ac_convolve_call *call) {
 
 bool ac_winograd_backward(const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
-  correlation by_x = {tiling_of(form),    {call->y_gradient, form->outputs, form->outputs, form->periodic},
-                      form->inputs,       call->weight,
-                      .transposed = true, form->silu ? call->x : NULL,
-                      call->x_gradient};
+  correlation by_x = {
+      .tiles = tiling_of(form),
+      .in = {.data = call->y_gradient, .channels = form->outputs, .pitch = form->outputs, .periodic = form->periodic},
+      .outputs = form->inputs,
+      .weight = call->weight,
+      .transposed = true,
+      .silu_inputs = form->silu ? call->x : NULL,
+      .out = call->x_gradient};
   if (call->x_gradient && !correlate(by_x)) return false;
   return (!call->weight_gradient && !call->bias_gradient) || differentiate_weight(call);
 }
