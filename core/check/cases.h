@@ -83,7 +83,6 @@ typedef struct {
 #define AC_DEVICE_CASES(family, function)                                                                              \
   static const ac_case_family family##_cases = {.component = {.name = #family, .kind = "device cases"},                \
                                                 .add = function};                                                      \
-                                                .add = function};                                                      \
   AC_REGISTER(family##_cases)
 
 // On either side of a GPU's warp and block sizes.

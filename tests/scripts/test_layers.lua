@@ -3,7 +3,8 @@ local t = require "testing"
 
 t.test("layers point one way", function()
   local ranks, rank = {}, 0
-  for folders in t.read(t.root .. "/docs/architecture.md"):match("## Layers(.-)\nThe Lua package"):gmatch "\n| (`.-`) |" do
+  local layers = t.read(t.root .. "/docs/architecture.md"):match "## Layers(.-)\nThe Lua package"
+  for folders in layers:gmatch "\n| (`.-`) |" do
     rank = rank + 1
     for folder in folders:gmatch "`(.-)`" do
       ranks[folder] = rank
