@@ -6,7 +6,7 @@
 #include "core/backend/calls.h"
 
 // Raised whenever the table, a call's structure or the list of formulas changes.
-enum { AC_BACKEND_VERSION = 9 };
+enum { AC_BACKEND_VERSION = 10 };
 
 typedef struct ac_device ac_device;
 

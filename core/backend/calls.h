@@ -1,5 +1,6 @@
 // The arguments of the back end's kernels. Shapes and types are checked before a call is made. Pointers are device
 // addresses of dense row-major arrays, unless strides are given; strides count elements. No array is empty.
+// A call's `dtype` is the type of its operands, and lists those that every back end has kernels for.
 #ifndef AC_BACKEND_CALLS_H
 #define AC_BACKEND_CALLS_H
 
@@ -82,6 +83,7 @@ typedef struct {
 
 // Multiplies each of `lines` matrices [rows, inner] by that matrix, or by its transpose if it goes `to_points`.
 typedef struct {
+  ac_dtype dtype; // float32
   ac_dft_form form;
   int64_t lines, inner;
   const float *in;
@@ -124,6 +126,7 @@ typedef struct {
 
 // The backward pass works the layers out again from x, except for those that are kept.
 typedef struct {
+  ac_dtype dtype; // float32
   int64_t groups, rows;
   int layer_count;
   ac_dense_layer layers[AC_DENSE_LAYERS];
@@ -137,6 +140,7 @@ typedef struct {
 // A complex matrix product per Fourier mode. Spectra are planar, [batch, 2, modes, channels], real parts first.
 // The weight is [modes, inputs, outputs], interleaved. Either gradient may be NULL.
 typedef struct {
+  ac_dtype dtype; // float32
   int64_t batch, modes, inputs, outputs;
   const float *x, *weight, *y_gradient;
   float *y, *x_gradient, *weight_gradient;
@@ -153,6 +157,7 @@ typedef struct {
 
 // The weight is [outputs, inputs, 3 (axes times)]. The bias and each gradient that is written may be NULL.
 typedef struct {
+  ac_dtype dtype; // float32
   ac_convolution_form form;
   const float *x, *weight, *bias, *y_gradient;
   float *y, *x_gradient, *weight_gradient, *bias_gradient;
@@ -163,6 +168,7 @@ typedef struct {
 // y = (1 + scale) * (x - mean) / sqrt(variance + AC_NORM_EPSILON) + shift, along each row of x [batch, rows, channels].
 // The variance's divisor is channels - correction. Unless it `centers`, the mean is taken as 0.
 typedef struct {
+  ac_dtype dtype; // float32
   int64_t batch, rows, channels, correction, centers;
   const float *x, *scale, *shift, *y_gradient; // scale, shift and their gradients: [batch, channels], or all NULL
   float *y, *x_gradient, *scale_gradient, *shift_gradient;
@@ -170,6 +176,7 @@ typedef struct {
 
 // y = (x + gate * branch) / sqrt(1 + gate^2), for [batch, rows, channels] and a gate [batch, channels].
 typedef struct {
+  ac_dtype dtype; // float32
   int64_t batch, rows, channels;
   const float *x, *branch, *gate, *y_gradient;
   float *y, *x_gradient, *branch_gradient, *gate_gradient;
@@ -180,6 +187,7 @@ enum { AC_ATTENTION_AXES = 3 };
 // y_i = the sum over j of softmax_j(q_i . k_j / sqrt(width) - |query_places_i - key_places_j|^2) v_j, for each head.
 // With `normalize`, q and k are first divided by the root of their mean square plus AC_NORM_EPSILON.
 typedef struct {
+  ac_dtype dtype; // float32
   int64_t batch, tokens, heads, width, axes, normalize;
   const float *qkv;                       // [batch, tokens, 3, heads, width]
   const float *query_places, *key_places; // [heads, tokens, axes]; NULL if there are no axes

@@ -4,21 +4,43 @@
 
 static const struct {
   const char *name;
+  char kind;
   size_t bytes;
 } types[AC_DTYPES] = {
-    [AC_BOOL] = {"bool", 1},       [AC_UINT8] = {"uint8", 1},         [AC_INT16] = {"int16", 2},
-    [AC_UINT16] = {"uint16", 2},   [AC_INT32] = {"int32", 4},         [AC_INT64] = {"int64", 8},
-    [AC_FLOAT16] = {"float16", 2}, [AC_BFLOAT16] = {"bfloat16", 2},   [AC_FLOAT32] = {"float32", 4},
-    [AC_FLOAT64] = {"float64", 8}, [AC_COMPLEX64] = {"complex64", 8}, [AC_COMPLEX128] = {"complex128", 16},
+    [AC_BOOL] = {"bool", 'b', 1},           [AC_UINT8] = {"uint8", 'u', 1},
+    [AC_INT16] = {"int16", 'i', 2},         [AC_UINT16] = {"uint16", 'u', 2},
+    [AC_INT32] = {"int32", 'i', 4},         [AC_INT64] = {"int64", 'i', 8},
+    [AC_FLOAT16] = {"float16", 'f', 2},     [AC_BFLOAT16] = {"bfloat16", 'B', 2},
+    [AC_FLOAT32] = {"float32", 'f', 4},     [AC_FLOAT64] = {"float64", 'f', 8},
+    [AC_COMPLEX64] = {"complex64", 'c', 8}, [AC_COMPLEX128] = {"complex128", 'c', 16},
+    [AC_INT8] = {"int8", 'i', 1},           [AC_UINT32] = {"uint32", 'u', 4},
+    [AC_UINT64] = {"uint64", 'u', 8},
 };
 
 const char *ac_dtype_name(ac_dtype dtype) { return types[dtype].name; }
 
 size_t ac_dtype_bytes(ac_dtype dtype) { return types[dtype].bytes; }
 
+char ac_dtype_kind(ac_dtype dtype) { return types[dtype].kind; }
+
+bool ac_dtype_find(char kind, size_t bytes, ac_dtype *dtype) {
+  for (ac_dtype candidate = 0; candidate < AC_DTYPES; candidate++) {
+    if (types[candidate].kind != kind || types[candidate].bytes != bytes) continue;
+    *dtype = candidate;
+    return true;
+  }
+  return false;
+}
+
+ac_dtype ac_dtype_in_tensor(ac_dtype dtype) {
+  if (dtype == AC_INT8) return AC_INT16;
+  return dtype == AC_UINT32 || dtype == AC_UINT64 ? AC_INT64 : dtype;
+}
+
 bool ac_dtype_parse(const char *name, ac_dtype *dtype) {
-  int index = ac_names_find(AC_NAMES(types, AC_DTYPES), name);
-  if (index < 0) return ac_refuse("unknown dtype \"%s\"; %s", name, ac_names_suggest(AC_NAMES(types, AC_DTYPES), name));
+  int index = ac_names_find(AC_NAMES(types, AC_TENSOR_DTYPES), name);
+  if (index < 0)
+    return ac_refuse("unknown dtype \"%s\"; %s", name, ac_names_suggest(AC_NAMES(types, AC_TENSOR_DTYPES), name));
   *dtype = (ac_dtype)index;
   return true;
 }

@@ -40,10 +40,10 @@ static ac_value *copy_long_integers(ac_device *device, const int *settings) {
 
 static void add_cast_cases(ac_case_table *table) {
   ac_case_add(table, &(ac_case){.name = "copy of int64 above 2^53", .compute = copy_long_integers});
-  for (int from = 0; from < AC_DTYPES; from++) {
+  for (int from = 0; from < AC_TENSOR_DTYPES; from++) {
     const char *name = ac_dtype_name((ac_dtype)from);
     ac_case_add(table, &(ac_case){.name = ac_phrase("fill of %s", name), .settings = {from}, .compute = fill});
-    for (int to = ac_dtype_is_complex((ac_dtype)from) ? AC_COMPLEX64 : 0; to < AC_DTYPES; to++)
+    for (int to = ac_dtype_is_complex((ac_dtype)from) ? AC_COMPLEX64 : 0; to < AC_TENSOR_DTYPES; to++)
       ac_case_add(table, &(ac_case){.name = ac_phrase("cast of %s to %s", name, ac_dtype_name((ac_dtype)to)),
                                     .settings = {from, to},
                                     .compute = cast});
@@ -78,7 +78,7 @@ static void add_strided(ac_case_table *table, int dtype, int rows, int columns) 
 static void add_strided_cases(ac_case_table *table) {
   static const int sizes[] = AC_BOUNDARY_SIZES;
   for (int i = 0; i < AC_COUNT(sizes); i++) add_strided(table, AC_FLOAT32, sizes[i % 3], sizes[i]);
-  for (int dtype = 0; dtype < AC_DTYPES; dtype++) add_strided(table, dtype, 5, 53);
+  for (int dtype = 0; dtype < AC_TENSOR_DTYPES; dtype++) add_strided(table, dtype, 5, 53);
   add_strided(table, AC_FLOAT32, AC_BEYOND_GRID, 2);
 }
 AC_DEVICE_CASES(strided_copies, add_strided_cases)

@@ -17,14 +17,14 @@ struct ac_packed_frame {
 static ac_dtype plane_dtype(ac_packed_format format) { return format.bits ? ac_packed_dtype(format) : AC_FLOAT32; }
 
 size_t ac_packed_frame_width(const ac_packing *packing) {
-  bool narrow = packing && ac_stored_bytes(packing->type) <= 2 && packing->scale != 0;
-  return narrow ? ac_stored_bytes(packing->type) : sizeof(float);
+  bool narrow = packing && ac_dtype_bytes(packing->type) <= 2 && packing->scale != 0;
+  return narrow ? ac_dtype_bytes(packing->type) : sizeof(float);
 }
 
 // The fill is a stored value that the packing never decodes to a number. Without one, nothing can be missing.
 static ac_packed_format format_of(const ac_packing *packing) {
-  ac_packed_format format = {.bits = 8 * (int)ac_stored_bytes(packing->type),
-                             .is_signed = packing->type == AC_STORED_INT8 || packing->type == AC_STORED_INT16,
+  ac_packed_format format = {.bits = 8 * (int)ac_dtype_bytes(packing->type),
+                             .is_signed = ac_dtype_kind(packing->type) == 'i',
                              .scale = packing->scale,
                              .offset = packing->offset};
   bool below = (double)ac_packed_least(format) < packing->low;
@@ -87,8 +87,7 @@ static bool encode(ac_packed_format format, column from, void *out) {
 static ac_packed_format pack_plane(const ac_packing *packing, column from, void *out) {
   if (ac_packed_frame_width(packing) < sizeof(float)) {
     ac_packed_format format = format_of(packing);
-    if (packing->type == AC_STORED_INT8 && encode(shifted_to_unsigned(format), from, out))
-      return shifted_to_unsigned(format);
+    if (packing->type == AC_INT8 && encode(shifted_to_unsigned(format), from, out)) return shifted_to_unsigned(format);
     if (encode(format, from, out)) return format;
   }
   ac_convert(out, AC_FLOAT32, 1, from.values, AC_FLOAT32, from.step, from.points);

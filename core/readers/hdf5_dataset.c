@@ -31,9 +31,13 @@ typedef struct {
 static handle handles[MOST_OPEN];
 static int handle_count;
 
-static hid_t memory_type(ac_stored_type type) {
-  const hid_t types[] = {H5T_NATIVE_INT8,   H5T_NATIVE_UINT8, H5T_NATIVE_INT16,  H5T_NATIVE_UINT16, H5T_NATIVE_INT32,
-                         H5T_NATIVE_UINT32, H5T_NATIVE_INT64, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE};
+static hid_t memory_type(ac_dtype type) {
+  const hid_t types[AC_DTYPES] = {
+      [AC_INT8] = H5T_NATIVE_INT8,      [AC_UINT8] = H5T_NATIVE_UINT8,   [AC_INT16] = H5T_NATIVE_INT16,
+      [AC_UINT16] = H5T_NATIVE_UINT16,  [AC_INT32] = H5T_NATIVE_INT32,   [AC_UINT32] = H5T_NATIVE_UINT32,
+      [AC_INT64] = H5T_NATIVE_INT64,    [AC_UINT64] = H5T_NATIVE_UINT64, [AC_FLOAT32] = H5T_NATIVE_FLOAT,
+      [AC_FLOAT64] = H5T_NATIVE_DOUBLE,
+  };
   return types[type];
 }
 
@@ -74,7 +78,7 @@ static void destroy(void *object) {
 }
 
 static double chunk_bytes(const dataset *self) {
-  double bytes = (double)ac_stored_bytes(self->array.type);
+  double bytes = (double)ac_dtype_bytes(self->array.type);
   for (int i = 0; i < self->array.rank; i++) bytes *= (double)self->chunk[i];
   return self->array.rank ? bytes : 0;
 }
@@ -134,7 +138,7 @@ static bool read_by_library(const dataset *self, const int64_t *start, const int
 // been touched since it was described; the library then reads it, or says what is wrong.
 static bool read_directly(const dataset *self, const int64_t *start, const int64_t *extent, char *out) {
   const ac_stored_array *array = &self->array;
-  int64_t element = (int64_t)ac_stored_bytes(array->type), run = element, runs = 1;
+  int64_t element = (int64_t)ac_dtype_bytes(array->type), run = element, runs = 1;
   int outer = array->rank;
   for (bool whole = true; whole && outer > 0; run *= extent[outer])
     outer--, whole = extent[outer] == array->shape[outer];
@@ -171,13 +175,10 @@ static bool read_box(ac_stored_array *array, const int64_t *start, const int64_t
 static bool find_type(hid_t type, ac_stored_array *array) {
   H5T_class_t kind = H5Tget_class(type);
   size_t bytes = H5Tget_size(type);
-  array->type = bytes <= 4 ? AC_STORED_FLOAT32 : AC_STORED_FLOAT64;
+  array->type = bytes <= 4 ? AC_FLOAT32 : AC_FLOAT64;
   if (kind == H5T_INTEGER) {
-    array->type = bytes == 1   ? AC_STORED_INT8
-                  : bytes == 2 ? AC_STORED_INT16
-                  : bytes <= 4 ? AC_STORED_INT32
-                               : AC_STORED_INT64;
-    array->type += H5Tget_sign(type) == H5T_SGN_NONE; // each unsigned type follows its signed one
+    size_t standard_bytes = bytes == 1 || bytes == 2 ? bytes : bytes <= 4 ? 4 : 8;
+    ac_dtype_find(H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', standard_bytes, &array->type);
   }
   return kind == H5T_INTEGER || kind == H5T_FLOAT ||
          ac_refuse("%s holds %s, not real numbers; store it as floats or integers", array->name,

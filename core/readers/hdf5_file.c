@@ -100,7 +100,7 @@ double *ac_hdf5_coordinates(ac_stored_array *array) {
                      ac_stored_array_describe(array));
   double *values = ac_array_new(count, sizeof *values);
   if (!values) return NULL;
-  if (array->type == AC_STORED_FLOAT64) return array->read(array, start, extent, values) ? values : NULL;
+  if (array->type == AC_FLOAT64) return array->read(array, start, extent, values) ? values : NULL;
   float *narrow = ac_array_new(count, sizeof *narrow);
   if (!narrow || !ac_stored_array_read(array, NULL, start, extent, narrow)) return NULL;
   for (int64_t i = 0; i < count; i++) values[i] = narrow[i];

@@ -102,10 +102,10 @@ static bool read_numbers(int file, int variable, const char *attribute, numbers 
 }
 
 // An attribute in the variable's stored type. One that the type cannot hold counts as absent.
-static bool read_stored(int file, int variable, const char *attribute, ac_stored_type type, bool reinterpreted,
+static bool read_stored(int file, int variable, const char *attribute, ac_dtype type, bool reinterpreted,
                         numbers *out) {
   if (!read_numbers(file, variable, attribute, out)) return false;
-  double span = ldexp(1, 8 * (int)ac_stored_bytes(type));
+  double span = ldexp(1, 8 * (int)ac_dtype_bytes(type));
   for (size_t i = 0; i < out->count; i++) {
     if (reinterpreted && out->values[i] < 0 && out->values[i] >= -span / 2) out->values[i] += span;
     if (!ac_stored_represent(type, &out->values[i])) *out = (numbers){0};
@@ -125,7 +125,7 @@ static bool read_factor(int file, int variable, const char *attribute, double *f
 
 // Older NCEP files give a packed field's bounds in physical units, as floats. Those would mask real values.
 static bool is_physical(const numbers *bounds, const ac_packing *packing) {
-  bool physical = (bounds->type == NC_FLOAT || bounds->type == NC_DOUBLE) && ac_stored_bytes(packing->type) <= 2 &&
+  bool physical = (bounds->type == NC_FLOAT || bounds->type == NC_DOUBLE) && ac_dtype_bytes(packing->type) <= 2 &&
                   packing->scale != 1;
   for (size_t i = 0; physical && i < bounds->count; i++) {
     double stored = round((bounds->values[i] - packing->offset) / packing->scale);
@@ -137,19 +137,19 @@ static bool is_physical(const numbers *bounds, const ac_packing *packing) {
 bool ac_netcdf_packing(int file, int variable, ac_packing *packing) {
   static const struct {
     nc_type type;
-    ac_stored_type stored, as_unsigned;
+    ac_dtype stored, as_unsigned;
     double fill; // bytes have none
   } types[] = {
-      {.type = NC_BYTE, .stored = AC_STORED_INT8, .as_unsigned = AC_STORED_UINT8, .fill = NAN},
-      {.type = NC_UBYTE, .stored = AC_STORED_UINT8, .as_unsigned = AC_STORED_UINT8, .fill = NAN},
-      {.type = NC_SHORT, .stored = AC_STORED_INT16, .as_unsigned = AC_STORED_UINT16, .fill = NC_FILL_SHORT},
-      {.type = NC_USHORT, .stored = AC_STORED_UINT16, .as_unsigned = AC_STORED_UINT16, .fill = NC_FILL_USHORT},
-      {.type = NC_INT, .stored = AC_STORED_INT32, .as_unsigned = AC_STORED_UINT32, .fill = NC_FILL_INT},
-      {.type = NC_UINT, .stored = AC_STORED_UINT32, .as_unsigned = AC_STORED_UINT32, .fill = NC_FILL_UINT},
-      {.type = NC_INT64, .stored = AC_STORED_INT64, .as_unsigned = AC_STORED_UINT64, .fill = (double)NC_FILL_INT64},
-      {.type = NC_UINT64, .stored = AC_STORED_UINT64, .as_unsigned = AC_STORED_UINT64, .fill = (double)NC_FILL_UINT64},
-      {.type = NC_FLOAT, .stored = AC_STORED_FLOAT32, .as_unsigned = AC_STORED_FLOAT32, .fill = NC_FILL_FLOAT},
-      {.type = NC_DOUBLE, .stored = AC_STORED_FLOAT64, .as_unsigned = AC_STORED_FLOAT64, .fill = NC_FILL_DOUBLE},
+      {.type = NC_BYTE, .stored = AC_INT8, .as_unsigned = AC_UINT8, .fill = NAN},
+      {.type = NC_UBYTE, .stored = AC_UINT8, .as_unsigned = AC_UINT8, .fill = NAN},
+      {.type = NC_SHORT, .stored = AC_INT16, .as_unsigned = AC_UINT16, .fill = NC_FILL_SHORT},
+      {.type = NC_USHORT, .stored = AC_UINT16, .as_unsigned = AC_UINT16, .fill = NC_FILL_USHORT},
+      {.type = NC_INT, .stored = AC_INT32, .as_unsigned = AC_UINT32, .fill = NC_FILL_INT},
+      {.type = NC_UINT, .stored = AC_UINT32, .as_unsigned = AC_UINT32, .fill = NC_FILL_UINT},
+      {.type = NC_INT64, .stored = AC_INT64, .as_unsigned = AC_UINT64, .fill = (double)NC_FILL_INT64},
+      {.type = NC_UINT64, .stored = AC_UINT64, .as_unsigned = AC_UINT64, .fill = (double)NC_FILL_UINT64},
+      {.type = NC_FLOAT, .stored = AC_FLOAT32, .as_unsigned = AC_FLOAT32, .fill = NC_FILL_FLOAT},
+      {.type = NC_DOUBLE, .stored = AC_FLOAT64, .as_unsigned = AC_FLOAT64, .fill = NC_FILL_DOUBLE},
   };
   nc_type type;
   if (!ac_netcdf_check(nc_inq_vartype(file, variable, &type))) return false;
@@ -161,7 +161,7 @@ bool ac_netcdf_packing(int file, int variable, ac_packing *packing) {
     return ac_refuse("its type is %s, which is not a real number; leave it out by listing data.fields", name);
   }
   bool is_unsigned = strcasecmp(ac_netcdf_text(file, variable, "_Unsigned"), "true") == 0;
-  ac_stored_type stored = is_unsigned ? types[t].as_unsigned : types[t].stored;
+  ac_dtype stored = is_unsigned ? types[t].as_unsigned : types[t].stored;
   bool reinterpreted = stored != types[t].stored;
   *packing = ac_packing_plain(stored);
 
@@ -194,10 +194,9 @@ double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const
   if (!values || !ac_netcdf_packing(file, variable, &packing) ||
       !ac_netcdf_check(nc_get_vara_double(file, variable, start, count, values)))
     return ac_explain("the coordinate %s", name);
-  bool is_unsigned = packing.type == AC_STORED_UINT8 || packing.type == AC_STORED_UINT16 ||
-                     packing.type == AC_STORED_UINT32 || packing.type == AC_STORED_UINT64;
+  bool is_unsigned = ac_dtype_kind(packing.type) == 'u';
   for (size_t i = 0; i < total; i++) {
-    if (is_unsigned && values[i] < 0) values[i] += ldexp(1, 8 * (int)ac_stored_bytes(packing.type));
+    if (is_unsigned && values[i] < 0) values[i] += ldexp(1, 8 * (int)ac_dtype_bytes(packing.type));
     bool missing = !isfinite(values[i]);
     for (int m = 0; m < packing.missing_count; m++) missing = missing || values[i] == packing.missing[m];
     if (missing)

@@ -87,7 +87,7 @@ void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_channel *channel, doub
   int storage = NC_CONTIGUOUS;
   size_t chunk[AC_NETCDF_MAX_RANK];
   if (nc_inq_var_chunking(file->id, variable->id, &storage, chunk) != NC_NOERR || storage != NC_CHUNKED) return;
-  double chunk_bytes = (double)ac_stored_bytes(variable->packing.type), all = 1, under_frame = 1, slots = 1;
+  double chunk_bytes = (double)ac_dtype_bytes(variable->packing.type), all = 1, under_frame = 1, slots = 1;
   for (int i = 0; i < variable->rank; i++) {
     double chunks = ceil((double)variable->sizes[i] / (double)chunk[i]);
     chunk_bytes *= (double)chunk[i];
@@ -163,7 +163,7 @@ static bool read_block(const ac_netcdf_file *file, const ac_netcdf_channel *chan
     count[variable->space[axis]] = (size_t)file->box.size[axis];
     total *= file->box.size[axis];
   }
-  void *stored = ac_array_new(total, ac_stored_bytes(variable->packing.type));
+  void *stored = ac_array_new(total, ac_dtype_bytes(variable->packing.type));
   float *values = ac_array_new(total, sizeof *values);
   if (!stored || !values || !fetch_stored(file->id, variable, start, count, stored)) return false;
   ac_packing_decode(&variable->packing, stored, total, values);

@@ -17,7 +17,11 @@ typedef struct {
 static ac_stored_array *describe(const char *name, ac_byte_source source, ac_region *region) {
   ac_npy_header header;
   if (!region || !ac_npy_header_read(source, region->bytes, &header)) return NULL;
-  ac_strided array = {.region = region, .element = header.element, .shape = header.shape, .offset = header.data_offset};
+  ac_strided array = {.region = region,
+                      .dtype = header.dtype,
+                      .big_endian = header.big_endian,
+                      .shape = header.shape,
+                      .offset = header.data_offset};
   int rank = header.shape.ndim, reversed[AC_MAX_AXES] = {0};
   for (int i = 0; i < rank; i++) reversed[i] = rank - 1 - i;
   ac_dense_strides(rank, header.shape.size, header.fortran_order ? reversed : NULL, array.strides);

@@ -34,7 +34,7 @@ static bool put_names(hid_t object, const char *name, ac_names names) {
   return strings && put_strings(object, name, names.count, strings);
 }
 
-static hid_t boolean_type(void) { return ac_hdf5_type_of(ac_element_of(AC_BOOL)); }
+static hid_t boolean_type(void) { return ac_hdf5_type_of(AC_BOOL); }
 
 static bool put_flags(hid_t object, bool by_sample, bool by_time) {
   return put(object, "sample_varying", boolean_type(), ONE, &by_sample) &&

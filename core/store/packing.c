@@ -1,26 +1,37 @@
 #include "core/store/packing.h"
 
-#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
-#define DESCRIBE(name, type, least, greatest) {sizeof(type), (double)(least), (double)(greatest)},
-static const struct {
-  size_t bytes;
-  double least, greatest;
-} types[] = {AC_STORED_TYPES(DESCRIBE)};
+// The types that can be decoded, with their C types.
+#define PACKED_TYPES(X)                                                                                                \
+  X(AC_INT8, int8_t)                                                                                                   \
+  X(AC_UINT8, uint8_t)                                                                                                 \
+  X(AC_INT16, int16_t)                                                                                                 \
+  X(AC_UINT16, uint16_t)                                                                                               \
+  X(AC_INT32, int32_t)                                                                                                 \
+  X(AC_UINT32, uint32_t)                                                                                               \
+  X(AC_INT64, int64_t)                                                                                                 \
+  X(AC_UINT64, uint64_t)                                                                                               \
+  X(AC_FLOAT32, float)                                                                                                 \
+  X(AC_FLOAT64, double)
 
-size_t ac_stored_bytes(ac_stored_type type) { return types[type].bytes; }
+static bool integer_holds(ac_dtype type, double value) {
+  double span = ldexp(1, 8 * (int)ac_dtype_bytes(type));
+  double least = ac_dtype_kind(type) == 'i' ? -span / 2 : 0;
+  double greatest = least + span - 1;
+  return value == floor(value) && value >= least && value <= greatest;
+}
 
-bool ac_stored_represent(ac_stored_type type, double *value) {
-  if (type == AC_STORED_FLOAT64) return true;
-  if (type != AC_STORED_FLOAT32)
-    return *value == floor(*value) && *value >= types[type].least && *value <= types[type].greatest;
+bool ac_stored_represent(ac_dtype type, double *value) {
+  if (type == AC_FLOAT64) return true;
+  if (type != AC_FLOAT32) return integer_holds(type, *value);
   if (isinf((float)*value) && !isinf(*value)) return false;
   *value = (float)*value;
   return true;
 }
 
-ac_packing ac_packing_plain(ac_stored_type type) {
+ac_packing ac_packing_plain(ac_dtype type) {
   return (ac_packing){.type = type, .scale = 1, .low = -INFINITY, .high = INFINITY};
 }
 
@@ -49,8 +60,8 @@ bool ac_packing_configure(ac_packing *packing, const ac_value *data) {
 }
 
 // One pass per missing value keeps every loop free of branches, so that the compiler vectorises it.
-#define DECODE(name, type, least, greatest)                                                                            \
-  case AC_STORED_##name: {                                                                                             \
+#define DECODE(dtype, type)                                                                                            \
+  case dtype: {                                                                                                        \
     const type *values = stored;                                                                                       \
     for (int64_t i = 0; i < count; i++) out[i] = (float)((double)values[i] * scale + offset);                          \
     if (bounded)                                                                                                       \
@@ -64,5 +75,8 @@ bool ac_packing_configure(ac_packing *packing, const ac_value *data) {
 void ac_packing_decode(const ac_packing *packing, const void *stored, int64_t count, float *out) {
   double scale = packing->scale, offset = packing->offset, low = packing->low, high = packing->high;
   bool bounded = low > -INFINITY || high < INFINITY;
-  switch (packing->type) { AC_STORED_TYPES(DECODE) }
+  switch (packing->type) {
+    PACKED_TYPES(DECODE)
+  default: abort(); // no reader delivers another type
+  }
 }

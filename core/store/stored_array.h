@@ -16,7 +16,7 @@ typedef struct ac_stored_array {
   const char *name; // within the file; empty for a file that is one bare array
   int rank;
   int64_t shape[AC_MAX_STORED_RANK];
-  ac_stored_type type; // of what `read` delivers: booleans come as uint8, and 16-bit floats as float32
+  ac_dtype type; // of what `read` delivers: booleans come as uint8, and 16-bit floats as float32
   // Reads a box that is not empty and lies inside the shape, in C order and the machine's byte order. It runs in a
   // scope of its own, and the caller adds the file's name to a failure.
   bool (*read)(struct ac_stored_array *array, const int64_t *start, const int64_t *extent, void *out);

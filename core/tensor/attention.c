@@ -54,7 +54,8 @@ static ac_tensor *plain(ac_tensor *qkv, ac_attention_terms terms) {
 
 static ac_tensor *fused(ac_tensor *qkv, ac_attention_terms terms) {
   ac_shape shape = qkv->shape;
-  ac_attention_call call = {.batch = shape.size[0],
+  ac_attention_call call = {.dtype = AC_FLOAT32,
+                            .batch = shape.size[0],
                             .tokens = shape.size[1],
                             .heads = shape.size[3],
                             .width = shape.size[4],

@@ -4,7 +4,8 @@
 enum { X, WEIGHT, BIAS, INPUTS };
 
 static void convolve_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
-  ac_convolve_call call = {.form = *(const ac_convolution_form *)node->attributes,
+  ac_convolve_call call = {.dtype = AC_FLOAT32,
+                           .form = *(const ac_convolution_form *)node->attributes,
                            .x = node->inputs[X].saved->data,
                            .weight = node->inputs[WEIGHT].saved->data};
   float **slots[INPUTS] = {&call.x_gradient, &call.weight_gradient, &call.bias_gradient};
@@ -65,7 +66,8 @@ static ac_tensor *fused(ac_tensor *x, const ac_convolution *layer, int axes) {
     if (!(inputs[i] = ac_contiguous(ac_cast(inputs[i], AC_FLOAT32)))) return NULL;
   ac_tensor *y = ac_empty(shape, AC_FLOAT32, x->device);
   if (!y) return NULL;
-  ac_convolve_call call = {.form = form,
+  ac_convolve_call call = {.dtype = AC_FLOAT32,
+                           .form = form,
                            .x = inputs[X]->data,
                            .weight = inputs[WEIGHT]->data,
                            .bias = layer->bias ? inputs[BIAS]->data : NULL,

@@ -130,7 +130,7 @@ static bool settle_synthesis(const ac_tensor *x, ac_layer *layer, bool fusable) 
 
 static ac_tensor *dense(ac_tensor *x, const ac_layer *layers, int count) {
   ac_tensor *inputs[MOST_INPUTS] = {x};
-  ac_dense_call call = {.groups = 1, .layer_count = count};
+  ac_dense_call call = {.dtype = AC_FLOAT32, .groups = 1, .layer_count = count};
   int64_t width = x->shape.size[x->shape.ndim - 1];
   bool fusable = can_fuse(x, layers, count);
   for (int s = 0; s < count; s++) {

@@ -55,7 +55,7 @@ static void dft_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **g
 AC_OP(dft, dft_backward)
 
 static ac_tensor *transform(const ac_dft *dft, ac_tensor *x, int64_t lines) {
-  ac_dft_call call = {.form = dft->form, .lines = lines, .to_points = dft->to_points};
+  ac_dft_call call = {.dtype = AC_FLOAT32, .form = dft->form, .lines = lines, .to_points = dft->to_points};
   int64_t rows = ac_dft_rows(&call, false);
   if (lines < 1 || !ac_tensor_count(x) || ac_tensor_count(x) % (lines * rows))
     return ac_refuse("dft: %s is not %lld lines of %lld rows", ac_tensor_text(x), (long long)lines, (long long)rows);

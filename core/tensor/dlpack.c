@@ -5,7 +5,7 @@
 
 enum { BOOL_CODE = 6 }; // kDLBool, which headers before DLPack 0.8 lack
 
-static const uint8_t codes[AC_DTYPES] = {
+static const uint8_t codes[AC_TENSOR_DTYPES] = {
     [AC_BOOL] = BOOL_CODE,   [AC_UINT8] = kDLUInt,    [AC_INT16] = kDLInt,         [AC_UINT16] = kDLUInt,
     [AC_INT32] = kDLInt,     [AC_INT64] = kDLInt,     [AC_FLOAT16] = kDLFloat,     [AC_BFLOAT16] = kDLBfloat,
     [AC_FLOAT32] = kDLFloat, [AC_FLOAT64] = kDLFloat, [AC_COMPLEX64] = kDLComplex, [AC_COMPLEX128] = kDLComplex};
@@ -49,7 +49,7 @@ static bool read_dtype(DLDataType given, ac_dtype *dtype) {
   static const char *const families[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
   if (given.lanes != 1)
     return ac_refuse("its elements are vectors of %d lanes; describe the lanes as a last axis", given.lanes);
-  for (*dtype = 0; *dtype < AC_DTYPES; ++*dtype)
+  for (*dtype = 0; *dtype < AC_TENSOR_DTYPES; ++*dtype)
     if (codes[*dtype] == given.code && describe_dtype(*dtype).bits == given.bits) return true;
   const char *name = given.code < AC_COUNT(families) ? ac_phrase("%s%d", families[given.code], given.bits)
                                                      : ac_phrase("of code %d with %d bits", given.code, given.bits);

@@ -2,7 +2,8 @@
 #include "core/tensor/ops.h"
 
 static ac_mix_call describe(const ac_tensor *x, const ac_tensor *weight) {
-  return (ac_mix_call){.batch = x->shape.size[0],
+  return (ac_mix_call){.dtype = AC_FLOAT32,
+                       .batch = x->shape.size[0],
                        .modes = x->shape.size[2],
                        .inputs = x->shape.size[3],
                        .outputs = weight->shape.size[2],

@@ -99,7 +99,8 @@ static ac_tensor *normalize(ac_tensor *x, ac_norm norm, ac_tensor *scale, ac_ten
   ac_tensor *inputs[] = {x, scale, shift};
   int count = scale ? INPUTS : 1;
   if (norm.groups || any_in_double(inputs, count)) return plain_norm(x, norm, scale, shift);
-  ac_normalize_call call = {.batch = size[0],
+  ac_normalize_call call = {.dtype = AC_FLOAT32,
+                            .batch = size[0],
                             .rows = size[1],
                             .channels = size[2],
                             .correction = norm.correction,
@@ -121,7 +122,8 @@ static ac_tensor *gated_residual(ac_tensor *x, ac_tensor *branch, ac_tensor *gat
   ac_tensor *inputs[] = {x, branch, gate};
   if (any_in_double(inputs, INPUTS))
     return ac_divide(ac_add(x, ac_multiply(gate, branch)), ac_sqrt(ac_add_number(ac_multiply(gate, gate), 1)));
-  ac_residual_call call = {.batch = x->shape.size[0], .rows = x->shape.size[1], .channels = x->shape.size[2]};
+  ac_residual_call call = {
+      .dtype = AC_FLOAT32, .batch = x->shape.size[0], .rows = x->shape.size[1], .channels = x->shape.size[2]};
   ac_tensor *y = begin_call(inputs, INPUTS, (const float **[]){&call.x, &call.branch, &call.gate}, &call.y);
   if (!y || !AC_RUN(y->device, residual_forward, &call)) return NULL;
   return ac_tape_record(&gated_residual_op, y,

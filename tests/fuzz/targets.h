@@ -26,7 +26,8 @@ static bool fuzz_pickle(const char *bytes, size_t count) {
     const ac_pickled_tensor *x = &found->tensors[i];
     int64_t last = x->offset;
     for (int axis = 0; axis < x->shape.ndim; axis++) last += (x->shape.size[axis] - 1) * x->strides[axis];
-    if (ac_shape_count(x->shape) && (last < 0 || (last + 1) * x->element.bytes > x->storage_bytes)) abort();
+    if (ac_shape_count(x->shape) && (last < 0 || (last + 1) * (int64_t)ac_dtype_bytes(x->dtype) > x->storage_bytes))
+      abort();
   }
   return found;
 }

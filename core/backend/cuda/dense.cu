@@ -103,7 +103,7 @@ static float *activations(ac_device *device, const ac_dense_call *call, int64_t 
 static bool transform_addend(ac_device *device, const ac_dense_call *call, const float *in, float *out,
                              bool to_points) {
   int64_t lines = call->groups * call->rows / call->synthesis.points;
-  ac_dft_call dft = {call->synthesis, lines, call->layers->outputs, in, out, to_points};
+  ac_dft_call dft = {call->dtype, call->synthesis, lines, call->layers->outputs, in, out, to_points};
   return in && out && ac_cuda_dft(device, &dft);
 }
 

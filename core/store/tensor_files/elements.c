@@ -7,25 +7,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensor files are written straight from memory");
 
-ac_element ac_element_of(ac_dtype dtype) {
-  static const char kinds[AC_DTYPES] = {
-      [AC_BOOL] = 'b',    [AC_UINT8] = 'u',   [AC_INT16] = 'i',     [AC_UINT16] = 'u',
-      [AC_INT32] = 'i',   [AC_INT64] = 'i',   [AC_FLOAT16] = 'f',   [AC_BFLOAT16] = 'B',
-      [AC_FLOAT32] = 'f', [AC_FLOAT64] = 'f', [AC_COMPLEX64] = 'c', [AC_COMPLEX128] = 'c',
-  };
-  return (ac_element){.kind = kinds[dtype], .bytes = (int)ac_dtype_bytes(dtype)};
-}
-
-ac_dtype ac_element_dtype(ac_element element) {
-  if (element.kind == 'i' && element.bytes == 1) return AC_INT16;
-  if (element.kind == 'u' && (element.bytes == 4 || element.bytes == 8)) return AC_INT64;
-  for (ac_dtype dtype = 0; dtype < AC_DTYPES; dtype++)
-    if (ac_element_of(dtype).kind == element.kind && ac_element_of(dtype).bytes == element.bytes) return dtype;
-  return AC_DTYPES;
-}
-
-int64_t ac_elements_bytes(ac_element element, ac_shape shape) {
-  if (ac_shape_check(shape)) return ac_shape_count(shape) * element.bytes;
+int64_t ac_elements_bytes(ac_dtype dtype, ac_shape shape) {
+  if (ac_shape_check(shape)) return ac_shape_count(shape) * (int64_t)ac_dtype_bytes(dtype);
   ac_error_set(AC_REFUSED, "%s; %s", ac_error_message(),
                shape.ndim > AC_MAX_AXES ? "save it with fewer" : AC_IF_DAMAGED);
   return -1;
@@ -51,20 +34,20 @@ static void widen(unsigned char *data, int64_t count, size_t bytes, bool is_sign
   }
 }
 
-void ac_elements_normalise(ac_element element, void *data, int64_t count) {
+void ac_elements_normalise(ac_dtype dtype, bool big_endian, void *data, int64_t count) {
   unsigned char *bytes = data;
-  int parts = element.kind == 'c' ? 2 : 1;
-  if (element.big_endian) reverse_each(bytes, count * parts, element.bytes / parts);
-  if (element.kind == 'b')
+  int parts = ac_dtype_is_complex(dtype) ? 2 : 1;
+  if (big_endian) reverse_each(bytes, count * parts, (int)ac_dtype_bytes(dtype) / parts);
+  if (dtype == AC_BOOL)
     for (int64_t i = 0; i < count; i++) bytes[i] = bytes[i] != 0;
 }
 
-bool ac_elements_decode(ac_element element, void *data, int64_t count) {
+bool ac_elements_decode(ac_dtype dtype, bool big_endian, void *data, int64_t count) {
   unsigned char *bytes = data;
-  ac_elements_normalise(element, data, count);
-  if (element.kind == 'i' && element.bytes == 1) widen(bytes, count, 1, true);
-  if (element.kind == 'u' && element.bytes == 4) widen(bytes, count, 4, false);
-  if (element.kind == 'u' && element.bytes == 8)
+  ac_elements_normalise(dtype, big_endian, data, count);
+  if (dtype == AC_INT8) widen(bytes, count, 1, true);
+  if (dtype == AC_UINT32) widen(bytes, count, 4, false);
+  if (dtype == AC_UINT64)
     for (int64_t i = 0; i < count; i++)
       if (bytes[8 * i + 7] >= 0x80)
         return ac_refuse("it holds a uint64 that does not fit in int64; save it as int64 or float64");
@@ -79,10 +62,10 @@ static bool read_stream(void *stream, void *to, int64_t bytes) {
 
 ac_byte_source ac_byte_source_of(ac_input *input) { return (ac_byte_source){read_stream, input->stream}; }
 
-ac_tensor *ac_elements_read(ac_byte_source source, ac_element element, ac_shape shape) {
-  ac_tensor *x = ac_empty(shape, ac_element_dtype(element), ac_cpu());
-  if (!x || !source.read(source.context, x->data, ac_tensor_count(x) * element.bytes)) return NULL;
-  return ac_elements_decode(element, x->data, ac_tensor_count(x)) ? x : NULL;
+ac_tensor *ac_elements_read(ac_byte_source source, ac_dtype dtype, bool big_endian, ac_shape shape) {
+  ac_tensor *x = ac_empty(shape, ac_dtype_in_tensor(dtype), ac_cpu());
+  if (!x || !source.read(source.context, x->data, ac_tensor_count(x) * (int64_t)ac_dtype_bytes(dtype))) return NULL;
+  return ac_elements_decode(dtype, big_endian, x->data, ac_tensor_count(x)) ? x : NULL;
 }
 
 bool ac_elements_write(ac_draft *draft, const ac_tensor *x) {

@@ -69,13 +69,13 @@ static ac_value *read_string(hid_t attribute, hid_t type) {
   return ac_value_string(text);
 }
 
-static ac_value *read_number(hid_t attribute, ac_element element) {
-  if (element.kind == 'f' || element.kind == 'B') {
+static ac_value *read_number(hid_t attribute, ac_dtype dtype) {
+  if (!ac_dtype_is_integer(dtype)) {
     double number = 0;
     return H5Aread(attribute, H5T_NATIVE_DOUBLE, &number) >= 0 ? ac_value_number(number) : ac_hdf5_refuse();
   }
   int64_t integer = 0;
-  bool is_unsigned = element.kind == 'u';
+  bool is_unsigned = ac_dtype_kind(dtype) == 'u';
   if (H5Aread(attribute, is_unsigned ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64, &integer) < 0) return ac_hdf5_refuse();
   return is_unsigned && integer < 0 ? ac_value_number((double)(uint64_t)integer) : ac_value_integer(integer);
 }
@@ -88,8 +88,9 @@ static bool read_attribute(hid_t file, const char *name, ac_value *table) {
   // netCDF stores a scalar as an array of one.
   if (H5Sget_simple_extent_npoints(space) != 1) return true;
   if (H5Tget_class(type) == H5T_STRING) return ac_value_set(table, name, read_string(attribute, type));
-  ac_element element = ac_hdf5_element_of(type);
-  return !element.bytes || element.kind == 'c' || ac_value_set(table, name, read_number(attribute, element));
+  ac_dtype dtype;
+  if (!ac_hdf5_dtype_of(type, &dtype) || ac_dtype_is_complex(dtype)) return true;
+  return ac_value_set(table, name, read_number(attribute, dtype));
 }
 
 static herr_t note_name(hid_t file, const char *name, const H5A_info_t *info, void *names) {

@@ -10,9 +10,10 @@
 #define ac_hdf5_fail() ac_fail("HDF5 failed: %s", ac_hdf5_reason())
 
 // Types, with h5py's conventions for bool, complex numbers and float16 (hdf5_types.c). Negative on failure.
-hid_t ac_hdf5_type_of(ac_element element);
-// The elements to read a stored type as. `kind` is 0 if it is not numeric; a numeric one may still have no dtype.
-ac_element ac_hdf5_element_of(hid_t type);
+hid_t ac_hdf5_type_of(ac_dtype dtype);
+bool ac_hdf5_is_numeric(hid_t type);
+// The dtype to read a stored type as. False, without an error, if it has none, as a numeric one may.
+bool ac_hdf5_dtype_of(hid_t type, ac_dtype *dtype);
 
 // HDF5's own checksums leave two gaps, which an attribute of this name closes (hdf5_checksum.c). The index of a
 // dataset's chunks has none, and a wrong address there that leads to zeros passes Fletcher's check. Nor has an

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
   hid_t id, type, space, creation;
-  ac_element element;
+  ac_dtype dtype;
   ac_shape shape;
 } dataset;
 
@@ -70,23 +70,23 @@ static bool read_shape(dataset *set) {
   if (set->shape.ndim < 0) return ac_hdf5_refuse();
   for (int i = 0; i < AC_MIN(set->shape.ndim, AC_MAX_AXES); i++)
     set->shape.size[i] = (int64_t)AC_MIN(sizes[i], (hsize_t)INT64_MAX);
-  return ac_elements_bytes(set->element, set->shape) >= 0;
+  return ac_elements_bytes(set->dtype, set->shape) >= 0;
 }
 
 static ac_tensor *read_elements(const open_file *file, dataset *set) {
-  ac_dtype dtype = ac_element_dtype(set->element);
-  if (dtype == AC_DTYPES)
+  if (!ac_hdf5_dtype_of(set->type, &set->dtype))
     return ac_refuse("no tensor holds its numbers of %zu bytes; save them in a standard type of up to 64 bits",
                      H5Tget_size(set->type));
   if (!read_shape(set)) return NULL;
   int64_t count = ac_shape_count(set->shape);
-  ac_tensor *x = !count || check_storage(file, set) ? ac_empty(set->shape, dtype, ac_cpu()) : NULL;
+  ac_tensor *x =
+      !count || check_storage(file, set) ? ac_empty(set->shape, ac_dtype_in_tensor(set->dtype), ac_cpu()) : NULL;
   if (!x || !count) return x;
   memset(x->data, 0, ac_tensor_bytes(x)); // HDF5 skips unwritten parts that have no fill value
-  hid_t type = set->element.kind == 'b' ? set->type : ac_hdf5_type_of(set->element);
+  hid_t type = set->dtype == AC_BOOL ? set->type : ac_hdf5_type_of(set->dtype);
   if (H5Dread(set->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, x->data) < 0) return ac_hdf5_refuse();
-  bool sound = ac_checksum_verify(set->id, x->data, (size_t)(count * set->element.bytes));
-  return sound && ac_elements_decode(set->element, x->data, count) ? x : NULL;
+  bool sound = ac_checksum_verify(set->id, x->data, (size_t)count * ac_dtype_bytes(set->dtype));
+  return sound && ac_elements_decode(set->dtype, false, x->data, count) ? x : NULL;
 }
 
 // NULL, with `unfit` set in place of an error, if the object is sound but is not a tensor.
@@ -99,8 +99,7 @@ static ac_value *read_dataset(const open_file *file, hid_t id, const char **unfi
     return *unfit = "its storage is external or virtual, which is not followed", NULL;
   if ((set.type = ac_hdf5_own(H5Dget_type(id))) < 0 || (set.space = ac_hdf5_own(H5Dget_space(id))) < 0)
     return ac_hdf5_refuse();
-  set.element = ac_hdf5_element_of(set.type);
-  if (!set.element.kind) return *unfit = "its elements are not numbers", NULL;
+  if (!ac_hdf5_is_numeric(set.type)) return *unfit = "its elements are not numbers", NULL;
   if (H5Sget_simple_extent_type(set.space) == H5S_NULL) return *unfit = "it has no shape", NULL;
   return ac_value_tensor(read_elements(file, &set));
 }

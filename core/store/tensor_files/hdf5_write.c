@@ -53,7 +53,7 @@ static bool write_tensor(hid_t file, hid_t links, const char *name, const ac_ten
   if (!data || !make_groups(file, links, name)) return false;
   hsize_t sizes[AC_MAX_AXES] = {0};
   for (int i = 0; i < x->shape.ndim; i++) sizes[i] = (hsize_t)x->shape.size[i];
-  hid_t type = ac_hdf5_type_of(ac_element_of(x->dtype)), creation = timeless_list(H5P_DATASET_CREATE);
+  hid_t type = ac_hdf5_type_of(x->dtype), creation = timeless_list(H5P_DATASET_CREATE);
   hid_t space = ac_hdf5_own(x->shape.ndim ? H5Screate_simple(x->shape.ndim, sizes, NULL) : H5Screate(H5S_SCALAR));
   bool scalar = !x->shape.ndim, chunked = !scalar && ac_tensor_count(x);
   // A scalar cannot be chunked, but in the header it shares the header's checksum.

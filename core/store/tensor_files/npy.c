@@ -10,7 +10,7 @@
 ac_tensor *ac_npy_tensor_read(ac_byte_source source, int64_t total_bytes) {
   ac_npy_header header;
   if (!ac_npy_header_read(source, total_bytes, &header)) return NULL;
-  if (!header.fortran_order) return ac_elements_read(source, header.element, header.shape);
+  if (!header.fortran_order) return ac_elements_read(source, header.dtype, header.big_endian, header.shape);
   ac_shape reversed = header.shape;
   int order[AC_MAX_AXES] = {0};
   for (int i = 0; i < reversed.ndim; i++) {
@@ -18,7 +18,8 @@ ac_tensor *ac_npy_tensor_read(ac_byte_source source, int64_t total_bytes) {
     reversed.size[i] = header.shape.size[order[i]];
   }
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, ac_contiguous(ac_permute(ac_elements_read(source, header.element, reversed), order)));
+  return ac_scope_return(
+      scope, ac_contiguous(ac_permute(ac_elements_read(source, header.dtype, header.big_endian, reversed), order)));
 }
 
 ac_value *ac_npy_read(ac_input *input, const char *name) {

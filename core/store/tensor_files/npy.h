@@ -5,7 +5,8 @@
 #include "core/store/tensor_files/elements.h"
 
 typedef struct {
-  ac_element element; // one that has a dtype
+  ac_dtype dtype;
+  bool big_endian;
   ac_shape shape;
   bool fortran_order;  // the first index runs fastest
   int64_t data_offset; // from the start of the .npy

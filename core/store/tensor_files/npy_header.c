@@ -28,7 +28,7 @@ static bool take_string(const char **at, char word[LONGEST_WORD]) {
   return true;
 }
 
-static bool take_element(const char **at, ac_element *element) {
+static bool take_dtype(const char **at, ac_npy_header *header) {
   if (take(at, "[")) return ac_refuse("it holds a structured array; save each field as an array of its own");
   char type[LONGEST_WORD] = "";
   if (!take_string(at, type) || !*type) return malformed();
@@ -37,9 +37,9 @@ static bool take_element(const char **at, ac_element *element) {
     return ac_refuse("it holds pickled Python objects, which are never loaded; save a numeric array instead");
   char *end = NULL;
   long bytes = *kind && strchr("biufc", *kind) ? strtol(kind + 1, &end, 10) : 0;
-  *element = (ac_element){*kind, bytes > 0 && bytes <= 16 && !*end ? (int)bytes : 0, *type == '>'};
-  return ac_element_dtype(*element) != AC_DTYPES ||
-         ac_refuse("no tensor has its dtype '%s'; save it as bool, an integer, a float up to float64 or a complex "
+  header->big_endian = *type == '>';
+  if (bytes > 0 && !*end && ac_dtype_find(*kind, (size_t)bytes, &header->dtype)) return true;
+  return ac_refuse("no tensor has its dtype '%s'; save it as bool, an integer, a float up to float64 or a complex "
                    "number up to complex128",
                    type);
 }
@@ -71,7 +71,7 @@ static bool parse_dictionary(const char *at, const char *end, ac_npy_header *hea
     int key = more && take_string(&at, word) && take(&at, ":") ? ac_names_find(AC_NAMES(keys, KEYS), word) : -1;
     if (key < 0 || seen & 1u << key) return malformed();
     seen |= 1u << key;
-    if (key == DESCR && !take_element(&at, &header->element)) return false;
+    if (key == DESCR && !take_dtype(&at, header)) return false;
     if (key == FORTRAN_ORDER && !take_boolean(&at, &header->fortran_order)) return false;
     if (key == SHAPE && !take_shape(&at, &header->shape)) return false;
   }
@@ -94,7 +94,7 @@ static bool read_header(ac_byte_source source, int64_t total_bytes, ac_npy_heade
   char *text = ac_array_new(length + 1, 1);
   if (!text || !source.read(source.context, text, length) || !parse_dictionary(text, text + length, header))
     return false;
-  int64_t needed = ac_elements_bytes(header->element, header->shape), present = total_bytes - header->data_offset;
+  int64_t needed = ac_elements_bytes(header->dtype, header->shape), present = total_bytes - header->data_offset;
   if (needed < 0) return false;
   return needed == present ||
          ac_refuse("it is %s: the shape %s takes %lld bytes, but %lld follow the header; " AC_IF_DAMAGED,
@@ -111,14 +111,14 @@ const char *ac_npy_header_make(const ac_tensor *x, int64_t *bytes) {
   enum { PREFIX = 10, ALIGNMENT = 64 };
   if (x->dtype == AC_BFLOAT16)
     return ac_refuse("NumPy lacks bfloat16; cast it to float32, or write .safetensors or .h5");
-  ac_element element = ac_element_of(x->dtype);
+  int element_bytes = (int)ac_dtype_bytes(x->dtype);
   const char *sizes = "";
   for (int i = 0; sizes && i < x->shape.ndim; i++)
     sizes = ac_text("%s%s%lld", sizes, i ? ", " : "", (long long)x->shape.size[i]);
   if (!sizes) return NULL;
   const char *text =
-      ac_text("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s%s), }", element.bytes == 1 ? '|' : '<',
-              element.kind, element.bytes, sizes, x->shape.ndim == 1 ? "," : "");
+      ac_text("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s%s), }", element_bytes == 1 ? '|' : '<',
+              ac_dtype_kind(x->dtype), element_bytes, sizes, x->shape.ndim == 1 ? "," : "");
   if (!text) return NULL;
   *bytes = (PREFIX + (int64_t)strlen(text) + ALIGNMENT) / ALIGNMENT * ALIGNMENT;
   int length = (int)*bytes - PREFIX;

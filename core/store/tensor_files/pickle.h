@@ -11,7 +11,7 @@ enum { AC_LONGEST_PICKLE = 1 << 28 };
 typedef struct {
   const char *storage; // its key
   int64_t storage_bytes;
-  ac_element element;
+  ac_dtype dtype;
   ac_shape shape;
   int64_t offset, strides[AC_MAX_AXES];
 } ac_pickled_tensor;

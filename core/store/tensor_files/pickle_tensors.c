@@ -8,23 +8,23 @@ enum { DEEPEST = 64, MOST_TENSORS = 1 << 16, MOST_OTHERS = 1 << 12, LONGEST_NAME
 // The last three have no storage class, and are named by a dtype beside an untyped storage.
 static const struct {
   const char *name;
-  ac_element element;
+  ac_dtype dtype;
 } types[] = {
-    {"FloatStorage", {.kind = 'f', .bytes = 4}},
-    {"DoubleStorage", {.kind = 'f', .bytes = 8}},
-    {"HalfStorage", {.kind = 'f', .bytes = 2}},
-    {"BFloat16Storage", {.kind = 'B', .bytes = 2}},
-    {"LongStorage", {.kind = 'i', .bytes = 8}},
-    {"IntStorage", {.kind = 'i', .bytes = 4}},
-    {"ShortStorage", {.kind = 'i', .bytes = 2}},
-    {"CharStorage", {.kind = 'i', .bytes = 1}},
-    {"ByteStorage", {.kind = 'u', .bytes = 1}},
-    {"BoolStorage", {.kind = 'b', .bytes = 1}},
-    {"ComplexFloatStorage", {.kind = 'c', .bytes = 8}},
-    {"ComplexDoubleStorage", {.kind = 'c', .bytes = 16}},
-    {"uint16", {.kind = 'u', .bytes = 2}},
-    {"uint32", {.kind = 'u', .bytes = 4}},
-    {"uint64", {.kind = 'u', .bytes = 8}},
+    {"FloatStorage", AC_FLOAT32},
+    {"DoubleStorage", AC_FLOAT64},
+    {"HalfStorage", AC_FLOAT16},
+    {"BFloat16Storage", AC_BFLOAT16},
+    {"LongStorage", AC_INT64},
+    {"IntStorage", AC_INT32},
+    {"ShortStorage", AC_INT16},
+    {"CharStorage", AC_INT8},
+    {"ByteStorage", AC_UINT8},
+    {"BoolStorage", AC_BOOL},
+    {"ComplexFloatStorage", AC_COMPLEX64},
+    {"ComplexDoubleStorage", AC_COMPLEX128},
+    {"uint16", AC_UINT16},
+    {"uint32", AC_UINT32},
+    {"uint64", AC_UINT64},
 };
 
 typedef struct {
@@ -99,7 +99,7 @@ static bool lies_inside(ac_pickled_tensor *tensor) {
       return false;
   }
   if (empty) tensor->offset = 0;
-  return empty || last < tensor->storage_bytes / tensor->element.bytes;
+  return empty || last < tensor->storage_bytes / (int64_t)ac_dtype_bytes(tensor->dtype);
 }
 
 static bool add_other(walk *self, const char *description) {
@@ -128,10 +128,10 @@ static bool add_tensor(walk *self, const ac_pickle_value *call, bool untyped) {
   const ac_pickle_value *id = ac_pickle_item(argument(call, 0), AC_PICKLE_PERSISTENT, 0);
   const ac_pickle_value *type = untyped ? argument(call, 6) : ac_pickle_item(id, AC_PICKLE_TUPLE, 1);
   const ac_pickle_value *key = ac_pickle_item(id, AC_PICKLE_TUPLE, 2), *flags = argument(call, 6 + untyped);
-  ac_pickled_tensor tensor = {0};
-  for (int i = 0; i < AC_COUNT(types); i++)
-    if (ac_pickle_is_global(type, "torch", types[i].name)) tensor.element = types[i].element;
-  if (!tensor.element.bytes) return add_other(self, ac_phrase("a tensor of the unknown type %s", global_name(type)));
+  int known = 0;
+  while (known < AC_COUNT(types) && !ac_pickle_is_global(type, "torch", types[known].name)) known++;
+  if (known == AC_COUNT(types)) return add_other(self, ac_phrase("a tensor of the unknown type %s", global_name(type)));
+  ac_pickled_tensor tensor = {.dtype = types[known].dtype};
   if (flags && flags->first) return add_other(self, "a lazily conjugated or negated tensor");
   if (ac_pickle_item(argument(call, 2), AC_PICKLE_TUPLE, AC_MAX_AXES))
     return add_other(self, ac_phrase("a tensor with more than %d axes", AC_MAX_AXES));
@@ -141,7 +141,7 @@ static bool add_tensor(walk *self, const ac_pickle_value *call, bool untyped) {
       !take_size(ac_pickle_item(id, AC_PICKLE_TUPLE, 4), &count) || !take_size(argument(call, 1), &tensor.offset) ||
       tensor.shape.ndim < 0 || take_sizes(argument(call, 3), tensor.strides) != tensor.shape.ndim)
     return ac_refuse("the tensor \"%s\" lacks a valid storage, offset, shape or strides; " AC_IF_DAMAGED, self->name);
-  if (__builtin_mul_overflow(count, untyped ? 1 : tensor.element.bytes, &tensor.storage_bytes) ||
+  if (__builtin_mul_overflow(count, untyped ? 1 : ac_dtype_bytes(tensor.dtype), &tensor.storage_bytes) ||
       !ac_shape_check(tensor.shape) || !lies_inside(&tensor))
     return ac_refuse("the tensor \"%s\" of shape %s reaches outside its storage, or overflows; " AC_IF_DAMAGED,
                      self->name, ac_shape_text(tensor.shape));

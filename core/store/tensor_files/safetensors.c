@@ -10,13 +10,11 @@ static const char metadata_key[] = "__metadata__";
 
 static const struct {
   const char *name;
-  ac_element element;
+  ac_dtype dtype;
 } types[] = {
-    {"BOOL", {.kind = 'b', .bytes = 1}}, {"U8", {.kind = 'u', .bytes = 1}},   {"I8", {.kind = 'i', .bytes = 1}},
-    {"U16", {.kind = 'u', .bytes = 2}},  {"I16", {.kind = 'i', .bytes = 2}},  {"U32", {.kind = 'u', .bytes = 4}},
-    {"I32", {.kind = 'i', .bytes = 4}},  {"U64", {.kind = 'u', .bytes = 8}},  {"I64", {.kind = 'i', .bytes = 8}},
-    {"F16", {.kind = 'f', .bytes = 2}},  {"BF16", {.kind = 'B', .bytes = 2}}, {"F32", {.kind = 'f', .bytes = 4}},
-    {"F64", {.kind = 'f', .bytes = 8}},  {"C64", {.kind = 'c', .bytes = 8}},
+    {"BOOL", AC_BOOL},     {"U8", AC_UINT8},    {"I8", AC_INT8},     {"U16", AC_UINT16},    {"I16", AC_INT16},
+    {"U32", AC_UINT32},    {"I32", AC_INT32},   {"U64", AC_UINT64},  {"I64", AC_INT64},     {"F16", AC_FLOAT16},
+    {"BF16", AC_BFLOAT16}, {"F32", AC_FLOAT32}, {"F64", AC_FLOAT64}, {"C64", AC_COMPLEX64},
 };
 
 typedef struct {
@@ -107,14 +105,14 @@ static ac_tensor *read_tensor(void *context, const ac_value *entry) {
   const ac_value *sizes = ac_value_get(entry, "shape");
   ac_shape shape = {.ndim = sizes->count};
   for (int i = 0; i < AC_MIN(sizes->count, AC_MAX_AXES); i++) shape.size[i] = sizes->items[i]->integer;
-  int64_t bytes = ac_elements_bytes(types[type].element, shape);
+  int64_t bytes = ac_elements_bytes(types[type].dtype, shape);
   span place = span_of(entry);
   if (bytes < 0) return NULL;
   if (bytes != place.end - place.first)
     return ac_refuse("%s%s takes %lld bytes, but the file gives it %lld; " AC_IF_DAMAGED, type_name,
                      ac_shape_text(shape), (long long)bytes, (long long)(place.end - place.first));
   if (fseeko(file->input->stream, file->data_start + place.first, SEEK_SET) != 0) return ac_fail("%s", strerror(errno));
-  return ac_elements_read(ac_byte_source_of(file->input), types[type].element, shape);
+  return ac_elements_read(ac_byte_source_of(file->input), types[type].dtype, false, shape);
 }
 
 ac_value *ac_safetensors_read(ac_input *input, const char *name) {
@@ -125,10 +123,9 @@ ac_value *ac_safetensors_read(ac_input *input, const char *name) {
 
 static ac_value *describe(const char *name, const ac_tensor *x, int64_t offset) {
   if (strcmp(name, metadata_key) == 0) return ac_refuse("safetensors reserves the name \"%s\"; rename it", name);
-  ac_element element = ac_element_of(x->dtype);
   const char *type_name = NULL;
   for (int i = 0; i < AC_COUNT(types); i++)
-    if (types[i].element.kind == element.kind && types[i].element.bytes == element.bytes) type_name = types[i].name;
+    if (types[i].dtype == x->dtype) type_name = types[i].name;
   if (!type_name)
     return ac_refuse("\"%s\" is %s, which safetensors lacks; cast it to complex64, or write .h5 or .npz", name,
                      ac_dtype_name(x->dtype));

@@ -101,7 +101,9 @@ static bool gather(plan *self, int level, int64_t at, char *to) {
 bool ac_strided_read(const ac_strided *array, const int64_t *start, const int64_t *extent, const int64_t *steps,
                      void *out, double *cost) {
   ac_scope scope = ac_scope_enter();
-  plan self = {.region = array->region, .descriptor = ac_region_open(array->region), .bytes = array->element.bytes};
+  plan self = {.region = array->region,
+               .descriptor = ac_region_open(array->region),
+               .bytes = (int64_t)ac_dtype_bytes(array->dtype)};
   if (self.descriptor < 0) return ac_scope_finish(scope, false);
   int64_t at = array->offset;
   for (int i = array->shape.ndim - 1; i >= 0; i--) {
@@ -119,11 +121,11 @@ bool ac_strided_read(const ac_strided *array, const int64_t *start, const int64_
 }
 
 ac_tensor *ac_strided_tensor(const ac_strided *array) {
-  ac_tensor *x = ac_empty(array->shape, ac_element_dtype(array->element), ac_cpu());
+  ac_tensor *x = ac_empty(array->shape, ac_dtype_in_tensor(array->dtype), ac_cpu());
   if (!x || !ac_tensor_count(x)) return x;
   const int64_t start[AC_MAX_AXES] = {0};
   return ac_strided_read(array, start, x->shape.size, x->strides, x->data, &(double){0}) &&
-                 ac_elements_decode(array->element, x->data, ac_tensor_count(x))
+                 ac_elements_decode(array->dtype, array->big_endian, x->data, ac_tensor_count(x))
              ? x
              : NULL;
 }

@@ -9,7 +9,8 @@
 // Every element lies inside the region.
 typedef struct {
   ac_region *region;
-  ac_element element;
+  ac_dtype dtype;
+  bool big_endian;
   ac_shape shape;
   int64_t offset;               // in bytes
   int64_t strides[AC_MAX_AXES]; // in elements, never negative

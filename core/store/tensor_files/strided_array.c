@@ -39,13 +39,14 @@ static bool advance(int64_t *index, const int64_t *step, const int64_t *end, con
 static bool write_tile(const ac_strided *to, const int *order, const int64_t *start, const int64_t *extent,
                        const char *tile) {
   int outer = to->shape.ndim;
-  int64_t run = to->element.bytes, index[AC_MAX_AXES] = {0};
+  int64_t element_bytes = (int64_t)ac_dtype_bytes(to->dtype);
+  int64_t run = element_bytes, index[AC_MAX_AXES] = {0};
   for (bool whole = true; whole && outer; whole = extent[order[outer]] == to->shape.size[order[outer]])
     run *= extent[order[--outer]];
   do {
     int64_t at = 0;
     for (int i = 0; i < to->shape.ndim; i++) at += (start[i] + index[i]) * to->strides[i];
-    if (!ac_region_write(to->region, at * to->element.bytes, tile, run)) return false;
+    if (!ac_region_write(to->region, at * element_bytes, tile, run)) return false;
     tile += run;
   } while (advance(index, NULL, extent, order, outer));
   return true;
@@ -57,7 +58,7 @@ static bool copy_tiles(const ac_strided *from, const ac_strided *to, const int *
   int64_t tile[AC_MAX_AXES] = {1, 1, 1, 1, 1, 1, 1, 1}, start[AC_MAX_AXES] = {0};
   int64_t extent[AC_MAX_AXES] = {0}, steps[AC_MAX_AXES];
   while (ac_dense_strides(rank, tile, order, steps) < TILE && grow(tile, from)) grow(tile, to);
-  char *buffer = ac_array_new(ac_dense_strides(rank, tile, order, steps), (size_t)from->element.bytes);
+  char *buffer = ac_array_new(ac_dense_strides(rank, tile, order, steps), ac_dtype_bytes(from->dtype));
   if (!buffer) return false;
   do {
     for (int i = 0; i < rank; i++) extent[i] = AC_MIN(tile[i], from->shape.size[i] - start[i]);
@@ -78,8 +79,8 @@ static bool reorder(strided_array *self, const int64_t *extent) {
       if (kind == (extent[i] == from.shape.size[i] ? 2 : extent[i] > 1)) order[count++] = i;
   for (int i = 0; i < rank; i++)
     if (!from.strides[i]) from.shape.size[i] = 1;
-  ac_strided to = {.region = NULL, .element = from.element, .shape = from.shape};
-  int64_t bytes = ac_dense_strides(rank, to.shape.size, order, to.strides) * to.element.bytes;
+  ac_strided to = {.dtype = from.dtype, .big_endian = from.big_endian, .shape = from.shape};
+  int64_t bytes = ac_dense_strides(rank, to.shape.size, order, to.strides) * (int64_t)ac_dtype_bytes(to.dtype);
   if (bytes > from.region->bytes) return true; // a view that overlaps itself would grow
   bool same = true;
   for (int i = 0; i < rank; i++) same = same && (from.shape.size[i] == 1 || to.strides[i] == from.strides[i]);
@@ -95,7 +96,8 @@ static bool reorder(strided_array *self, const int64_t *extent) {
 
 static bool read_stored(strided_array *self, const int64_t *start, const int64_t *extent, void *out) {
   int64_t steps[AC_MAX_AXES];
-  double bytes = (double)ac_dense_strides(self->array.rank, extent, NULL, steps) * self->stored.element.bytes, cost = 0;
+  int64_t count = ac_dense_strides(self->array.rank, extent, NULL, steps);
+  double bytes = (double)count * (double)ac_dtype_bytes(self->stored.dtype), cost = 0;
   if (!ac_strided_read(&self->stored, start, extent, steps, out, &cost)) return false;
   self->wasted += AC_MAX(0, cost - TOLERATED * bytes - SLACK);
   if (self->settled || self->wasted <= PASSES * (double)self->stored.region->bytes) return true;
@@ -108,43 +110,38 @@ static bool read_stored(strided_array *self, const int64_t *start, const int64_t
   return true;
 }
 
-static bool is_narrow_float(ac_element element) {
-  return element.bytes == 2 && element.kind != 'i' && element.kind != 'u';
-}
+static bool is_narrow_float(ac_dtype dtype) { return dtype == AC_FLOAT16 || dtype == AC_BFLOAT16; }
 
 static bool read_box(ac_stored_array *array, const int64_t *start, const int64_t *extent, void *out) {
   strided_array *self = (strided_array *)array;
   int64_t steps[AC_MAX_AXES], count = ac_dense_strides(array->rank, extent, NULL, steps);
   ac_library_lock(AC_LOCK_FILES);
-  ac_element element = self->stored.element;
-  void *stored = is_narrow_float(element) ? ac_array_new(count, 2) : out;
+  ac_dtype dtype = self->stored.dtype;
+  bool big_endian = self->stored.big_endian;
+  void *stored = is_narrow_float(dtype) ? ac_array_new(count, 2) : out;
   bool ok = stored && read_stored(self, start, extent, stored);
   ac_library_unlock(AC_LOCK_FILES);
   if (!ok) return false;
-  ac_elements_normalise(element, stored, count);
-  if (stored != out) ac_convert(out, AC_FLOAT32, 1, stored, ac_element_dtype(element), 1, count);
+  ac_elements_normalise(dtype, big_endian, stored, count);
+  if (stored != out) ac_convert(out, AC_FLOAT32, 1, stored, dtype, 1, count);
   return true;
 }
 
-static ac_stored_type delivered_type(ac_element element) {
-  static const ac_stored_type integers[][2] = {[1] = {AC_STORED_UINT8, AC_STORED_INT8},
-                                               [2] = {AC_STORED_UINT16, AC_STORED_INT16},
-                                               [4] = {AC_STORED_UINT32, AC_STORED_INT32},
-                                               [8] = {AC_STORED_UINT64, AC_STORED_INT64}};
-  if (element.kind == 'f' || element.kind == 'B') return element.bytes == 8 ? AC_STORED_FLOAT64 : AC_STORED_FLOAT32;
-  return integers[element.bytes][element.kind == 'i'];
+static ac_dtype delivered_type(ac_dtype dtype) {
+  if (dtype == AC_BOOL) return AC_UINT8;
+  return is_narrow_float(dtype) ? AC_FLOAT32 : dtype;
 }
 
 ac_stored_array *ac_strided_array_new(const char *name, const ac_strided *array) {
-  if (array->element.kind == 'c')
+  if (ac_dtype_is_complex(array->dtype))
     return ac_refuse("its elements are %s; store the real and imaginary parts as channels",
-                     ac_dtype_name(ac_element_dtype(array->element)));
+                     ac_dtype_name(array->dtype));
   strided_array *self = ac_object_new(sizeof *self, NULL);
   if (!ac_hold(self, array->region)) return NULL;
   self->stored = *array;
   self->array = (ac_stored_array){.name = ac_hold(self, ac_text("%s", name)),
                                   .rank = array->shape.ndim,
-                                  .type = delivered_type(array->element),
+                                  .type = delivered_type(array->dtype),
                                   .read = read_box};
   for (int i = 0; i < array->shape.ndim; i++) self->array.shape[i] = array->shape.size[i];
   return self->array.name ? &self->array : NULL;

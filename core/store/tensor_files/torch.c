@@ -47,10 +47,10 @@ static int64_t locate(const ac_torch_file *file, const ac_pickled_tensor *tensor
   int64_t index = find_member(file, "data/", tensor->storage);
   if (index < 0) return ac_error_set(AC_REFUSED, "its storage is not in the file; " AC_IF_DAMAGED), -1;
   *array = (ac_strided){.region = ac_member_region(file->archive, index),
-                        .element = tensor->element,
+                        .dtype = tensor->dtype,
+                        .big_endian = file->big_endian,
                         .shape = tensor->shape,
-                        .offset = tensor->offset * tensor->element.bytes};
-  array->element.big_endian = file->big_endian;
+                        .offset = tensor->offset * (int64_t)ac_dtype_bytes(tensor->dtype)};
   memcpy(array->strides, tensor->strides, sizeof array->strides);
   if (!array->region) return -1;
   if (array->region->bytes >= tensor->storage_bytes) return index;
@@ -83,7 +83,7 @@ static ac_tensor *read_tensor(void *context, const ac_value *entry) {
   int64_t index = locate(self->file, &self->file->contents->tensors[entry->integer], &array);
   if (index < 0) return NULL;
   if (!self->verified[index]) self->room += 16 * (double)array.region->bytes;
-  if ((self->room -= (double)ac_shape_count(array.shape) * array.element.bytes) < 0)
+  if ((self->room -= (double)ac_shape_count(array.shape) * (double)ac_dtype_bytes(array.dtype)) < 0)
     return ac_refuse("its shape %s repeats far more elements than the file holds; save it before expanding it",
                      ac_shape_text(array.shape));
   if (!self->verified[index] && !(self->verified[index] = ac_member_verify(self->file->archive, index))) return NULL;

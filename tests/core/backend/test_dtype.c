@@ -112,10 +112,27 @@ TEST(types_promote_as_documented) {
 }
 
 TEST(names_parse_back) {
-  ac_dtype parsed = AC_DTYPES;
-  for (ac_dtype dtype = 0; dtype < AC_DTYPES; dtype++) {
+  ac_dtype parsed = AC_TENSOR_DTYPES;
+  for (ac_dtype dtype = 0; dtype < AC_TENSOR_DTYPES; dtype++) {
     OK(ac_dtype_parse(ac_dtype_name(dtype), &parsed));
     ck_assert_int_eq(parsed, dtype);
   }
   REFUSED(ac_dtype_parse("flaot32", &parsed), "did you mean \"float32\"");
+}
+
+TEST(every_type_is_found_by_its_kind_and_size) {
+  ac_dtype found = AC_DTYPES;
+  for (ac_dtype dtype = 0; dtype < AC_DTYPES; dtype++) {
+    ck_assert(ac_dtype_find(ac_dtype_kind(dtype), ac_dtype_bytes(dtype), &found));
+    ck_assert_int_eq(found, dtype);
+  }
+  ck_assert(!ac_dtype_find('i', 3, &found));
+}
+
+TEST(types_that_only_files_have_are_widened_for_tensors) {
+  ck_assert_int_eq(ac_dtype_in_tensor(AC_INT8), AC_INT16);
+  ck_assert_int_eq(ac_dtype_in_tensor(AC_UINT32), AC_INT64);
+  ck_assert_int_eq(ac_dtype_in_tensor(AC_UINT64), AC_INT64);
+  ac_dtype parsed;
+  REFUSED(ac_dtype_parse("uint32", &parsed), "unknown dtype");
 }

@@ -89,6 +89,7 @@ TEST(threads_share_plans_and_push_each_others_out) {
 TEST(a_sample_that_onednn_cannot_count_is_an_error) {
   float unread = 0;
   ac_convolve_call call = {
+      .dtype = AC_FLOAT32,
       .form = {.batch = 1, .inputs = 16, .outputs = 16, .size = {512, 512, 512}, .axes = 3, .stride = 1},
       .x = &unread,
       .weight = &unread,

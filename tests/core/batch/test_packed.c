@@ -5,7 +5,7 @@
 
 // Every value of a stored type in turn, as the readers decode them: [values, 1].
 static ac_tensor *read_every_value(const ac_packing *packing) {
-  size_t bytes = ac_stored_bytes(packing->type);
+  size_t bytes = ac_dtype_bytes(packing->type);
   int64_t count = bytes == 1 ? 256 : 65536;
   void *stored = ac_array_new(count, bytes);
   for (int64_t i = 0; i < count; i++)
@@ -29,7 +29,7 @@ static void decode_every_int16(void) {
   for (int i = 0; i < 65536; i++) stored[i] = (uint16_t)i;
   for (ac_stream seed = 0; seed < 6; seed++) {
     double scale = (ac_random_uniform(seed, 0) - 0.3) / 100, offset = 300 * ac_random_uniform(seed, 1) * (seed % 3);
-    ac_packing packing = {.type = AC_STORED_INT16,
+    ac_packing packing = {.type = AC_INT16,
                           .scale = scale,
                           .offset = offset,
                           .low = -INFINITY,
@@ -85,31 +85,31 @@ static size_t kept_width(const ac_tensor *values, const ac_packing *packing) {
 
 TEST(frames_keep_their_stored_width) {
   static const ac_packing packings[] = {
-      {.type = AC_STORED_INT16,
+      {.type = AC_INT16,
        .scale = 4.1e-4,
        .offset = 278.3,
        .low = -INFINITY,
        .high = INFINITY,
        .missing = {-32767, -32768, 17},
        .missing_count = 3},
-      {.type = AC_STORED_INT16, .scale = -0.25, .offset = 0, .low = -100, .high = 100},
-      {.type = AC_STORED_INT16,
+      {.type = AC_INT16, .scale = -0.25, .offset = 0, .low = -100, .high = 100},
+      {.type = AC_INT16,
        .scale = 1e-5,
        .offset = 1e5,
        .low = -INFINITY,
        .high = INFINITY,
        .missing = {0},
        .missing_count = 1}, // finer than float32, around the fill
-      {.type = AC_STORED_UINT16,
+      {.type = AC_UINT16,
        .scale = 0.01,
        .offset = 0,
        .low = -INFINITY,
        .high = INFINITY,
        .missing = {65535},
        .missing_count = 1},
-      {.type = AC_STORED_UINT16, .scale = 1, .offset = 0, .low = 0, .high = 4095},
-      {.type = AC_STORED_UINT8, .scale = 0.5, .offset = -32, .low = -INFINITY, .high = INFINITY},
-      {.type = AC_STORED_INT8,
+      {.type = AC_UINT16, .scale = 1, .offset = 0, .low = 0, .high = 4095},
+      {.type = AC_UINT8, .scale = 0.5, .offset = -32, .low = -INFINITY, .high = INFINITY},
+      {.type = AC_INT8,
        .scale = 0.1,
        .offset = 3.05,
        .low = -INFINITY,
@@ -118,11 +118,11 @@ TEST(frames_keep_their_stored_width) {
        .missing_count = 1},
   };
   for (int i = 0; i < AC_COUNT(packings); i++)
-    ck_assert_uint_eq(kept_width(read_every_value(&packings[i]), &packings[i]), ac_stored_bytes(packings[i].type));
+    ck_assert_uint_eq(kept_width(read_every_value(&packings[i]), &packings[i]), ac_dtype_bytes(packings[i].type));
 }
 
 TEST(what_cannot_be_exact_stays_float32) {
-  ac_packing packing = ac_packing_plain(AC_STORED_INT16);
+  ac_packing packing = ac_packing_plain(AC_INT16);
   ck_assert_uint_eq(kept_width(ac_reshape(VECTOR(AC_FLOAT32, 1, 2), AC_SHAPE(2, 1)), &packing), 2);
   ck_assert_uint_eq(kept_width(ac_reshape(VECTOR(AC_FLOAT32, 1, 2), AC_SHAPE(2, 1)), NULL), 4);
   static const double strangers[] = {0.5, 32768, NAN, -0.0};

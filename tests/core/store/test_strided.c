@@ -7,7 +7,7 @@
 
 // Each element is its own position in the file.
 static ac_stored_array *counting(ac_shape shape, const int *order) {
-  ac_strided array = {NULL, {'i', 4}, shape};
+  ac_strided array = {.dtype = AC_INT32, .shape = shape};
   int64_t count = ac_dense_strides(shape.ndim, shape.size, order, array.strides);
   int32_t *values = ac_array_new(count, sizeof *values);
   for (int32_t i = 0; i < count; i++) values[i] = i;

@@ -17,7 +17,7 @@ TEST(every_dtype_and_shape_round_trips_or_is_refused) {
   ac_scope scope = ac_scope_enter();
   for (int f = 0; f < AC_COUNT(all_formats); f++) {
     const char *path = all_formats[f];
-    for (ac_dtype dtype = 0; dtype < AC_DTYPES; dtype++) {
+    for (ac_dtype dtype = 0; dtype < AC_TENSOR_DTYPES; dtype++) {
       for (int s = 0; s < AC_COUNT(shapes); s++) {
         ac_tensor *x = arbitrary(shapes[s], dtype);
         if (dtype == AC_BFLOAT16 && strstr(path, ".np")) {
@@ -199,7 +199,7 @@ TEST(the_npy_header_is_readable_alone) {
   ac_input *input = ac_input_open(test_file("formats/numpy/fortran_order.npy"));
   ac_npy_header header;
   OK(input && ac_npy_header_read(ac_byte_source_of(input), input->bytes, &header));
-  ck_assert(header.fortran_order && !header.element.big_endian && ac_element_dtype(header.element) == AC_FLOAT32);
+  ck_assert(header.fortran_order && !header.big_endian && header.dtype == AC_FLOAT32);
   ck_assert_str_eq(ac_shape_text(header.shape), "[2, 5, 4, 3, 2]");
   ck_assert(header.data_offset == 128 && ftello(input->stream) == 128);
 }

@@ -104,9 +104,9 @@ TEST(an_export_describes_a_view_and_outlives_its_scope) {
 }
 
 TEST(every_type_has_its_code_and_comes_back) {
-  static const int expected[AC_DTYPES][2] = {{6, 8},  {1, 8},  {0, 16}, {1, 16}, {0, 32}, {0, 64},
-                                             {2, 16}, {4, 16}, {2, 32}, {2, 64}, {5, 64}, {5, 128}};
-  for (ac_dtype dtype = 0; dtype < AC_DTYPES; dtype++) {
+  static const int expected[AC_TENSOR_DTYPES][2] = {{6, 8},  {1, 8},  {0, 16}, {1, 16}, {0, 32}, {0, 64},
+                                                    {2, 16}, {4, 16}, {2, 32}, {2, 64}, {5, 64}, {5, 128}};
+  for (ac_dtype dtype = 0; dtype < AC_TENSOR_DTYPES; dtype++) {
     ac_tensor *x = VECTOR(dtype, 0, 1, 3);
     DLManagedTensor *managed = ac_tensor_to_dlpack(x);
     OK(managed);

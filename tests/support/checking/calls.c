@@ -21,6 +21,10 @@ static bool replace(const ac_device *device, const char *what, void *slot, int64
 #define ARRAY(member, count, item_bytes) replace(device, #member, &(member), count, item_bytes, false)
 #define OPTIONAL(member, count, item_bytes) replace(device, #member, &(member), count, item_bytes, true)
 
+static bool is_float32(ac_dtype dtype) {
+  return dtype == AC_FLOAT32 || ac_fail("its operands are %s, but it takes float32", ac_dtype_name(dtype));
+}
+
 bool ac_checking_translate_copy(const ac_device *device, ac_loop *call) {
   static const char *const names[] = {"operand 0", "operand 1", "operand 2", "operand 3"};
   for (int i = 0; i < call->count; i++) {
@@ -70,12 +74,14 @@ bool ac_checking_translate_normal(const ac_device *device, ac_normal_call *call)
 static int64_t matrix_size(const ac_dft_form *form) { return 2 * form->kept * form->pitch; }
 
 bool ac_checking_translate_dft(const ac_device *device, ac_dft_call *call) {
+  if (!is_float32(call->dtype)) return false;
   return ARRAY(call->form.matrix, matrix_size(&call->form), sizeof(float)) &&
          ARRAY(call->in, call->lines * ac_dft_rows(call, false) * call->inner, sizeof(float)) &&
          ARRAY(call->out, call->lines * ac_dft_rows(call, true) * call->inner, sizeof(float));
 }
 
 static bool translate_layers(const ac_device *device, ac_dense_call *call) {
+  if (!is_float32(call->dtype)) return false;
   for (ac_dense_layer *layer = call->layers; layer < call->layers + call->layer_count; layer++) {
     const int64_t per_output[AC_DENSE_OPERANDS] = {[AC_DENSE_WEIGHT] = layer->inputs,
                                                    [AC_DENSE_BIAS] = 1,
@@ -113,12 +119,14 @@ bool ac_checking_translate_dense_backward(const ac_device *device, ac_dense_call
 enum { COMPLEX = 2 * sizeof(float) };
 
 bool ac_checking_translate_mix_forward(const ac_device *device, ac_mix_call *call) {
+  if (!is_float32(call->dtype)) return false;
   return ARRAY(call->x, call->batch * call->modes * call->inputs, COMPLEX) &&
          ARRAY(call->weight, call->modes * call->inputs * call->outputs, COMPLEX) &&
          ARRAY(call->y, call->batch * call->modes * call->outputs, COMPLEX);
 }
 
 bool ac_checking_translate_mix_backward(const ac_device *device, ac_mix_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t inputs = call->batch * call->modes * call->inputs, weights = call->modes * call->inputs * call->outputs;
   return ARRAY(call->x, inputs, COMPLEX) && ARRAY(call->weight, weights, COMPLEX) &&
          ARRAY(call->y_gradient, call->batch * call->modes * call->outputs, COMPLEX) &&
@@ -126,6 +134,7 @@ bool ac_checking_translate_mix_backward(const ac_device *device, ac_mix_call *ca
 }
 
 bool ac_checking_translate_convolve_forward(const ac_device *device, ac_convolve_call *call) {
+  if (!is_float32(call->dtype)) return false;
   const ac_convolution_form *form = &call->form;
   return ARRAY(call->x, ac_convolution_x_count(form), sizeof(float)) &&
          ARRAY(call->weight, ac_convolution_weight_count(form), sizeof(float)) &&
@@ -134,6 +143,7 @@ bool ac_checking_translate_convolve_forward(const ac_device *device, ac_convolve
 }
 
 bool ac_checking_translate_convolve_backward(const ac_device *device, ac_convolve_call *call) {
+  if (!is_float32(call->dtype)) return false;
   const ac_convolution_form *form = &call->form;
   int64_t inputs = ac_convolution_x_count(form), weights = ac_convolution_weight_count(form);
   return ARRAY(call->x, inputs, sizeof(float)) && ARRAY(call->weight, weights, sizeof(float)) &&
@@ -145,11 +155,13 @@ bool ac_checking_translate_convolve_backward(const ac_device *device, ac_convolv
 #define FLOATS(member, count) ARRAY(call->member, count, sizeof(float))
 
 bool ac_checking_translate_normalize_forward(const ac_device *device, ac_normalize_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t vectors = call->batch * call->channels, all = vectors * call->rows;
   return FLOATS(x, all) && FLOATS(y, all) && (!call->scale || (FLOATS(scale, vectors) && FLOATS(shift, vectors)));
 }
 
 bool ac_checking_translate_normalize_backward(const ac_device *device, ac_normalize_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t vectors = call->batch * call->channels, all = vectors * call->rows;
   return FLOATS(x, all) && FLOATS(y_gradient, all) && FLOATS(x_gradient, all) &&
          (!call->scale ||
@@ -157,17 +169,20 @@ bool ac_checking_translate_normalize_backward(const ac_device *device, ac_normal
 }
 
 bool ac_checking_translate_residual_forward(const ac_device *device, ac_residual_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t vectors = call->batch * call->channels, all = vectors * call->rows;
   return FLOATS(x, all) && FLOATS(branch, all) && FLOATS(gate, vectors) && FLOATS(y, all);
 }
 
 bool ac_checking_translate_residual_backward(const ac_device *device, ac_residual_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t vectors = call->batch * call->channels, all = vectors * call->rows;
   return FLOATS(x, all) && FLOATS(branch, all) && FLOATS(gate, vectors) && FLOATS(y_gradient, all) &&
          FLOATS(x_gradient, all) && FLOATS(branch_gradient, all) && FLOATS(gate_gradient, vectors);
 }
 
 bool ac_checking_translate_attention_forward(const ac_device *device, ac_attention_call *call) {
+  if (!is_float32(call->dtype)) return false;
   int64_t rows = call->batch * call->heads * call->tokens, places = call->heads * call->tokens * call->axes;
   return FLOATS(qkv, 3 * rows * call->width) && FLOATS(y, rows * call->width) && FLOATS(log_sums, rows) &&
          (!places || (FLOATS(query_places, places) && FLOATS(key_places, places)));

@@ -97,7 +97,8 @@ ac_dense_rows ac_cpu_dense_span(const ac_dense_plan *plan, int64_t index, float 
   if (!addend) return span;
   span.addend = call->synthesis.matrix ? scratch : addend + span.first * call->layers->outputs;
   if (call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){.form = call->synthesis,
+    ac_cpu_dft_lines(&(ac_dft_call){.dtype = call->dtype,
+                                    .form = call->synthesis,
                                     .lines = span.rows / call->synthesis.points,
                                     .inner = call->layers->outputs,
                                     .in = addend + ac_dense_spectrum_at(call, span.first),

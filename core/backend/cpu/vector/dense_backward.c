@@ -149,7 +149,8 @@ static void backward_span(const backward_job *job, int64_t part, int64_t index, 
   for (int64_t row = 0; row < span.rows; row += plan->tile_rows)
     backward_tile(job, part, ac_dense_tile(plan, span, row), memory);
   if (gradient && call->synthesis.matrix)
-    ac_cpu_dft_lines(&(ac_dft_call){.form = call->synthesis,
+    ac_cpu_dft_lines(&(ac_dft_call){.dtype = call->dtype,
+                                    .form = call->synthesis,
                                     .lines = span.rows / call->synthesis.points,
                                     .inner = call->layers->outputs,
                                     .in = scratch,

@@ -94,7 +94,8 @@ static bool by_parameters(ac_device *device, const ac_dense_call *call) {
 static bool by_x(ac_device *device, const ac_dense_call *call) {
   if (!call->x_gradient) return true;
   const ac_dense_layer *layer = call->layers;
-  ac_dense_call back = {.groups = call->groups,
+  ac_dense_call back = {.dtype = call->dtype,
+                        .groups = call->groups,
                         .rows = call->rows,
                         .layer_count = 1,
                         .layers = {{.inputs = layer->outputs, .outputs = layer->inputs}},
