@@ -151,62 +151,91 @@ static ac_tensor *field_weights(const ac_data *data, const char *name) {
   return weights;
 }
 
-// The options that open a source with just these fields named, so that its others may be absent.
-static ac_value *options_naming(const ac_value *options, ac_fields fields) {
-  ac_value *names = ac_value_list(), *copy = ac_value_merge(ac_value_table(), "", options);
-  for (int i = 0; i < fields.count; i++) names = ac_value_append(names, ac_value_string(fields.items[i].name));
-  copy = ac_value_set(ac_value_set(copy, "forcings", ac_value_list()), "diagnostics", ac_value_list());
-  return ac_value_set(copy, "fields", names);
+static bool add_wanted(ac_request *request, ac_wanted_fields *list, const ac_layout *layout, ac_role role) {
+  for (int i = 0; i < layout->roles[role].count; i++) {
+    ac_wanted field = {.name = layout->roles[role].items[i].name, .key = ac_role_name(role)};
+    if (!ac_request_add(request, list, field)) return false;
+  }
+  return true;
 }
 
-static ac_value *ordered_as(const ac_layout *layout, ac_value *options) {
-  return layout->north_first ? ac_value_set(options, "north_first", ac_value_boolean(true)) : options;
+// Only a model's state must be in the data. What the config names is still looked for, since it may say where in a
+// file the fields lie.
+static ac_request *request_for_model(const ac_value *options, const ac_layout *layout) {
+  ac_request *request = ac_request_new(options);
+  if (!request) return NULL;
+  request->for_model = true;
+  request->every_field = false;
+  if (layout->north_first) request->latitude_order = AC_NORTH_FIRST;
+  request->optional = request->required;
+  request->required = (ac_wanted_fields){0};
+  if (!add_wanted(request, &request->required, layout, AC_STATE)) return NULL;
+  for (int i = 0; i < request->optional.count; i++) {
+    ac_wanted field = request->optional.items[i];
+    if (strcmp(field.key, "weights") == 0 && !ac_request_add(request, &request->required, field)) return NULL;
+  }
+  if (!add_wanted(request, &request->optional, layout, AC_FORCINGS)) return NULL;
+  return add_wanted(request, &request->optional, layout, AC_DIAGNOSTICS) ? request : NULL;
 }
 
-// Only a model's state must be in the data. So that readers still open the rest where they can, the options as they
-// were given are under `configured`, and the names of the model's forcings and diagnostics are the keys of `optional`.
-static ac_value *options_for(const ac_layout *layout, const ac_value *options) {
-  ac_value *optional = ac_value_table(), *named = options_naming(options, layout->roles[AC_STATE]);
-  const ac_fields others[] = {layout->roles[AC_FORCINGS], layout->roles[AC_DIAGNOSTICS]};
-  for (int role = 0; role < AC_COUNT(others); role++)
-    for (int i = 0; i < others[role].count; i++)
-      optional = ac_value_set(optional, others[role].items[i].name, ac_value_boolean(true));
-  return ordered_as(layout, ac_value_set(ac_value_set(named, "configured", options), "optional", optional));
+static bool open_source(ac_data *data, const ac_value *options, const ac_layout *layout) {
+  const ac_request *request = layout ? request_for_model(options, layout) : ac_request_new(options);
+  data->source = ac_hold(data, ac_source_open_request(options, request));
+  if (!data->source) return false;
+  const ac_source *source = data->source;
+  for (int axis = 0; axis < source->rank; axis++) data->grid.size[data->grid.ndim++] = source->axes[axis].size;
+  data->options = ac_hold(data, ac_source_expand_names(source, options));
+  return data->options != NULL;
 }
 
 static bool copy_boundary(ac_data *data) {
+  if (!data->source->has_boundary) return true;
   int64_t *codes = ac_hold(data, ac_array_new(data->grid.ndim, 2 * sizeof *codes));
-  for (int i = 0; codes && i < 2 * data->grid.ndim; i++) codes[i] = data->source->boundary[i / 2][i % 2];
-  return (data->boundary = codes);
+  if (!codes) return false;
+  for (int i = 0; i < 2 * data->grid.ndim; i++) codes[i] = data->source->boundary[i / 2][i % 2];
+  data->boundary = codes;
+  return true;
 }
 
-static ac_data *open_data(const ac_value *options, const ac_layout *layout) {
-  ac_data *data = ac_object_new(sizeof *data, NULL);
-  if (layout) options = options_for(layout, options);
-  if (!data || !options || !(data->source = ac_hold(data, ac_source_open(options)))) return NULL;
+// Finds each role's fields in the source, and takes from the layout what the source does not know.
+static bool follow_layout(ac_data *data) {
   const ac_source *source = data->source;
-  if (!(options = ac_source_expand_names(source, options))) return NULL;
-  for (int axis = 0; axis < source->rank; axis++) data->grid.size[data->grid.ndim++] = source->axes[axis].size;
-  if (!(data->options = ac_hold(data, options)) || (source->has_boundary && !copy_boundary(data))) return NULL;
-  data->layout = layout = ac_hold(data, layout ? layout : choose_roles(data, options));
-  if (!layout || !match_time_and_grid(source, layout)) return NULL;
+  const ac_layout *layout = data->layout;
+  if (!match_time_and_grid(source, layout)) return false;
   if (!data->boundary) data->boundary = layout->boundary;
   data->timeline = ac_timeline_has_step(source->timeline) ? source->timeline : layout->timeline;
   data->timeline.calendar = source->timeline.calendar;
   for (ac_role role = 0; role < AC_ROLES; role++) {
     bool required = role == AC_STATE || role >= AC_CONSTANTS;
-    if (!(data->channels[role] = ac_hold(data, match_fields(source, layout, role, required)))) return NULL;
+    data->channels[role] = ac_hold(data, match_fields(source, layout, role, required));
+    if (!data->channels[role]) return false;
   }
-  const char *weights = ac_get_string(options, "weights");
-  if (strcmp(weights, "none") != 0) {
-    ac_tensor *found = strcmp(weights, "latitude") == 0 ? latitude_weights(data) : field_weights(data, weights);
-    if (!(data->weights = ac_hold(data, ac_contiguous(found)))) return NULL;
-  }
-  data->split = ac_hold(data, ac_split_new(source, ac_value_get(options, "split")));
-  return data->split && (data->cache =
-                             ac_hold(data, ac_frame_cache_new(data, 1e6 * ac_get_number(options, "cache_megabytes"))))
-             ? data
-             : NULL;
+  return true;
+}
+
+static bool choose_weights(ac_data *data) {
+  const char *choice = ac_get_string(data->options, "weights");
+  if (strcmp(choice, "none") == 0) return true;
+  ac_tensor *weights = strcmp(choice, "latitude") == 0 ? latitude_weights(data) : field_weights(data, choice);
+  data->weights = ac_hold(data, ac_contiguous(weights));
+  return data->weights != NULL;
+}
+
+static ac_data *open_data(const ac_value *options, const ac_layout *layout) {
+  ac_data *data = ac_object_new(sizeof *data, NULL);
+  if (!data) return NULL;
+  if (!open_source(data, options, layout)) return NULL;
+  if (!copy_boundary(data)) return NULL;
+
+  data->layout = ac_hold(data, layout ? layout : choose_roles(data, data->options));
+  if (!data->layout) return NULL;
+  if (!follow_layout(data)) return NULL;
+  if (!choose_weights(data)) return NULL;
+
+  data->split = ac_hold(data, ac_split_new(data->source, ac_value_get(options, "split")));
+  if (!data->split) return NULL;
+  data->cache = ac_hold(data, ac_frame_cache_new(data, 1e6 * ac_get_number(options, "cache_megabytes")));
+  return data->cache ? data : NULL;
 }
 
 ac_data *ac_data_open(const ac_value *options, const ac_layout *layout) {
@@ -226,19 +255,33 @@ static bool check_forcing_source(const ac_data *data, const ac_source *source) {
   return ac_get_integer(data->options, "time_stride") > 1 || match_time_and_grid(source, data->layout);
 }
 
-ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths) {
-  ac_fields forcings = data->layout->roles[AC_FORCINGS];
-  if (!forcings.count) return ac_refuse("the model takes no forcings from a file; remove this key");
-  ac_value *options = ac_value_set(options_naming(ac_value_table(), forcings), "path", paths);
+// Files of forcings are cut and unpacked as the data are.
+static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths) {
   static const char *const shared[] = {"crop", "coarsen", "scale", "missing_value"};
-  for (int i = 0; i < AC_COUNT(shared); i++)
-    if (ac_value_get(data->options, shared[i]))
-      options = ac_value_set(options, shared[i], ac_value_get(data->options, shared[i]));
-  options = options ? ordered_as(data->layout, ac_options_check(ac_data_options, options, "")) : NULL;
-  ac_source *source = options ? ac_source_open(options) : NULL;
-  ac_data *forced = source && check_forcing_source(data, source) ? ac_object_new(sizeof *forced, NULL) : NULL;
+  ac_fields forcings = data->layout->roles[AC_FORCINGS];
+  ac_value *names = ac_value_list();
+  for (int i = 0; i < forcings.count; i++) names = ac_value_append(names, ac_value_string(forcings.items[i].name));
+  ac_value *options = ac_value_set(ac_value_table(), "path", paths);
+  options = ac_value_set(options, "fields", names);
+  for (int i = 0; i < AC_COUNT(shared); i++) {
+    const ac_value *given = ac_value_get(data->options, shared[i]);
+    if (given) options = ac_value_set(options, shared[i], given);
+  }
+  ac_request *request = ac_request_new(options);
+  if (!request) return NULL;
+  if (data->layout->north_first) request->latitude_order = AC_NORTH_FIRST;
+  return ac_source_open_request(options, request);
+}
+
+ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths) {
+  if (!data->layout->roles[AC_FORCINGS].count)
+    return ac_refuse("the model takes no forcings from a file; remove this key");
+  ac_source *source = open_forcing_source(data, paths);
+  if (!source || !check_forcing_source(data, source)) return NULL;
+  ac_data *forced = ac_object_new(sizeof *forced, NULL);
   if (!ac_hold(forced, data)) return NULL;
   *forced = *data;
   forced->forcing_channels = ac_hold(forced, match_fields(source, data->layout, AC_FORCINGS, true));
-  return forced->forcing_channels && (forced->forcing_source = ac_hold(forced, source)) ? forced : NULL;
+  forced->forcing_source = ac_hold(forced, source);
+  return forced->forcing_channels && forced->forcing_source ? forced : NULL;
 }

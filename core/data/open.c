@@ -7,20 +7,21 @@
 #include "core/simulators/simulator.h"
 #include "core/source/view.h"
 
-static ac_source *open_parts(const char *const folders[AC_PARTS], const char *name, const ac_value *data) {
+static ac_source *open_parts(const char *const folders[AC_PARTS], const char *name, const ac_request *request) {
   ac_source *parts[AC_PARTS];
   int64_t sizes[AC_PARTS] = {0};
   ac_value *files = ac_value_list();
   int count = 0;
   for (int p = 0; p < AC_PARTS; p++) {
     if (!folders[p]) continue;
-    ac_source *part = ac_reader_open(ac_value_append(ac_value_list(), ac_value_string(folders[p])), folders[p], data);
+    ac_source *part =
+        ac_reader_open(ac_value_append(ac_value_list(), ac_value_string(folders[p])), folders[p], request);
     if (!part) return NULL;
     for (int i = 0; i < part->files->count; i++) files = ac_value_append(files, part->files->items[i]);
     sizes[p] = part->trajectories;
     parts[count++] = part;
   }
-  ac_source *source = ac_source_join(parts, count, data);
+  ac_source *source = ac_source_join(parts, count, request);
   if (!source) return NULL;
   memcpy(source->part_sizes, sizes, sizeof sizes);
   source->files = ac_hold(source, files);
@@ -28,18 +29,18 @@ static ac_source *open_parts(const char *const folders[AC_PARTS], const char *na
   return source->files && source->name ? source : NULL;
 }
 
-static ac_source *open_paths(const ac_value *given, const ac_value *data) {
+static ac_source *open_paths(const ac_value *given, const ac_request *request) {
   const ac_value *paths = ac_paths_expand(given);
   if (!paths) return NULL;
   const char *name = given->count ? given->items[0]->string : "", *folders[AC_PARTS];
   if (given->count > 1) name = ac_phrase("%s and %d more", name, given->count - 1);
   if (paths->count == 1 && ac_folder_find_parts(paths->items[0]->string, folders))
-    return open_parts(folders, name, data);
-  return ac_reader_open(paths, name, data);
+    return open_parts(folders, name, request);
+  return ac_reader_open(paths, name, request);
 }
 
-static ac_source *open_simulator(const ac_value *simulator, const ac_value *data) {
-  return ac_reader_check_keys(NULL, data, "a simulator") ? ac_simulator_open(simulator) : NULL;
+static ac_source *open_simulator(const ac_value *simulator, const ac_request *request) {
+  return ac_reader_check_keys(NULL, request, "a simulator") ? ac_simulator_open(simulator) : NULL;
 }
 
 const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *data) {
@@ -67,42 +68,62 @@ const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *
   return group && group->count == 1 ? ac_value_set(copy, "weights", group->items[0]) : copy;
 }
 
-static bool check_requests(const ac_source *source, const ac_value *data) {
-  if (!(data = ac_source_expand_names(source, data))) return false;
-  int count = 0;
-  const ac_request *requests = ac_data_requests(data, &count);
+static void *refuse_unknown(const ac_source *source, ac_wanted wanted) {
   ac_names fields = AC_FIELD_NAMES(source->fields), constants = AC_FIELD_NAMES(source->constants);
-  for (int i = 0; i < count; i++) {
-    const char *name = requests[i].name, *key = requests[i].key;
-    bool weights = strcmp(key, "weights") == 0, constant = ac_names_find(constants, name) >= 0;
-    if (ac_names_find(fields, name) >= 0 || (weights && constant)) continue;
-    if (constant)
-      return ac_refuse(
-          "data.%s: \"%s\" does not vary in time in %s; remove it from the list, since constant fields are "
-          "read anyway",
-          key, name, source->name);
-    const char **known = ac_array_new(fields.count + constants.count + 2, sizeof *known);
-    if (!known) return false;
-    int total = 0;
-    for (int j = 0; j < fields.count; j++) known[total++] = ac_names_at(fields, j);
-    for (int j = 0; weights && j < constants.count; j++) known[total++] = ac_names_at(constants, j);
-    if (weights || strcmp(key, "forcings") == 0) {
-      known[total++] = weights ? "none" : "time_of_day";
-      known[total++] = weights ? "latitude" : "time_of_year";
-    }
-    return ac_refuse("data.%s: %s has no field \"%s\"; %s", key, source->name, name,
-                     ac_names_suggest(AC_NAMES(known, total), name));
+  bool weights = strcmp(wanted.key, "weights") == 0;
+  const char **known = ac_array_new(fields.count + constants.count + 2, sizeof *known);
+  if (!known) return NULL;
+  int count = 0;
+  for (int i = 0; i < fields.count; i++) known[count++] = ac_names_at(fields, i);
+  for (int i = 0; weights && i < constants.count; i++) known[count++] = ac_names_at(constants, i);
+  if (weights || strcmp(wanted.key, "forcings") == 0) {
+    known[count++] = weights ? "none" : "time_of_day";
+    known[count++] = weights ? "latitude" : "time_of_year";
   }
-  return requests != NULL;
+  return ac_refuse("data.%s: %s has no field \"%s\"; %s", wanted.key, source->name, wanted.name,
+                   ac_names_suggest(AC_NAMES(known, count), wanted.name));
 }
 
-ac_source *ac_source_open(const ac_value *data) {
-  if (!data) return NULL;
-  const ac_value *path = ac_value_get(data, "path"), *simulator = ac_value_get(data, "simulator");
+static bool check_channel(const ac_source *source, ac_wanted wanted) {
+  if (ac_names_find(AC_FIELD_NAMES(source->fields), wanted.name) >= 0) return true;
+  if (ac_names_find(AC_FIELD_NAMES(source->constants), wanted.name) < 0) return refuse_unknown(source, wanted);
+  if (strcmp(wanted.key, "weights") == 0) return true;
+  return ac_refuse("data.%s: \"%s\" does not vary in time in %s; remove it from the list, since constant fields are "
+                   "read anyway",
+                   wanted.key, wanted.name, source->name);
+}
+
+// The name of a stored variable stands for its channels, but weights are one channel.
+static bool check_required(const ac_source *source, ac_wanted wanted) {
+  const ac_value *group = ac_value_get(source->groups, wanted.name);
+  bool is_field = ac_names_find(AC_FIELD_NAMES(source->fields), wanted.name) >= 0;
+  bool is_single = strcmp(wanted.key, "weights") == 0;
+  if (is_field || !group || (is_single && group->count > 1)) return check_channel(source, wanted);
+  for (int i = 0; i < group->count; i++)
+    if (!check_channel(source, (ac_wanted){.name = group->items[i]->string, .key = wanted.key})) return false;
+  return true;
+}
+
+static ac_source *open_source(const ac_value *data, const ac_request *request) {
+  const ac_value *path = ac_value_get(data, "path");
+  const ac_value *simulator = ac_value_get(data, "simulator");
   if (path && simulator) return ac_refuse("data.path and data.simulator are both set; remove one");
   if (!path && !simulator)
     return ac_refuse("data.path: missing; set it to a file, folder or glob, or set data.simulator");
+
+  ac_source *source = path ? open_paths(path, request) : open_simulator(simulator, request);
+  if (!source) return NULL;
+  for (int i = 0; i < request->required.count; i++)
+    if (!check_required(source, request->required.items[i])) return NULL;
+  return ac_source_view(source, data);
+}
+
+ac_source *ac_source_open_request(const ac_value *data, const ac_request *request) {
   ac_scope scope = ac_scope_enter();
-  ac_source *source = path ? open_paths(path, data) : open_simulator(simulator, data);
-  return ac_scope_return(scope, source && check_requests(source, data) ? ac_source_view(source, data) : NULL);
+  return ac_scope_return(scope, data && request ? open_source(data, request) : NULL);
+}
+
+ac_source *ac_source_open(const ac_value *data) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, ac_source_open_request(data, ac_request_new(data)));
 }

@@ -114,7 +114,8 @@ static void *refuse_undeclared(const ac_stored_array *array, const settings *s) 
 }
 
 // Shows the arrays, and the lines that would read the largest.
-static void *refuse_unchosen(ac_container *container, const ac_value *data, const settings *s, const char *unknown) {
+static void *refuse_unchosen(ac_container *container, const ac_request *request, const settings *s,
+                             const char *unknown) {
   const ac_value *names = list_names(container);
   const ac_stored_array *largest = NULL;
   const char *text = "";
@@ -132,7 +133,7 @@ static void *refuse_unchosen(ac_container *container, const ac_value *data, cons
   }
   if (!names || (!largest && names->count)) return NULL; // with the last array's reason
   if (!largest) return ac_refuse("it holds no arrays; set data.path to a file that does");
-  const char *axes = ac_value_get(data, "axes") ? "" : ac_phrase(", %s", example_axes(largest, s));
+  const char *axes = request->axes ? "" : ac_phrase(", %s", example_axes(largest, s));
   return ac_refuse("%s; it holds %s. Add a line such as fields = { \"%s\" }%s to data%s",
                    unknown ? ac_phrase("it has no array \"%s\"", unknown) : "it does not say which array to read", text,
                    largest->name, axes, *axes ? ", with the axes in the stored order" : "");
@@ -162,28 +163,26 @@ static bool lists(const ac_value *list, const char *name, bool by_last_part) {
   return false;
 }
 
-// The names of the arrays to read: those that `data` names, after the obvious one if there is one.
-static const ac_value *choose_arrays(ac_container *container, const ac_value *data, const settings *s) {
+// The names of the arrays to read: those that the request names, after the obvious one if there is one.
+static const ac_value *choose_arrays(ac_container *container, const ac_request *request, const settings *s) {
   ac_value *chosen = ac_value_list();
-  const ac_value *tables[] = {ac_value_get(data, "configured"), data};
+  const ac_wanted_fields *wanted[] = {&request->optional, &request->required};
   const char *unknown = NULL;
   bool state_found = false, conventional = has(container, "data");
-  for (int t = 0; chosen && t < AC_COUNT(tables); t++) {
-    int count = 0;
-    const ac_request *requests = ac_data_requests(tables[t], &count);
-    if (!requests) return NULL;
-    for (int i = 0; chosen && i < count; i++) {
-      if (lists(chosen, requests[i].name, true)) continue;
-      const char *name = find_array(container, requests[i].name, !conventional);
-      if (!name && tables[t] == data && !unknown) unknown = requests[i].name;
-      state_found = state_found || (name && strcmp(requests[i].key, "fields") == 0);
+  for (int list = 0; list < AC_COUNT(wanted); list++) {
+    for (int i = 0; chosen && i < wanted[list]->count; i++) {
+      ac_wanted field = wanted[list]->items[i];
+      if (lists(chosen, field.name, true)) continue;
+      const char *name = find_array(container, field.name, !conventional);
+      if (!name && wanted[list] == &request->required && !unknown) unknown = field.name;
+      state_found = state_found || (name && strcmp(field.key, "fields") == 0);
       if (name && !lists(chosen, name, false)) chosen = ac_value_append(chosen, ac_value_string(name));
     }
   }
   if (!chosen || state_found) return chosen;
   const ac_value *names = conventional ? NULL : list_names(container);
   if (!conventional && (!names || names->count != 1))
-    return names ? refuse_unchosen(container, data, s, unknown) : NULL;
+    return names ? refuse_unchosen(container, request, s, unknown) : NULL;
   const char *obvious = conventional ? "data" : names->items[0]->string;
   ac_value *all = AC_LIST_OF(ac_value_string(obvious));
   for (int i = 0; i < chosen->count; i++)
@@ -199,7 +198,7 @@ static const ac_value *name_channels(const ac_mapping *mapping, const ac_value *
                    mapping->array->name, count, given->count, ac_value_describe(given));
 }
 
-static bool add_extra(ac_source *source, ac_container *container, const ac_stored_array *data, ac_mapped_kind kind,
+static bool add_extra(ac_source *source, ac_container *container, const ac_stored_array *frames, ac_mapped_kind kind,
                       const declaration *d, const ac_value *given) {
   bool scalars = kind == AC_AS_SCALARS;
   const char *name = scalars ? "constant_scalars" : "constant_fields";
@@ -208,7 +207,8 @@ static bool add_extra(ac_source *source, ac_container *container, const ac_store
   if (!array) return false;
   if (!fits(source, array, d))
     return ac_refuse("%s has the shape %s, but data has %s; store it as %s", name, ac_stored_array_describe(array),
-                     ac_stored_array_describe(data), scalars ? "[trajectory, scalar]" : "[trajectory, *space, field]");
+                     ac_stored_array_describe(frames),
+                     scalars ? "[trajectory, scalar]" : "[trajectory, *space, field]");
   ac_mapping mapping = map(array, d);
   // Simulators may store other numbers than the parameters that were drawn, and these then stay unnamed.
   if (given && given->count != ac_mapping_channels(&mapping)) given = NULL;
@@ -217,7 +217,7 @@ static bool add_extra(ac_source *source, ac_container *container, const ac_store
 }
 
 static bool add_array(ac_source *source, ac_container *container, ac_stored_array *array, const declaration *d,
-                      const ac_value *data, const settings *s) {
+                      const ac_request *request, const settings *s) {
   declaration fixed = without(*d, AC_ON_TIME), space = without(without(fixed, AC_ON_TRAJECTORY), AC_ON_CHANNEL);
   const declaration *own = fits(source, array, d)        ? d
                            : fits(source, array, &fixed) ? &fixed
@@ -238,7 +238,7 @@ static bool add_array(ac_source *source, ac_container *container, ac_stored_arra
                           : count == 1 ? AC_LIST_OF(ac_value_string(name))
                                        : ac_names_numbered(name, count);
   if (!ac_mapped_add(source, own == d ? AC_AS_FIELDS : AC_AS_CONSTANTS, &mapping, names, *name ? array->name : NULL,
-                     own == d ? data : NULL))
+                     own == d ? request : NULL))
     return false;
   if (!conventional) return true;
   declaration scalars = fixed;
@@ -249,8 +249,8 @@ static bool add_array(ac_source *source, ac_container *container, ac_stored_arra
          add_extra(source, container, array, AC_AS_SCALARS, &scalars, s->scalar_names);
 }
 
-static bool find_axes(const ac_stored_array *array, const ac_value *data, const settings *s, declaration *d) {
-  const ac_value *axes = ac_value_get(data, "axes");
+static bool find_axes(const ac_stored_array *array, const ac_request *request, const settings *s, declaration *d) {
+  const ac_value *axes = request->axes;
   if (axes && axes->count != array->rank)
     return ac_refuse("data.axes names %d axes, but %s has the shape %s; name each axis, in the stored order",
                      axes->count, label(array), ac_stored_array_describe(array));
@@ -266,13 +266,13 @@ static bool find_axes(const ac_stored_array *array, const ac_value *data, const 
   return true;
 }
 
-static ac_source *open_file(const char *path, const ac_value *data, const void *context) {
+static ac_source *open_file(const char *path, const ac_request *request, const void *context) {
   const settings *s = context;
   ac_container *container = s->open_container(path);
-  const ac_value *names = container ? choose_arrays(container, data, s) : NULL;
+  const ac_value *names = container ? choose_arrays(container, request, s) : NULL;
   ac_stored_array *first = names ? container->open(container, names->items[0]->string) : NULL;
   declaration d = {0};
-  if (!first || !find_axes(first, data, s, &d)) return NULL;
+  if (!first || !find_axes(first, request, s, &d)) return NULL;
   int64_t sizes[AC_ON_CHANNEL + 1] = {1, 1};
   ac_axis axes[AC_MAX_SPACE];
   for (int i = 0; i < d.count; i++) sizes[d.meanings[i]] = first->shape[i];
@@ -281,7 +281,7 @@ static ac_source *open_file(const char *path, const ac_value *data, const void *
   ac_source *source = ac_mapped_new(path, sizes[AC_ON_TRAJECTORY], sizes[AC_ON_TIME], d.rank, axes);
   for (int i = 0; source && i < names->count; i++) {
     ac_stored_array *array = i ? container->open(container, names->items[i]->string) : first;
-    if (!array || !add_array(source, container, array, &d, data, s)) return NULL;
+    if (!array || !add_array(source, container, array, &d, request, s)) return NULL;
   }
   if (!source || !s->statistics_path) return source;
   return (source->statistics_path = ac_hold(source, s->statistics_path)) ? source : NULL;
@@ -319,15 +319,15 @@ static bool read_descriptions(const char *file, settings *s) {
   return all;
 }
 
-ac_source *ac_array_source_open(const ac_value *files, const ac_value *data,
+ac_source *ac_array_source_open(const ac_value *files, const ac_request *request,
                                 ac_container *(*open_container)(const char *path)) {
-  const ac_value *axes = ac_value_get(data, "axes");
-  const char *order = ac_get_string(data, "files"), *first = files->items[0]->string;
+  const ac_value *axes = request->axes;
+  const char *order = request->files, *first = files->items[0]->string;
   bool in_time = order && strcmp(order, "time") == 0;
   settings s = {.open_container = open_container, .maybe_frames = files->count > 1 && (!order || in_time)};
   declaration d;
   if ((axes && !declare(axes, &d)) || !read_descriptions(first, &s)) return NULL;
-  ac_source **sources = ac_sources_open_each(files, data, &s, open_file);
+  ac_source **sources = ac_sources_open_each(files, request, &s, open_file);
   if (!sources) return NULL;
   if (axes && axis_meaning(&d, AC_ON_TIME) < 0 && !in_time)
     return ac_refuse("%s: data.axes has no \"time\"; name that axis, or add files = \"time\" if each file is one frame",
@@ -342,5 +342,5 @@ ac_source *ac_array_source_open(const ac_value *files, const ac_value *data,
     ac_log("warning: %s is taken to come before %s; pad the numbers with zeros, or list the files in order", a, b);
     break;
   }
-  return files->count == 1 ? sources[0] : (in_time ? ac_source_chain : ac_source_join)(sources, files->count, data);
+  return files->count == 1 ? sources[0] : (in_time ? ac_source_chain : ac_source_join)(sources, files->count, request);
 }

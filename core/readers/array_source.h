@@ -2,13 +2,14 @@
 #ifndef AC_READERS_ARRAY_SOURCE_H
 #define AC_READERS_ARRAY_SOURCE_H
 
+#include "core/source/request.h"
 #include "core/source/source.h"
 #include "core/store/stored_array.h"
 
 // A reader's `open` for files of plain arrays. With data.axes it reads the arrays that data.fields names, or the only
 // one; without, `data`, `constant_fields` and `constant_scalars`, named by the stats.yml and resolved_config.yaml one
 // folder up. `open_container` is called in a scope of its own, and names the file in its own failures.
-ac_source *ac_array_source_open(const ac_value *files, const ac_value *data,
+ac_source *ac_array_source_open(const ac_value *files, const ac_request *request,
                                 ac_container *(*open_container)(const char *path));
 // The `keys` of such a reader.
 extern const char *const ac_array_source_keys[];

@@ -62,8 +62,8 @@ static ac_container *open_container(const char *path) {
   return &self->container;
 }
 
-static ac_source *open_files(const ac_value *files, const ac_value *data) {
-  return ac_array_source_open(files, data, open_container);
+static ac_source *open_files(const ac_value *files, const ac_request *request) {
+  return ac_array_source_open(files, request, open_container);
 }
 
 static ac_match recognise(const ac_probe *probe) { return probe->hdf5 < 0 ? AC_MATCH_NONE : AC_MATCH_CONTAINER; }

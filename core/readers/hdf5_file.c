@@ -117,10 +117,10 @@ double ac_even_step(const double *times, int64_t count) {
   return strtod(digits, NULL);
 }
 
-ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_value *data) {
+ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_request *request) {
   if (!sources || count == 1) return sources ? sources[0] : NULL;
   bool same = true;
   for (int i = 1; i < count; i++) same = same && sources[i]->timeline.step == sources[0]->timeline.step;
   for (int i = 0; !same && i < count; i++) sources[i]->timeline.step = 0;
-  return ac_source_join(sources, count, data);
+  return ac_source_join(sources, count, request);
 }

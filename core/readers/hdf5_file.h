@@ -22,6 +22,6 @@ double *ac_hdf5_coordinates(ac_stored_array *array);
 // The step between `count` times, to 5 digits; 0 if they are not evenly spaced.
 double ac_even_step(const double *times, int64_t count);
 // Joins sources, which keep a time step only if all have the same.
-ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_value *data);
+ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_request *request);
 
 #endif

@@ -33,7 +33,7 @@ typedef struct {
   int channel_count;
   float *out;
   const int64_t *corner;
-} request;
+} reading;
 
 // The part of a variable that is read at once, and the distance between its values along each meaning.
 typedef struct {
@@ -46,7 +46,7 @@ static ac_fields *fields_of(ac_source *source, ac_mapped_kind kind) {
   return all[kind];
 }
 
-static const channel *channel_at(const request *r, int index) { return &r->all[r->wanted ? r->wanted[index] : index]; }
+static const channel *channel_at(const reading *r, int index) { return &r->all[r->wanted ? r->wanted[index] : index]; }
 
 static int64_t component_index(const ac_mapping *mapping, int64_t component, int axis) {
   for (int i = mapping->array->rank - 1; i > axis; i--)
@@ -56,7 +56,7 @@ static int64_t component_index(const ac_mapping *mapping, int64_t component, int
 
 // Channels that are interleaved with the points are all read, since skipping them saves nothing. Of the others, either
 // all are read, or `single` alone.
-static box find_box(const ac_mapping *mapping, const request *r, int64_t done, int64_t frames, int single) {
+static box find_box(const ac_mapping *mapping, const reading *r, int64_t done, int64_t frames, int single) {
   box b = {.total = 1};
   bool interleaved = true;
   for (int i = mapping->array->rank - 1; i >= 0; i--) {
@@ -88,7 +88,7 @@ static int64_t find_component(const ac_mapping *mapping, const box *b, int compo
   return offset;
 }
 
-static void spread(const float *values, const box *b, const request *r, int64_t frames, float *out) {
+static void spread(const float *values, const box *b, const reading *r, int64_t frames, float *out) {
   const int64_t *steps = b->steps + AC_ON_SPACE, width = r->channel_count;
   int last = r->sizes[2] > 1 ? 2 : r->sizes[1] > 1 ? 1 : 0;
   int64_t rows = last > 0 ? r->sizes[0] : 1, columns = last > 1 ? r->sizes[1] : 1;
@@ -102,7 +102,7 @@ static void spread(const float *values, const box *b, const request *r, int64_t 
 }
 
 // Whether the box is laid out as the result is.
-static bool is_direct(const variable *v, const box *b, const request *r, int64_t frames) {
+static bool is_direct(const variable *v, const box *b, const reading *r, int64_t frames) {
   int64_t step = r->channel_count;
   for (int c = 0; c < r->channel_count; c++)
     if (channel_at(r, c)->variable != v || find_component(&v->mapping, b, channel_at(r, c)->component) != c)
@@ -113,7 +113,7 @@ static bool is_direct(const variable *v, const box *b, const request *r, int64_t
 }
 
 // Reads the box that holds channel `index`, and delivers every wanted channel in it.
-static bool read_box(const request *r, int index, int64_t done, int64_t frames, bool *delivered) {
+static bool read_box(const reading *r, int index, int64_t done, int64_t frames, bool *delivered) {
   const variable *v = channel_at(r, index)->variable;
   int wanted = 0;
   for (int c = index; c < r->channel_count; c++) wanted += channel_at(r, c)->variable == v;
@@ -133,7 +133,7 @@ static bool read_box(const request *r, int index, int64_t done, int64_t frames, 
   return true;
 }
 
-static bool read_kind(ac_source *source, ac_mapped_kind kind, request r, float *out) {
+static bool read_kind(ac_source *source, ac_mapped_kind kind, reading r, float *out) {
   r.all = ((mapped *)source)->channels[kind];
   r.corner = ((mapped *)source)->corner;
   r.out = out;
@@ -162,21 +162,21 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
                         int channel_count, float *out) {
   return read_kind(
       source, AC_AS_FIELDS,
-      (request){
+      (reading){
           .trajectory = trajectory, .first = first, .count = count, .wanted = channels, .channel_count = channel_count},
       out);
 }
 
 static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
-  return read_kind(source, AC_AS_CONSTANTS, (request){.trajectory = trajectory, .first = 0, .count = 1}, out);
+  return read_kind(source, AC_AS_CONSTANTS, (reading){.trajectory = trajectory, .first = 0, .count = 1}, out);
 }
 
 static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
-  return read_kind(source, AC_AS_SCALARS, (request){.trajectory = trajectory, .first = 0, .count = 1}, out);
+  return read_kind(source, AC_AS_SCALARS, (reading){.trajectory = trajectory, .first = 0, .count = 1}, out);
 }
 
 static bool read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out) {
-  return read_kind(source, AC_AS_TIME_SCALARS, (request){.trajectory = trajectory, .first = first, .count = count},
+  return read_kind(source, AC_AS_TIME_SCALARS, (reading){.trajectory = trajectory, .first = first, .count = count},
                    out);
 }
 
@@ -250,12 +250,12 @@ static bool make_room(mapped *self, ac_mapped_kind kind, int more) {
 }
 
 bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *mapping, const ac_value *names,
-                   const char *group, const ac_value *data) {
+                   const char *group, const ac_request *request) {
   mapped *self = (mapped *)source;
   variable *v = names ? ac_hold(self, ac_object_new(sizeof *v, NULL)) : NULL;
   if (!v || !ac_hold(v, mapping->array) || !ac_hold(v, names) || !make_room(self, kind, names->count)) return false;
   *v = (variable){*mapping, ac_packing_plain(mapping->array->type)};
-  if (data && !ac_packing_configure(&v->packing, data)) return false;
+  if (request && !ac_packing_configure(&v->packing, request->packing)) return false;
   ac_fields *fields = fields_of(source, kind), earlier = *fields;
   for (int i = 0; i < names->count; i++) {
     const char *name = names->items[i]->string;
@@ -276,13 +276,13 @@ ac_value *ac_names_numbered(const char *prefix, int count) {
   return names;
 }
 
-ac_source **ac_sources_open_each(const ac_value *files, const ac_value *data, const void *context,
-                                 ac_source *(*open)(const char *path, const ac_value *data, const void *context)) {
+ac_source **ac_sources_open_each(const ac_value *files, const ac_request *request, const void *context,
+                                 ac_source *(*open)(const char *path, const ac_request *request, const void *context)) {
   ac_source **sources = ac_array_new(files->count, sizeof *sources);
   for (int i = 0; sources && i < files->count; i++) {
     const char *path = files->items[i]->string;
     ac_scope scope = ac_scope_enter();
-    if ((sources[i] = ac_scope_return(scope, open(path, data, context)))) continue;
+    if ((sources[i] = ac_scope_return(scope, open(path, request, context)))) continue;
     // A file that cannot be opened is named already.
     bool named = !strncmp(ac_error_message(), path, strlen(path)) ||
                  (!strncmp(ac_error_message(), "cannot ", 7) && strstr(ac_error_message(), path));

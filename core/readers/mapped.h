@@ -2,6 +2,7 @@
 #ifndef AC_READERS_MAPPED_H
 #define AC_READERS_MAPPED_H
 
+#include "core/source/request.h"
 #include "core/source/source.h"
 #include "core/store/stored_array.h"
 
@@ -24,13 +25,13 @@ ac_source *ac_mapped_new(const char *path, int64_t trajectories, int64_t frames,
 // How many channels a mapping has, or AC_MAX_CHANNELS + 1 if more.
 int ac_mapping_channels(const ac_mapping *mapping);
 // Adds a mapping's channels, whose shape the caller has checked, under a list of as many names. `group` is NULL or a
-// name for them all. With `data`, its scale and missing_value apply. Refuses a name that is taken.
+// name for them all. With a `request`, its scale and missing_value apply. Refuses a name that is taken.
 bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *mapping, const ac_value *names,
-                   const char *group, const ac_value *data);
+                   const char *group, const ac_request *request);
 // The list <prefix>_0, <prefix>_1, and so on.
 ac_value *ac_names_numbered(const char *prefix, int count);
 
 // Opens each of `files` in a scope of its own, with its name before any failure. The list belongs to the scope.
-ac_source **ac_sources_open_each(const ac_value *files, const ac_value *data, const void *context,
-                                 ac_source *(*open)(const char *path, const ac_value *data, const void *context));
+ac_source **ac_sources_open_each(const ac_value *files, const ac_request *request, const void *context,
+                                 ac_source *(*open)(const char *path, const ac_request *request, const void *context));
 #endif

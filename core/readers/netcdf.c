@@ -133,10 +133,10 @@ static bool has_same_fields(const ac_netcdf_file *a, const ac_netcdf_file *b) {
   return same;
 }
 
-static bool is_needed(const ac_netcdf_file *file, const ac_value *data) {
+static bool is_needed(const ac_netcdf_file *file, const ac_request *request) {
   for (int i = 0; i < file->fields.count; i++) {
     const char *name = file->fields.items[i].field.name;
-    if (ac_data_needs(data, name) || ac_value_get(ac_value_get(data, "optional"), name)) return true;
+    if (ac_request_needs(request, name) || ac_wanted_has(request->optional, name)) return true;
   }
   return !file->fields.count;
 }
@@ -172,13 +172,13 @@ static void find_invariants(ac_netcdf_file **files, int count) {
   }
 }
 
-static ac_source *combine(ac_netcdf_file **files, int count, const ac_value *data) {
+static ac_source *combine(ac_netcdf_file **files, int count, const ac_request *request) {
   ac_source **parts = ac_array_new(count, sizeof *parts), *model = NULL;
   int part_count = 0;
   double model_start = 0;
   for (int f = 0, taken = 0; parts && f < count; f += taken) {
     taken = take_series(files + f, count - f);
-    ac_source *part = parts[part_count++] = ac_netcdf_series_new(files + f, taken, count, data);
+    ac_source *part = parts[part_count++] = ac_netcdf_series_new(files + f, taken, count, request);
     if (!part) return NULL;
     if (!part->fields.count) continue;
     double start = files[f]->times ? INFINITY : 0;
@@ -190,8 +190,8 @@ static ac_source *combine(ac_netcdf_file **files, int count, const ac_value *dat
   return part_count == 1 || !model ? parts[0] : merge(model, parts, part_count);
 }
 
-static bool check_selected(ac_netcdf_file *const *files, int count, const ac_value *data) {
-  const ac_value *select = ac_value_get(data, "select");
+static bool check_selected(ac_netcdf_file *const *files, int count, const ac_request *request) {
+  const ac_value *select = request->select;
   for (int i = 0; select && i < select->count; i++) {
     int f = 0;
     while (f < count && !ac_value_get(files[f]->selected, select->keys[i])) f++;
@@ -202,22 +202,22 @@ static bool check_selected(ac_netcdf_file *const *files, int count, const ac_val
   return true;
 }
 
-static ac_source *open_files(const ac_value *paths, const ac_value *data) {
+static ac_source *open_files(const ac_value *paths, const ac_request *request) {
   ac_netcdf_file **files = ac_array_new(paths->count, sizeof *files), *model = NULL;
   if (!files) return NULL;
   for (int f = 0; f < paths->count; f++)
-    if (!(files[f] = ac_netcdf_file_describe(paths->items[f]->string, data, paths->count == 1))) return NULL;
-  if (!check_selected(files, paths->count, data)) return NULL;
+    if (!(files[f] = ac_netcdf_file_describe(paths->items[f]->string, request, paths->count == 1))) return NULL;
+  if (!check_selected(files, paths->count, request)) return NULL;
   find_invariants(files, paths->count);
   int count = 0, skipped = 0;
   const char *first_skipped = NULL;
   for (int f = 0; !model && f < paths->count; f++)
-    if (files[f]->fields.count && is_needed(files[f], data)) model = files[f];
+    if (files[f]->fields.count && is_needed(files[f], request)) model = files[f];
   // With no field to read, the first file alone gives the reason.
-  if (!model && !(model = ac_netcdf_file_describe(paths->items[0]->string, data, true))) return NULL;
+  if (!model && !(model = ac_netcdf_file_describe(paths->items[0]->string, request, true))) return NULL;
   for (int f = 0; f < paths->count; f++) {
     // A file that shares other fields with the model stays, so that its lack of the needed ones is refused.
-    if (!is_needed(files[f], data) && !share_a_field(files[f], model)) {
+    if (!is_needed(files[f], request) && !share_a_field(files[f], model)) {
       if (!skipped++) first_skipped = files[f]->path;
       continue;
     }
@@ -225,7 +225,7 @@ static ac_source *open_files(const ac_value *paths, const ac_value *data) {
     files[count++] = files[f];
   }
   if (skipped) ac_log("files with none of the chosen fields are left out: %d, such as %s", skipped, first_skipped);
-  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), data);
+  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), request);
   return source && ac_netcdf_find_vectors(source) ? source : NULL;
 }
 

@@ -55,7 +55,8 @@ typedef struct {
 
 // netcdf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
 // variable, as far as this one has them.
-ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model, const ac_value *data);
+ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
+                                           const ac_request *request);
 bool ac_netcdf_is_latitude(int file, int dimension);
 // Whether data.select keeps the label at `index`.
 bool ac_netcdf_selects(const ac_value *choice, const ac_value *labels, int index);
@@ -94,11 +95,11 @@ typedef struct {
 } ac_netcdf_file;
 
 // netcdf_layout.c: describes a file, and leaves it closed. Its messages name the file. Unless it is `alone`, it may
-// lack the fields and the selected dimensions that `data` names, or have only constant fields.
-ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, bool alone);
+// lack the fields and the selected dimensions that the request names, or have only constant fields.
+ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_request *request, bool alone);
 
 // netcdf_series.c: files with the same variables, which it sorts by date. `total` counts the data set's files.
-ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_value *data);
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_request *request);
 // Explains the recorded difference between two files.
 void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b);
 

@@ -257,7 +257,8 @@ static bool assign_further(int file, ac_netcdf_variable *self, const role *roles
   return true;
 }
 
-ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model, const ac_value *data) {
+ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
+                                           const ac_request *request) {
   ac_netcdf_variable *self = ac_object_new(sizeof *self, NULL);
   const int *auxiliaries = find_auxiliaries(file, id);
   if (!self || !auxiliaries) return NULL;
@@ -269,7 +270,7 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
     return NULL;
 
   role roles[AC_NETCDF_MAX_RANK];
-  const ac_value *select = ac_value_get(data, "select");
+  const ac_value *select = request->select;
   for (int i = 0; i < self->rank; i++) {
     const char *name = ac_netcdf_dimension_name(file, self->dimensions[i]);
     if (position_of(self, self->dimensions[i]) != i)
@@ -287,7 +288,7 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
     for (int i = 0; bits > 0 && i < self->rank; i++)
       if (bits >> i & 1 && roles[i] == UNKNOWN) roles[i] = SPACE;
   }
-  choose_time(file, self, roles, auxiliaries, ac_get_string(data, "time"));
+  choose_time(file, self, roles, auxiliaries, request->time);
   for (int i = 0; i < self->rank; i++)
     if (self->sizes[i] == 1 && roles[i] != TIME && roles[i] < Z) roles[i] = FIXED;
   if (model)

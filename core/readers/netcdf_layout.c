@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
   ac_netcdf_file *file;
-  const ac_value *data;
+  const ac_request *request;
   int id, count;
   entry *entries;
   bool listed;               // data.fields is given
@@ -48,13 +48,12 @@ static bool list_variables(survey *self) {
         if (j != i && ac_netcdf_lists(list, self->entries[j].name)) self->entries[j].supporting = true;
     }
   }
-  int count = 0;
-  const ac_request *requests = ac_data_requests(self->data, &count);
-  for (int i = count - 1; i >= 0; i--) {
-    int found = find_variable(self, requests[i].name);
-    if (found >= 0) self->entries[found].key = requests[i].key;
+  ac_wanted_fields required = self->request->required;
+  for (int i = required.count - 1; i >= 0; i--) {
+    int found = find_variable(self, required.items[i].name);
+    if (found >= 0) self->entries[found].key = required.items[i].key;
   }
-  return requests != NULL;
+  return true;
 }
 
 static bool check_dimension(int id, const char *key, const char *name) {
@@ -70,8 +69,8 @@ static bool check_dimension(int id, const char *key, const char *name) {
 }
 
 static bool check_dimensions(const survey *self) {
-  const ac_value *select = ac_value_get(self->data, "select");
-  const char *time = ac_get_string(self->data, "time");
+  const ac_value *select = self->request->select;
+  const char *time = self->request->time;
   ac_value *selected = ac_value_table();
   for (int i = 0; select && i < select->count; i++) {
     if (self->alone && !check_dimension(self->id, "select", select->keys[i])) return false;
@@ -99,9 +98,9 @@ static void *refuse_unknown(const survey *self, const char *name) {
 
 // The first of data.fields, or among several files the first that this one has. NULL if there is none.
 static const char *leading_field(const survey *self) {
-  const ac_value *fields = ac_value_get(self->data, "fields");
-  for (int i = 0; fields && i < fields->count; i++)
-    if (self->alone || find_variable(self, fields->items[i]->string) >= 0) return fields->items[i]->string;
+  ac_wanted_fields required = self->request->required;
+  for (int i = 0; i < required.count && strcmp(required.items[i].key, "fields") == 0; i++)
+    if (self->alone || find_variable(self, required.items[i].name) >= 0) return required.items[i].name;
   return NULL;
 }
 
@@ -113,7 +112,7 @@ static bool choose_model(survey *self) {
   if (self->listed) {
     first = find_variable(self, name);
     if (first < 0 || self->entries[first].supporting) return refuse_unknown(self, name);
-    if (!(self->model = ac_netcdf_variable_new(self->id, first, NULL, self->data)))
+    if (!(self->model = ac_netcdf_variable_new(self->id, first, NULL, self->request)))
       return explain_variable(self, first);
     if (!self->model->space_rank) {
       ac_error_set(AC_REFUSED, "it has no space axis; choose a field on a grid");
@@ -125,7 +124,7 @@ static bool choose_model(survey *self) {
     if (self->entries[i].supporting) continue;
     int rank = 0;
     nc_inq_varndims(self->id, i, &rank);
-    ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, i, NULL, self->data);
+    ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, i, NULL, self->request);
     if (!variable && rank > failed_rank) failed = i, failed_rank = rank;
     if (!variable || !variable->space_rank) continue;
     if (variable->time < 0 && variable->dates < 0) {
@@ -148,7 +147,7 @@ static bool choose_model(survey *self) {
   // A variable that could not be understood is likelier to be the data than a smaller one that could.
   if (!self->listed && failed >= 0 &&
       (!self->model || (self->model->space_rank == 1 && failed_rank > self->model->rank))) {
-    ac_netcdf_variable_new(self->id, failed, NULL, self->data);
+    ac_netcdf_variable_new(self->id, failed, NULL, self->request);
     return explain_variable(self, failed);
   }
   return (self->model && !self->listed) ||
@@ -157,13 +156,11 @@ static bool choose_model(survey *self) {
              self->listed ? ac_phrase("%s lacks", self->entries[first].name) : "no variable of the root group has");
 }
 
-// A model that has learnt with north first sets `north_first`, and gets that from any file.
-static bool needs_flip(const ac_value *data, const double *latitudes, size_t size) {
-  const ac_value *flip = ac_value_get(data, "flip_latitude");
-  bool north_first = ac_get_boolean(data, "north_first"), opposite = size > 1;
+static bool needs_flip(const ac_request *request, const double *latitudes, size_t size) {
+  bool north_first = request->latitude_order == AC_NORTH_FIRST, opposite = size > 1;
   for (size_t j = 1; j < size; j++)
     opposite = opposite && (north_first ? latitudes[j] > latitudes[j - 1] : latitudes[j] < latitudes[j - 1]);
-  return opposite && (north_first || !flip || flip->boolean);
+  return opposite && request->latitude_order != AC_AS_STORED;
 }
 
 static bool read_axes(const survey *self) {
@@ -185,7 +182,7 @@ static bool read_axes(const survey *self) {
       axis->field = ac_netcdf_field(self->id, id);
       axis->coordinates = values;
       axis->is_latitude = ac_netcdf_is_latitude(self->id, dimension);
-      axis->flipped = axis->is_latitude && needs_flip(self->data, values, size);
+      axis->flipped = axis->is_latitude && needs_flip(self->request, values, size);
       for (size_t j = 0; axis->flipped && j < size / 2; j++) {
         double value = values[j];
         values[j] = values[size - 1 - j];
@@ -244,7 +241,7 @@ static bool read_times(const survey *self) {
 // Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
 // as good a model, as one on a staggered grid does.
 static bool resembles_channel(const survey *self, int id) {
-  const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
+  const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->request);
   if (alone && alone->time >= 0 && alone->space_rank >= model->space_rank) return true;
   int rank = 0, shared = 0;
   nc_inq_varndims(self->id, id, &rank);
@@ -279,7 +276,7 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
   if (variable->level >= 0) {
     int dimension = variable->dimensions[variable->level];
     if (!(labels = ac_netcdf_labels(self->id, dimension))) return false;
-    choice = ac_value_get(ac_value_get(self->data, "select"), ac_netcdf_dimension_name(self->id, dimension));
+    choice = ac_value_get(self->request->select, ac_netcdf_dimension_name(self->id, dimension));
   }
   for (int i = 0; i < (labels ? labels->count : 1); i++) {
     if (labels) {
@@ -288,7 +285,7 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
       channel.field.name = ac_phrase("%s_%s", self->entries[variable->id].name, ac_netcdf_label_text(labels->items[i]));
     }
     if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
-      if (!ac_data_needs(self->data, channel.field.name)) continue;
+      if (!ac_request_needs(self->request, channel.field.name)) continue;
       return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
                        channel.field.name);
     }
@@ -300,11 +297,11 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
 static bool add_variable(survey *self, int id) {
   const ac_netcdf_variable *model = self->model, *alone = NULL;
   const char *model_name = self->entries[model->id].name;
-  ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, id, model, self->data);
+  ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, id, model, self->request);
   if (!variable) {
     const char *reason = ac_phrase("%s", ac_error_message());
     ac_status status = ac_error_status();
-    alone = ac_netcdf_variable_new(self->id, id, NULL, self->data);
+    alone = ac_netcdf_variable_new(self->id, id, NULL, self->request);
     if (!alone) return status == AC_REFUSED ? ac_refuse("%s", reason) : ac_fail("%s", reason);
   }
   if (alone || variable->space_rank < model->space_rank)
@@ -318,7 +315,7 @@ static bool add_variable(survey *self, int id) {
     variable->time = -1;
     varies = false;
   }
-  if (varies && !ac_packing_configure(&variable->packing, self->data)) return false;
+  if (varies && !ac_packing_configure(&variable->packing, self->request->packing)) return false;
   if (variable->member >= 0) {
     int dimension = variable->dimensions[variable->member];
     bool needed = !self->listed || self->entries[id].key;
@@ -348,7 +345,7 @@ static bool survey_file(survey *self) {
 
 static void destroy_file(void *file) { ac_netcdf_file_close(file); }
 
-ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, bool alone) {
+ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_request *request, bool alone) {
   ac_scope scope = ac_scope_enter();
   ac_netcdf_file *file = ac_object_new(sizeof *file, destroy_file);
   if (!file) return NULL;
@@ -364,7 +361,7 @@ ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_value *data, 
   bool described =
       file->absolute && (file->path = ac_hold(file, ac_text("%s", path))) && ac_netcdf_check_length(path) &&
       ac_netcdf_file_open(file) &&
-      survey_file(&(survey){.file = file, .data = data, .id = file->id, .member_dimension = -1, .alone = alone});
+      survey_file(&(survey){.file = file, .request = request, .id = file->id, .member_dimension = -1, .alone = alone});
   ac_netcdf_file_close(file);
   ac_netcdf_end();
   return ac_scope_return(scope, described ? file : ac_explain("%s", path));

@@ -78,12 +78,12 @@ void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b) {
                    ac_error_message());
 }
 
-static bool share_channels(series *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
+static bool share_channels(series *self, const ac_request *request, bool constant, ac_fields *shared, int **indices) {
   ac_names *files = ac_array_new(self->count, sizeof *files);
   for (int f = 0; files && f < self->count; f++)
     files[f] = constant ? AC_FIELD_NAMES(self->files[f]->constants) : AC_FIELD_NAMES(self->files[f]->fields);
   int culprit = -1;
-  *indices = ac_fields_share(self, files, self->count, data, shared, &culprit);
+  *indices = ac_fields_share(self, files, self->count, request, shared, &culprit);
   return culprit < 0 ? *indices : ac_netcdf_differ(self->files[0], self->files[culprit]);
 }
 
@@ -115,7 +115,7 @@ static bool join_times(series *self) {
   return before == after ? ac_explain("%s", after->path) : ac_explain("%s and %s", before->path, after->path);
 }
 
-ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_value *data) {
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_request *request) {
   series *self = ac_object_new(sizeof *self, NULL);
   if (!self || !(self->files = ac_hold(self, ac_array_new(count, sizeof *self->files)))) return NULL;
   self->count = count;
@@ -126,8 +126,8 @@ ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int tot
   source->methods = &methods;
   source->name = files[0]->path;
   if (self->files[0]->times) qsort(self->files, (size_t)self->count, sizeof *self->files, compare_files);
-  if (!share_channels(self, data, false, &source->fields, &self->field_indices) ||
-      !share_channels(self, data, true, &source->constants, &self->constant_indices) || !join_times(self))
+  if (!share_channels(self, request, false, &source->fields, &self->field_indices) ||
+      !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self))
     return NULL;
   source->rank = self->files[0]->rank;
   memcpy(source->axes, self->files[0]->axes, sizeof source->axes);

@@ -62,12 +62,12 @@ static ac_container *open_npz(const char *path) {
   return self->container.names ? &self->container : NULL;
 }
 
-static ac_source *open_npy_files(const ac_value *files, const ac_value *data) {
-  return ac_array_source_open(files, data, open_npy);
+static ac_source *open_npy_files(const ac_value *files, const ac_request *request) {
+  return ac_array_source_open(files, request, open_npy);
 }
 
-static ac_source *open_npz_files(const ac_value *files, const ac_value *data) {
-  return ac_array_source_open(files, data, open_npz);
+static ac_source *open_npz_files(const ac_value *files, const ac_request *request) {
+  return ac_array_source_open(files, request, open_npz);
 }
 
 static ac_match recognise_npy(const ac_probe *probe) {

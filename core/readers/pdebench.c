@@ -60,7 +60,7 @@ static ac_source *source_on(const char *path, const grid *g, int64_t trajectorie
   return source;
 }
 
-static ac_source *describe_stacked(hid_t file, const char *path, const ac_value *data) {
+static ac_source *describe_stacked(hid_t file, const char *path, const ac_request *request) {
   grid g;
   ac_value *velocity = ac_value_list();
   ac_source *source = NULL;
@@ -78,7 +78,7 @@ static ac_source *describe_stacked(hid_t file, const char *path, const ac_value 
       return ac_refuse("%s has the shape %s, unlike %s; write the file again", variables[i],
                        ac_stored_array_describe(mapping.array), source->fields.items[0].name);
     ac_value *name = ac_value_string(variables[i]);
-    if (!ac_mapped_add(source, AC_AS_FIELDS, &mapping, AC_LIST_OF(name), NULL, data)) return NULL;
+    if (!ac_mapped_add(source, AC_AS_FIELDS, &mapping, AC_LIST_OF(name), NULL, request)) return NULL;
     const char *next = velocity->count < g.rank ? g.axes[velocity->count].field.name : NULL;
     bool along_axis = i >= FIRST_VELOCITY && next && strcmp(variables[i] + 1, next) == 0;
     if (along_axis && !ac_value_append(velocity, name)) return NULL;
@@ -87,7 +87,7 @@ static ac_source *describe_stacked(hid_t file, const char *path, const ac_value 
   return (source->vectors = ac_hold(source, AC_LIST_OF(velocity))) ? source : NULL;
 }
 
-static ac_source *describe_seed(hid_t file, const char *path, const char *seed, const ac_value *data) {
+static ac_source *describe_seed(hid_t file, const char *path, const char *seed, const ac_request *request) {
   grid g;
   const char *before = ac_text("%s/grid/", seed);
   ac_mapping mapping = {.array = ac_hdf5_array(file, ac_text("%s/data", seed))};
@@ -95,25 +95,25 @@ static ac_source *describe_seed(hid_t file, const char *path, const char *seed, 
   int channels = ac_mapping_channels(&mapping);
   if (!channels) return ac_refuse("%s has no channels; finish writing the file", mapping.array->name);
   ac_source *source = source_on(ac_phrase("%s (seed %s)", path, seed), &g, 1, mapping.array->shape[0]);
-  return source && ac_mapped_add(source, AC_AS_FIELDS, &mapping, ac_names_numbered("field", channels), NULL, data)
+  return source && ac_mapped_add(source, AC_AS_FIELDS, &mapping, ac_names_numbered("field", channels), NULL, request)
              ? source
              : NULL;
 }
 
 static bool is_seed(const char *name) { return *name && !name[strspn(name, "0123456789")]; }
 
-static ac_source *describe_seeds(hid_t file, const char *path, const ac_value *data) {
+static ac_source *describe_seeds(hid_t file, const char *path, const ac_request *request) {
   const ac_value *names = ac_hdf5_members(file, "/");
   ac_source **seeds = names ? ac_array_new(names->count, sizeof *seeds) : NULL;
   int count = 0;
   for (int i = 0; seeds && i < names->count; i++) {
     if (!is_seed(names->items[i]->string)) continue;
     ac_scope scope = ac_scope_enter();
-    if (!(seeds[count++] = ac_scope_return(scope, describe_seed(file, path, names->items[i]->string, data))))
+    if (!(seeds[count++] = ac_scope_return(scope, describe_seed(file, path, names->items[i]->string, request))))
       return NULL;
   }
   if (seeds && !count) return ac_fail("the file was changed while it was in use; run the command again");
-  return ac_join_undated(seeds, count, data);
+  return ac_join_undated(seeds, count, request);
 }
 
 static bool is_stacked(hid_t file) {
@@ -122,17 +122,17 @@ static bool is_stacked(hid_t file) {
   return found && ac_hdf5_has(file, "x-coordinate", H5I_DATASET);
 }
 
-static ac_source *open_file(const char *path, const ac_value *data, const void *context) {
+static ac_source *open_file(const char *path, const ac_request *request, const void *context) {
   (void)context;
   ac_hdf5_begin();
   hid_t file = ac_hdf5_open_for_arrays(path);
-  ac_source *source = file < 0 ? NULL : (is_stacked(file) ? describe_stacked : describe_seeds)(file, path, data);
+  ac_source *source = file < 0 ? NULL : (is_stacked(file) ? describe_stacked : describe_seeds)(file, path, request);
   ac_hdf5_end();
   return source;
 }
 
-static ac_source *open_files(const ac_value *files, const ac_value *data) {
-  return ac_join_undated(ac_sources_open_each(files, data, NULL, open_file), files->count, data);
+static ac_source *open_files(const ac_value *files, const ac_request *request) {
+  return ac_join_undated(ac_sources_open_each(files, request, NULL, open_file), files->count, request);
 }
 
 // Stops at the first seed: with 1 if it has PDEBench's members, and 2 if not.

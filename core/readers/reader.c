@@ -62,7 +62,7 @@ static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *
   return ac_value_append(files, path);
 }
 
-ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_value *data) {
+ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_request *request) {
   ac_value *files = ac_value_list();
   const ac_reader *reader = NULL;
   if (!paths || !files) return NULL;
@@ -82,8 +82,8 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_valu
                        known_formats());
   }
   if (!reader) return ac_refuse("data.path: the list is empty; name at least one file");
-  if (!ac_paths_check_distinct(files) || !ac_reader_check_keys(reader->keys, data, name)) return NULL;
-  ac_source *source = reader->open(files, data);
+  if (!ac_paths_check_distinct(files) || !ac_reader_check_keys(reader->keys, request, name)) return NULL;
+  ac_source *source = reader->open(files, request);
   if (!source) return NULL;
   source->format = reader->component.name;
   source->files = ac_hold(source, files);
@@ -91,12 +91,19 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_valu
   return source->files && source->name ? source : NULL;
 }
 
-bool ac_reader_check_keys(const char *const *keys, const ac_value *data, const char *what) {
-  static const char *const all[] = {"select", "time", "scale", "missing_value", "axes", "files"};
+bool ac_reader_check_keys(const char *const *keys, const ac_request *request, const char *what) {
+  const struct {
+    const char *name;
+    bool given;
+  } all[] = {
+      {"select", request->select != NULL},    {"time", request->time != NULL},
+      {"scale", request->packing.scale != 0}, {"missing_value", request->packing.has_missing_value},
+      {"axes", request->axes != NULL},        {"files", request->files != NULL},
+  };
   int count = 0;
   while (keys && keys[count]) count++;
   for (int i = 0; i < AC_COUNT(all); i++)
-    if (ac_value_get(data, all[i]) && ac_names_find(AC_NAMES(keys, count), all[i]) < 0)
-      return ac_refuse("data.%s does not apply to %s; remove it", all[i], what);
+    if (all[i].given && ac_names_find(AC_NAMES(keys, count), all[i].name) < 0)
+      return ac_refuse("data.%s does not apply to %s; remove it", all[i].name, what);
   return true;
 }

@@ -22,7 +22,7 @@ typedef struct {
   // Judges by content. Runs between ac_hdf5_begin and ac_hdf5_end, in a scope of its own.
   ac_match (*recognise)(const ac_probe *probe);
   // Opens a list of at least one path as a source. The caller fills in `name`, `format` and `files`.
-  ac_source *(*open)(const ac_value *files, const ac_value *data);
+  ac_source *(*open)(const ac_value *files, const ac_request *request);
   // For a format of plain arrays: lists a file's, as for ac_array_source_open. Optional.
   struct ac_container *(*open_container)(const char *path);
 } ac_reader;
@@ -31,9 +31,9 @@ typedef struct {
 bool ac_reader_recognise(const char *path, const ac_reader **found);
 
 // Opens a list of files and folders, all of one format, as a source called `name`.
-ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_value *data);
+ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_request *request);
 // Refuses keys of `data` that say how to read a file and are not among `keys` (which may be NULL). `what` is for
 // messages.
-bool ac_reader_check_keys(const char *const *keys, const ac_value *data, const char *what);
+bool ac_reader_check_keys(const char *const *keys, const ac_request *request, const char *what);
 
 #endif

@@ -45,8 +45,8 @@ static ac_container *open_container(const char *path) {
   return self->container.names ? &self->container : NULL;
 }
 
-static ac_source *open_files(const ac_value *files, const ac_value *data) {
-  return ac_array_source_open(files, data, open_container);
+static ac_source *open_files(const ac_value *files, const ac_request *request) {
+  return ac_array_source_open(files, request, open_container);
 }
 
 // Files from before the zip, and zips that are damaged, are taken so as to be refused with the cause.

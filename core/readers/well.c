@@ -11,7 +11,7 @@ typedef struct {
   hid_t file;
   ac_source *source;
   ac_value *vectors;
-  const ac_value *data;
+  const ac_request *request;
 } well;
 
 // How a field or scalar varies.
@@ -101,7 +101,7 @@ static bool add_field(well *w, const char *path, const char *name, int order) {
   ac_value *names = name_components(w->source, name, order);
   const ac_value *units = ac_hdf5_attribute(w->file, path, "units");
   if (!units || !ac_mapped_add(w->source, v.time ? AC_AS_FIELDS : AC_AS_CONSTANTS, &mapping, names, name,
-                               v.time ? w->data : NULL))
+                               v.time ? w->request : NULL))
     return false;
   ac_fields fields = v.time ? w->source->fields : w->source->constants;
   if (units->count == 1 && units->items[0]->kind == AC_STRING) {
@@ -114,11 +114,7 @@ static bool add_field(well *w, const char *path, const char *name, int order) {
 // A scalar per frame is also a field, spread over the grid, unless that would make it part of the state unasked.
 static bool is_offered(const well *w, const char *name) {
   if (ac_names_find(AC_FIELD_NAMES(w->source->fields), name) >= 0) return false;
-  const ac_value *configured = ac_value_get(w->data, "configured");
-  if (configured) return true; // a model names its own fields
-  int count = 0;
-  const ac_request *requests = ac_data_requests(w->data, &count);
-  return requests && ac_names_find(AC_NAMES(requests, count), name) >= 0;
+  return w->request->for_model || ac_wanted_has(w->request->required, name);
 }
 
 static bool add_scalar(well *w, const char *path, const char *name) {
@@ -247,19 +243,19 @@ static ac_source *describe_dimensions(hid_t file, const char *path) {
   return source;
 }
 
-static ac_source *describe_file(hid_t file, const char *path, const ac_value *data) {
-  well w = {.file = file, .source = describe_dimensions(file, path), .data = data};
+static ac_source *describe_file(hid_t file, const char *path, const ac_request *request) {
+  well w = {.file = file, .source = describe_dimensions(file, path), .request = request};
   if (!w.source || !(w.source->vectors = w.vectors = ac_hold(w.source, ac_value_list()))) return NULL;
   if (!add_group(&w, "t0_fields", 0) || !add_group(&w, "t1_fields", 1) || !add_group(&w, "t2_fields", 2)) return NULL;
   if (!w.source->fields.count) return ac_refuse("none of its fields varies in time, so there is nothing to forecast");
   return add_group(&w, "scalars", -1) && add_boundaries(&w) && add_stated_vectors(&w) ? w.source : NULL;
 }
 
-static ac_source *open_file(const char *path, const ac_value *data, const void *context) {
+static ac_source *open_file(const char *path, const ac_request *request, const void *context) {
   (void)context;
   ac_hdf5_begin();
   hid_t file = ac_hdf5_open_for_arrays(path);
-  ac_source *source = file < 0 ? NULL : describe_file(file, path, data);
+  ac_source *source = file < 0 ? NULL : describe_file(file, path, request);
   ac_hdf5_end();
   return source;
 }
@@ -278,8 +274,8 @@ static bool find_statistics(ac_source *source, const char *file) {
   return true;
 }
 
-static ac_source *open_files(const ac_value *files, const ac_value *data) {
-  ac_source *source = ac_join_undated(ac_sources_open_each(files, data, NULL, open_file), files->count, data);
+static ac_source *open_files(const ac_value *files, const ac_request *request) {
+  ac_source *source = ac_join_undated(ac_sources_open_each(files, request, NULL, open_file), files->count, request);
   return source && find_statistics(source, files->items[0]->string) ? source : NULL;
 }
 

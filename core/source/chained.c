@@ -50,9 +50,9 @@ static const ac_source_methods methods = {.read = read_frames,
                                           .packing_at = packing_at,
                                           .crop = crop};
 
-ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_value *data) {
+ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_request *request) {
   chained *self = ac_object_new(sizeof *self, NULL);
-  if (!self || !(self->joined = ac_hold(self, ac_source_join(sources, count, data)))) return NULL;
+  if (!self || !(self->joined = ac_hold(self, ac_source_join(sources, count, request)))) return NULL;
   int64_t trajectories = sources[0]->trajectories, frames = 0;
   int64_t *lengths = ac_hold(self, ac_array_new(trajectories, sizeof *lengths));
   if (!lengths || !(self->firsts = ac_hold(self, ac_array_new(count, sizeof *self->firsts)))) return NULL;

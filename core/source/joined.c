@@ -139,7 +139,7 @@ static int find_dissent(const ac_names *parts, int count, const ac_field *field)
   return -1;
 }
 
-int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_value *data, ac_fields *shared,
+int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_request *request, ac_fields *shared,
                      int *culprit) {
   *culprit = -1;
   if (!parts || !(shared->items = ac_hold(owner, ac_array_new(parts[0].count, sizeof(ac_field))))) return NULL;
@@ -150,7 +150,7 @@ int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_val
       if (p && ac_names_find(AC_FIELD_NAMES(*shared), field->name) >= 0) continue;
       int dissent = find_dissent(parts, count, field);
       if (dissent < 0) shared->items[shared->count++] = *field;
-      if (dissent < 0 || !ac_data_needs(data, field->name)) continue;
+      if (dissent < 0 || !ac_request_needs(request, field->name)) continue;
       *culprit = dissent ? dissent : p;
       return NULL;
     }
@@ -162,12 +162,12 @@ int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_val
   return indices;
 }
 
-static bool share_fields(joined *self, const ac_value *data, bool constant, ac_fields *shared, int **indices) {
+static bool share_fields(joined *self, const ac_request *request, bool constant, ac_fields *shared, int **indices) {
   ac_names *parts = ac_array_new(self->count, sizeof *parts);
   for (int p = 0; parts && p < self->count; p++)
     parts[p] = constant ? AC_FIELD_NAMES(self->parts[p]->constants) : AC_FIELD_NAMES(self->parts[p]->fields);
   int culprit = -1;
-  *indices = ac_fields_share(self, parts, self->count, data, shared, &culprit);
+  *indices = ac_fields_share(self, parts, self->count, request, shared, &culprit);
   return culprit < 0 ? *indices : differ(self, culprit);
 }
 
@@ -197,7 +197,7 @@ static bool check_part(ac_source *whole, const ac_source *part) {
   return true;
 }
 
-ac_source *ac_source_join(ac_source *const *sources, int count, const ac_value *data) {
+ac_source *ac_source_join(ac_source *const *sources, int count, const ac_request *request) {
   joined *self = ac_object_new(sizeof *self, NULL);
   if (!self) return NULL;
   ac_source *whole = &self->source;
@@ -221,7 +221,7 @@ ac_source *ac_source_join(ac_source *const *sources, int count, const ac_value *
     sources[p]->timeline = whole->timeline; // a part of one frame does not know the step
   }
   whole->lengths = lengths;
-  bool shared = share_fields(self, data, false, &whole->fields, &self->field_indices) &&
-                share_fields(self, data, true, &whole->constants, &self->constant_indices);
+  bool shared = share_fields(self, request, false, &whole->fields, &self->field_indices) &&
+                share_fields(self, request, true, &whole->constants, &self->constant_indices);
   return shared ? whole : NULL;
 }

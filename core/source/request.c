@@ -4,32 +4,59 @@
 
 #include "core/base/text.h"
 
-ac_request *ac_data_requests(const ac_value *data, int *count) {
-  static const char *const keys[] = {"fields", "forcings", "diagnostics"};
-  const ac_value *lists[AC_COUNT(keys)];
-  int most = 1;
-  for (int k = 0; k < AC_COUNT(keys); k++)
-    if ((lists[k] = ac_value_get(data, keys[k]))) most += lists[k]->count;
-  ac_request *requests = ac_array_new(most, sizeof *requests);
-  *count = 0;
-  if (!requests) return NULL;
-  for (int k = 0; k < AC_COUNT(keys); k++) {
-    for (int i = 0; lists[k] && i < lists[k]->count; i++) {
-      const char *name = lists[k]->items[i]->string;
-      bool clock = !strcmp(keys[k], "forcings") && (!strcmp(name, "time_of_day") || !strcmp(name, "time_of_year"));
-      if (!clock) requests[(*count)++] = (ac_request){name, keys[k]};
-    }
+bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field) {
+  // The array doubles whenever its count reaches a power of two.
+  if (!(list->count & (list->count - 1))) {
+    ac_wanted *items = ac_hold(request, ac_array_new(AC_MAX(1, 2 * (int64_t)list->count), sizeof *items));
+    if (!items) return false;
+    if (list->count) memcpy(items, list->items, (size_t)list->count * sizeof *items);
+    list->items = items;
   }
-  const char *weights = ac_get_string(data, "weights");
-  if (weights && strcmp(weights, "none") != 0 && strcmp(weights, "latitude") != 0)
-    requests[(*count)++] = (ac_request){weights, "weights"};
-  return requests;
+  list->items[list->count++] = field;
+  return true;
 }
 
-bool ac_data_needs(const ac_value *data, const char *name) {
-  if (!ac_value_get(data, "fields")) return true;
-  ac_scope scope = ac_scope_enter();
-  int count = 0;
-  const ac_request *requests = ac_data_requests(data, &count);
-  return ac_scope_finish(scope, !requests || ac_names_find(AC_NAMES(requests, count), name) >= 0);
+// Whether the key takes this word for something that is worked out, and not read.
+static bool is_keyword(const char *key, const char *name) {
+  if (strcmp(key, "forcings") == 0) return strcmp(name, "time_of_day") == 0 || strcmp(name, "time_of_year") == 0;
+  return strcmp(key, "weights") == 0 && (strcmp(name, "none") == 0 || strcmp(name, "latitude") == 0);
+}
+
+static bool require(ac_request *request, const char *key, const char *name) {
+  if (!name || is_keyword(key, name)) return true;
+  return ac_request_add(request, &request->required, (ac_wanted){.name = name, .key = key});
+}
+
+static bool require_named_fields(ac_request *request, const ac_value *data) {
+  static const char *const keys[] = {"fields", "forcings", "diagnostics"};
+  for (int k = 0; k < AC_COUNT(keys); k++) {
+    const ac_value *names = ac_value_get(data, keys[k]);
+    for (int i = 0; names && i < names->count; i++)
+      if (!require(request, keys[k], names->items[i]->string)) return false;
+  }
+  return require(request, "weights", ac_get_string(data, "weights"));
+}
+
+ac_request *ac_request_new(const ac_value *data) {
+  ac_request *request = ac_object_new(sizeof *request, NULL);
+  if (!ac_hold(request, data)) return NULL;
+  const ac_value *flip = ac_value_get(data, "flip_latitude");
+  *request = (ac_request){.every_field = !ac_value_get(data, "fields"),
+                          .select = ac_value_get(data, "select"),
+                          .axes = ac_value_get(data, "axes"),
+                          .time = ac_get_string(data, "time"),
+                          .files = ac_get_string(data, "files"),
+                          .packing = {.scale = ac_get_number(data, "scale"),
+                                      .has_missing_value = ac_value_get(data, "missing_value") != NULL,
+                                      .missing_value = ac_get_number(data, "missing_value")},
+                          .latitude_order = flip && !flip->boolean ? AC_AS_STORED : AC_SOUTH_FIRST};
+  return require_named_fields(request, data) ? request : NULL;
+}
+
+bool ac_wanted_has(ac_wanted_fields list, const char *name) {
+  return ac_names_find(AC_NAMES(list.items, list.count), name) >= 0;
+}
+
+bool ac_request_needs(const ac_request *request, const char *name) {
+  return request->every_field || ac_wanted_has(request->required, name);
 }

@@ -1,16 +1,42 @@
-// The fields that a config's `data` table asks for.
+// What a reader is asked for: the fields to find, and all that a config says about how its files are read.
 #ifndef AC_SOURCE_REQUEST_H
 #define AC_SOURCE_REQUEST_H
 
 #include "core/base/value.h"
+#include "core/store/packing.h"
 
-// The fields that data.fields, forcings, diagnostics and weights name, each with its key. Belongs to the scope.
 typedef struct {
-  const char *name, *key;
-} ac_request;
-ac_request *ac_data_requests(const ac_value *data, int *count);
+  const char *name;
+  const char *key; // of the `data` table, such as "fields" or "weights"
+} ac_wanted;
 
-// Whether a field has to be readable: it is named in `data`, or data.fields is not given.
-bool ac_data_needs(const ac_value *data, const char *name);
+typedef struct {
+  ac_wanted *items;
+  int count;
+} ac_wanted_fields;
+
+typedef enum { AC_SOUTH_FIRST, AC_AS_STORED, AC_NORTH_FIRST } ac_latitude_order;
+
+// An object.
+typedef struct {
+  ac_wanted_fields required; // the state comes first
+  ac_wanted_fields optional; // read if the data have them
+  bool every_field;          // no state is named, so every time-varying field is required
+  bool for_model;            // a model has named the state, so other fields do no harm
+  const ac_value *select;    // these four are NULL if the config does not give them
+  const ac_value *axes;
+  const char *time, *files;
+  ac_stated_packing packing;
+  ac_latitude_order latitude_order;
+} ac_request;
+
+// What a checked `data` table asks for.
+ac_request *ac_request_new(const ac_value *data);
+// Adds a field to one of a request's two lists. The strings must outlive the request.
+bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field);
+
+bool ac_wanted_has(ac_wanted_fields list, const char *name);
+// Whether a field has to be readable.
+bool ac_request_needs(const ac_request *request, const char *name);
 
 #endif

@@ -45,13 +45,12 @@ bool ac_packing_add_missing(ac_packing *packing, double value) {
   return true;
 }
 
-bool ac_packing_configure(ac_packing *packing, const ac_value *data) {
-  const ac_value *scale = ac_value_get(data, "scale"), *missing = ac_value_get(data, "missing_value");
-  if (scale && (packing->scale != 1 || packing->offset != 0))
+bool ac_packing_configure(ac_packing *packing, ac_stated_packing stated) {
+  if (stated.scale && (packing->scale != 1 || packing->offset != 0))
     return ac_refuse("data.scale is set, but the file gives its own scale and offset; remove data.scale");
-  if (scale) packing->scale = scale->number;
-  if (!missing) return true;
-  double value = missing->number;
+  if (stated.scale) packing->scale = stated.scale;
+  if (!stated.has_missing_value) return true;
+  double value = stated.missing_value;
   if (!ac_stored_represent(packing->type, &value))
     return ac_refuse("data.missing_value is %.9g, which the stored type cannot hold; give the value as it is stored, "
                      "before any scaling",

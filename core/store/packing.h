@@ -24,8 +24,16 @@ bool ac_stored_represent(ac_dtype type, double *value);
 ac_packing ac_packing_plain(ac_dtype type);
 // Adds a value that the type can hold. Refuses more than AC_MAX_MISSING different ones.
 bool ac_packing_add_missing(ac_packing *packing, double value);
-// Applies `scale` and `missing_value` of a checked `data` table. Refuses a second scale, and a value that cannot occur.
-bool ac_packing_configure(ac_packing *packing, const ac_value *data);
+
+// What data.scale and data.missing_value say of stored numbers.
+typedef struct {
+  double scale; // 0 if it is not given
+  bool has_missing_value;
+  double missing_value;
+} ac_stated_packing;
+
+// Refuses a second scale, and a missing value that cannot occur.
+bool ac_packing_configure(ac_packing *packing, ac_stated_packing stated);
 
 // Decodes `count` values in the machine's byte order. Missing ones become NaN, and those too large for float32
 // infinite.
