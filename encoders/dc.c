@@ -307,8 +307,7 @@ static ac_tensor *saturate(saturation kind, ac_tensor *z) {
   return z;
 }
 
-// Sets the penalty: the divergence of a frame's latents from the standard normal. Validation, which is off the tape,
-// decodes the mean, as a forecast does.
+// Sets the penalty: the divergence of a frame's latents from the standard normal.
 static ac_tensor *draw(const dc *net, ac_tensor *h, ac_tensor *mean, ac_sampling *sampling) {
   const ac_value *beta = ac_value_get(net->base.options, "beta");
   ac_tensor *log_variance = ac_dense(h, &net->log_variance, 1);
@@ -316,7 +315,7 @@ static ac_tensor *draw(const dc *net, ac_tensor *h, ac_tensor *mean, ac_sampling
   ac_tensor *total = ac_sum(ac_add(ac_multiply(mean, mean), spread), AC_ALL_AXES, false);
   sampling->penalty = ac_multiply_number(total, (beta ? beta->number : 1) / 2 / (double)mean->shape.size[0]);
   if (!sampling->penalty) return NULL;
-  if (!ac_tape_enabled()) return mean;
+  if (!sampling->training) return mean;
   ac_tensor *noise = ac_normal_rows(sampling->streams, mean->shape, mean->device);
   return ac_add(mean, ac_multiply(ac_exp(ac_multiply_number(log_variance, 0.5)), noise));
 }

@@ -175,7 +175,7 @@ static ac_tensor *attend(const vit *net, const vit_block *block, ac_tensor *y) {
 }
 
 static ac_tensor *feed_forward(const vit_block *block, ac_tensor *y, ac_dropout dropout, int index) {
-  if (!ac_is_training()) return ac_dense(y, block->ffn, 2);
+  if (!dropout.training) return ac_dense(y, block->ffn, 2);
   // A chain makes its hidden values again for the backward pass. At these widths, keeping them is cheaper.
   ac_tensor *hidden = ac_silu(ac_dense(y, &(ac_layer){.weight = block->ffn[0].weight, .bias = block->ffn[0].bias}, 1));
   return ac_dense(ac_dropout_apply(dropout, hidden, index), &block->ffn[1], 1);

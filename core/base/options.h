@@ -27,12 +27,22 @@ typedef struct {
 #define AC_POSITIVE .range = {.high = INFINITY, .low_open = true}
 #define AC_FRACTION .range = {.high = 1, .high_open = true} // from 0 up to, but not including, 1
 
+// What a change to an option changes. Checkpoints and reruns follow from this.
+typedef enum {
+  AC_AFFECTS_RESULT,   // what its table makes; at the top of a config, every stage
+  AC_AFFECTS_NOTHING,  // only how a result is reached; or it names a file, whose contents count in its place
+  AC_AFFECTS_ENCODING, // the model, and also an autoencoder that is trained on its own; a checkpoint decides it
+  AC_AFFECTS_MODEL,    // the rest of the model; a checkpoint decides it
+  AC_AFFECTS_ROLLOUTS, // how a model is rolled out; a checkpoint keeps it, and a config may replace it
+} ac_effect;
+
 // A schema is an array of these that ends with one that has no name.
 typedef struct ac_option {
   const char *name;
   ac_option_type type;
   const char *fallback; // the default, as JSON; without one the key may stay absent
   const char *help;     // one line
+  ac_effect affects;
   bool required;
   bool list; // a list of such items; one item alone stands for a list of one
   ac_range range;

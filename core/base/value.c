@@ -153,3 +153,19 @@ const char *ac_value_describe(const ac_value *value) {
   }
   return ac_phrase("%s%s%s}", text, value->count > MOST ? ", ..." : "", value->count ? " " : "");
 }
+
+ac_value *ac_set_boolean(ac_value *table, const char *key, bool boolean) {
+  return ac_value_set(table, key, ac_value_boolean(boolean));
+}
+
+ac_value *ac_set_integer(ac_value *table, const char *key, int64_t integer) {
+  return ac_value_set(table, key, ac_value_integer(integer));
+}
+
+ac_value *ac_set_number(ac_value *table, const char *key, double number) {
+  return ac_value_set(table, key, ac_value_number(number));
+}
+
+ac_value *ac_set_string(ac_value *table, const char *key, const char *string) {
+  return ac_value_set(table, key, ac_value_string(string));
+}

@@ -60,6 +60,12 @@ int64_t ac_get_integer(const ac_value *table, const char *key);
 double ac_get_number(const ac_value *table, const char *key);
 const char *ac_get_string(const ac_value *table, const char *key);
 
+// ac_value_set for a plain item.
+ac_value *ac_set_boolean(ac_value *table, const char *key, bool boolean);
+ac_value *ac_set_integer(ac_value *table, const char *key, int64_t integer);
+ac_value *ac_set_number(ac_value *table, const char *key, double number);
+ac_value *ac_set_string(ac_value *table, const char *key, const char *string);
+
 // A phrase for messages, in Lua's notation and cut short if long: `"abc"`, `{ 1, 2 }`.
 const char *ac_value_describe(const ac_value *value);
 

@@ -48,6 +48,7 @@ static const ac_value *check_folder(const ac_value *value, const char *path) {
 
 const ac_option ac_data_options[] = {
     {.name = "path",
+     .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_STRING,
      .help = "a file, folder or glob, or a list of them",
      .list = true,
@@ -57,6 +58,7 @@ const ac_option ac_data_options[] = {
      .help = "makes the data, in place of a path",
      .kind = "simulator"},
     {.name = "simulator_cache",
+     .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_STRING,
      .help = "a folder that keeps simulated data for any run; by default each run keeps its own",
      .check = check_folder},
@@ -125,6 +127,7 @@ const ac_option ac_data_options[] = {
      .help = "put south first; false leaves a descending latitude as it is stored"},
     AC_VIEW_OPTIONS,
     {.name = "cache_megabytes",
+     .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_NUMBER,
      .fallback = "256",
      .help = "memory for frames that are read again",

@@ -11,7 +11,7 @@
   {.name = "members", .type = AC_OPTION_INTEGER, .fallback = "1", .help = "ensemble members", AC_RANGE(1, 1e6)},       \
   {.name = "stride", .type = AC_OPTION_INTEGER, .help = "frames kept of each model call; by default all",              \
    AC_AT_LEAST(1)},                                                                                                    \
-  {.name = "batch_size", .type = AC_OPTION_INTEGER,                                                                    \
+  {.name = "batch_size", .affects = AC_AFFECTS_NOTHING, .type = AC_OPTION_INTEGER,                                     \
    .help = "starts that a rank rolls out together; by default chosen from the grid", AC_RANGE(1, 1e6)},                \
   AC_PERTURB_OPTION
 // clang-format on

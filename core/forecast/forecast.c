@@ -20,6 +20,7 @@ const ac_option ac_forecast_options[] = {
     {.name = "leads", .type = AC_OPTION_INTEGER, .fallback = "1", .help = "frames to predict", AC_RANGE(1, 1e8)},
     AC_ENSEMBLE_OPTIONS,
     {.name = "forcing_path",
+     .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_STRING,
      .help = "files with the forcings of the leads, matched by date",
      .list = true},
@@ -35,10 +36,11 @@ const ac_option ac_forecast_options[] = {
 ac_ensemble *ac_forecast_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   if (!model || !data || !options) return NULL;
   const ac_value *paths = ac_value_get(options, "forcing_path");
-  if (paths && !(data = ac_data_with_forcings(data, paths))) return ac_explain("forecast.forcing_path");
+  if (paths) data = ac_data_with_forcings(data, paths);
+  if (!data) return ac_explain("forecast.forcing_path");
   const ac_starts *starts = ac_starts_listed(data, ac_value_get(options, "starts"), NULL, 0, "forecast.starts");
-  return starts ? ac_ensemble_new(model, data, starts, ac_get_integer(options, "leads"), options, "forecast", seed)
-                : NULL;
+  if (!starts) return NULL;
+  return ac_ensemble_new(model, data, starts, ac_get_integer(options, "leads"), options, "forecast", seed);
 }
 
 static bool asks_for(const ac_value *options, const char *name) {
@@ -46,6 +48,11 @@ static bool asks_for(const ac_value *options, const char *name) {
   for (int i = 0; write && i < write->count; i++)
     if (strcmp(write->items[i]->string, name) == 0) return true;
   return false;
+}
+
+// The members and any bounds are written unless `write` leaves them out.
+static bool writes_by_default(const ac_value *options, const char *name) {
+  return !ac_value_get(options, "write") || asks_for(options, name);
 }
 
 bool ac_forecast_check(const ac_ensemble *ensemble, const ac_value *options, const ac_value *calibration) {
@@ -60,13 +67,13 @@ bool ac_forecast_check(const ac_ensemble *ensemble, const ac_value *options, con
 }
 
 double ac_forecast_bytes(const ac_ensemble *ensemble, const ac_value *options, const ac_value *calibration) {
-  bool chosen = ac_value_get(options, "write");
-  double rows = (!chosen || asks_for(options, "members") ? (double)ensemble->members : 0) + asks_for(options, "mean") +
-                asks_for(options, "spread");
-  if (calibration && (!chosen || asks_for(options, "bounds")) && !ac_calibration_mismatch(calibration, ensemble))
+  double rows = asks_for(options, "mean") + asks_for(options, "spread");
+  if (writes_by_default(options, "members")) rows += (double)ensemble->members;
+  if (calibration && writes_by_default(options, "bounds") && !ac_calibration_mismatch(calibration, ensemble))
     rows += 2 * ac_value_get(calibration, "levels")->count;
-  return rows * (double)ensemble->starts->count * (double)ensemble->leads *
-         (double)ac_shape_count(ensemble->data->grid) * ensemble->model->layout->predicted.count * sizeof(float);
+  double frames = (double)ensemble->starts->count * (double)ensemble->leads;
+  double values = (double)ac_shape_count(ensemble->data->grid) * ensemble->model->layout->predicted.count;
+  return rows * frames * values * sizeof(float);
 }
 
 typedef struct {
@@ -128,9 +135,7 @@ static bool finish_file(void *out) { return ac_forecast_file_finish(((output *)o
 
 static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_value *options, const char *path) {
   if (!ac_forecast_check(ensemble, options, ensemble->model->calibration)) return false;
-  bool chosen = ac_value_get(options, "write");
-  const ac_value *calibration =
-      !chosen || asks_for(options, "bounds") ? ac_calibration_for(ensemble, "forecast") : NULL;
+  const ac_value *calibration = writes_by_default(options, "bounds") ? ac_calibration_for(ensemble, "forecast") : NULL;
   out->layout = (ac_forecast_layout){.source = ensemble->data->source,
                                      .timeline = ensemble->data->timeline,
                                      .fields = ensemble->model->layout->predicted,
@@ -138,7 +143,7 @@ static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_va
                                      .start_count = ensemble->starts->count,
                                      .members = ensemble->members,
                                      .leads = ensemble->leads,
-                                     .without_members = chosen && !asks_for(options, "members"),
+                                     .without_members = !writes_by_default(options, "members"),
                                      .mean = asks_for(options, "mean"),
                                      .spread = asks_for(options, "spread"),
                                      .levels = ac_value_get(calibration, "levels")};
@@ -146,10 +151,13 @@ static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_va
   out->calibrated_leads = ac_get_integer(calibration, "leads");
   out->size = ac_shape_count(ensemble->data->grid) * out->layout.fields.count;
   out->point = (ac_point){.count = ensemble->members, .values = ac_array_new(ensemble->members, sizeof(double))};
-  for (ac_product product = AC_MEAN; product < AC_PRODUCTS; product++)
-    if (!(out->rows[product] = ac_array_new(ac_forecast_rows(&out->layout, product) * out->size, sizeof(float))))
-      return false;
-  return out->point.values && (out->file = ac_forecast_file_new(path, &out->layout));
+  if (!out->point.values) return false;
+  for (ac_product product = AC_MEAN; product < AC_PRODUCTS; product++) {
+    out->rows[product] = ac_array_new(ac_forecast_rows(&out->layout, product) * out->size, sizeof(float));
+    if (!out->rows[product]) return false;
+  }
+  out->file = ac_forecast_file_new(path, &out->layout);
+  return out->file;
 }
 
 bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, const char *path,

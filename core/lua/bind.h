@@ -7,6 +7,7 @@
 #include <lua.h>
 
 #include "core/batch/record.h"
+#include "core/nn/processor.h"
 
 // Errors (bind.c). They are strings, led by the line of the user's own code.
 _Noreturn void ac_lua_raise(lua_State *L);
@@ -111,23 +112,12 @@ ac_tensor *ac_lua_to_tensor(lua_State *L, int index, const char *name, ac_dtype 
 int ac_lua_push_table(lua_State *L, const ac_tensor *x);
 
 // Networks (networks.c).
+// The context of the processor written in Lua that is being run, or NULL.
+extern _Thread_local const ac_context *ac_lua_enclosing_context;
 int ac_lua_push_processor(lua_State *L, const void *processor);
 int ac_lua_push_encoder(lua_State *L, const void *encoder);
 // The option `weights`, checked and on the device; NULL if there is none.
 ac_tensor *ac_lua_area_weights(lua_State *L, const ac_value *options, ac_device *device);
-
-// The keys of a config's `job` (slurm.c), and the check that fills in the defaults which depend on others.
-extern const ac_option ac_job_options[];
-const ac_value *ac_lua_check_job(const ac_value *job, const char *path);
-
-// The keys of a config (stages.c).
-extern const ac_option ac_config_options[];
-// Its choices are in the order of ac_precision.
-#define AC_LUA_PRECISION_OPTION                                                                                        \
-  {                                                                                                                    \
-    .name = "precision", .type = AC_OPTION_STRING, .fallback = "\"float32\"",                                          \
-    .help = "what a GPU may round the inputs of large products to", AC_CHOICES("float32", "tf32", "bfloat16")          \
-  }
 
 // Each part adds its functions and classes to the module's table, on top of the stack.
 void ac_lua_open_handles(lua_State *L);

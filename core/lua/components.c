@@ -71,7 +71,12 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   ac_value *named = ac_value_table();
   if (context.cond) named = ac_table_put(named, "cond", context.cond);
   if (context.noise) named = ac_table_put(named, "noise", context.noise);
-  return tensor_of(call_member(((scripted_processor *)processor)->built, "map", AC_LIST_OF(ac_value_tensor(x), named)));
+  const ac_context *enclosing = ac_lua_enclosing_context;
+  ac_lua_enclosing_context = &context;
+  const ac_value *arguments = AC_LIST_OF(ac_value_tensor(x), named);
+  const ac_value *result = call_member(((scripted_processor *)processor)->built, "map", arguments);
+  ac_lua_enclosing_context = enclosing;
+  return tensor_of(result);
 }
 
 typedef struct {

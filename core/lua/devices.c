@@ -4,6 +4,7 @@
 #include "core/base/version.h"
 #include "core/check/cases.h"
 #include "core/lua/bind.h"
+#include "core/run/config.h"
 
 // The device that an argument names; "auto" if it is absent.
 static ac_device *device_at(lua_State *L, int index) {
@@ -16,7 +17,7 @@ static int choose_device(lua_State *L) {
 
 // precision(name, device) returns the earlier one. Without a name, it changes nothing.
 static int precision(lua_State *L) {
-  const ac_option option = AC_LUA_PRECISION_OPTION;
+  const ac_option option = AC_PRECISION_OPTION;
   ac_device *device = device_at(L, 2);
   ac_precision earlier = device->precision;
   if (!lua_isnoneornil(L, 1)) {

@@ -19,10 +19,14 @@ static int new_processor(lua_State *L) {
       L, ac_processor_new(ac_lua_component(L, 1, "processor"), ac_lua_stream(options), ac_lua_device(L, options)));
 }
 
+_Thread_local const ac_context *ac_lua_enclosing_context;
+
+// A network within one that is written in Lua trains when that does. On its own, it trains unless the tape is off.
 static ac_context context_of(const ac_value *options) {
   return (ac_context){.cond = ac_table_tensor(options, "cond"),
                       .noise = ac_table_tensor(options, "noise"),
-                      .start = ac_table_tensor(options, "start")};
+                      .start = ac_table_tensor(options, "start"),
+                      .training = ac_lua_enclosing_context ? ac_lua_enclosing_context->training : ac_tape_enabled()};
 }
 
 static int map(lua_State *L) {

@@ -1,5 +1,12 @@
 // Option schemas and the registry, described to Lua for help, overrides and stage records.
 #include "core/lua/bind.h"
+#include "core/run/config.h"
+
+static const char *const effects[] = {[AC_AFFECTS_RESULT] = "result",
+                                      [AC_AFFECTS_NOTHING] = "nothing",
+                                      [AC_AFFECTS_ENCODING] = "encoding",
+                                      [AC_AFFECTS_MODEL] = "model",
+                                      [AC_AFFECTS_ROLLOUTS] = "rollouts"};
 
 static ac_value *put_text(ac_value *table, const char *key, const char *text) {
   return text ? ac_value_set(table, key, ac_value_string(text)) : table;
@@ -16,6 +23,7 @@ static ac_value *describe_options(const ac_option *schema) {
   for (const ac_option *option = schema; option && option->name; option++) {
     ac_value *entry = put_text(put_text(ac_value_table(), "name", option->name), "help", option->help);
     entry = put_text(entry, "kind", option->kind);
+    entry = put_text(entry, "affects", effects[option->affects]);
     bool custom = option->type == AC_OPTION_CUSTOM;
     if (!custom || option->takes) entry = put_text(entry, "expects", ac_option_describe(option));
     if (option->choices) entry = ac_value_set(entry, "choices", describe_choices(option->choices));

@@ -8,9 +8,11 @@ const ac_value *ac_bounds_check(const ac_value *value, const char *path);
 
 // clang-format off
 #define AC_CONSTRAINT_OPTIONS                                                                                          \
-  {.name = "bounds", .type = AC_OPTION_CUSTOM, .help = "clamps fields in every rollout, in physical units",            \
+  {.name = "bounds", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_ROLLOUTS,                                         \
+   .help = "clamps fields in every rollout, in physical units",                                                        \
    .takes = "limits by field, as in { rain = { min = 0 }, ice = { 0, 1 } }", .check = ac_bounds_check},                \
-  {.name = "conserve", .type = AC_OPTION_STRING, .help = "fields whose mean stays that of the start", .list = true}
+  {.name = "conserve", .type = AC_OPTION_STRING, .affects = AC_AFFECTS_ROLLOUTS,                                       \
+   .help = "fields whose mean stays that of the start", .list = true}
 // clang-format on
 
 typedef struct ac_constraints ac_constraints;

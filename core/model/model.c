@@ -6,6 +6,18 @@
 
 const char *const ac_rollout_choices[] = {"latent", "ambient", NULL};
 
+static const ac_option model_options[] = {AC_MODEL_OPTIONS};
+
+// Copies into `architecture` those of `options` that have this effect.
+static ac_value *take_options(ac_value *architecture, const ac_value *options, ac_effect effect) {
+  for (int i = 0; i < AC_COUNT(model_options); i++) {
+    const ac_value *given = ac_value_get(options, model_options[i].name);
+    if (given && model_options[i].affects == effect)
+      architecture = ac_value_set(architecture, model_options[i].name, given);
+  }
+  return architecture;
+}
+
 // Fills in a size that the data decide, or checks the one that was given.
 static ac_value *settle(ac_value *processor, const char *key, const ac_value *size) {
   const ac_value *given = ac_value_get(processor, key);
@@ -60,15 +72,15 @@ static const ac_value *make_autoencoder(ac_model *model, const ac_value *options
 }
 
 static ac_value *describe(const ac_model *model, const ac_value *options, const ac_value *processor) {
-  const ac_value *given = ac_value_get(options, "encoder"), *noise = ac_value_get(options, "input_noise");
+  const ac_value *given = ac_value_get(options, "encoder");
   ac_value *encoder =
       model->autoencoder ? without_weights("encoder", given) : ac_value_merge(ac_value_table(), "", given);
   if (model->autoencoder && model->autoencoder->parameters->count)
     encoder = ac_value_set(encoder, "frozen", ac_value_boolean(model->frozen));
   ac_value *architecture = ac_value_set(ac_value_table(), "encoder", encoder);
+  architecture = take_options(architecture, options, AC_AFFECTS_MODEL);
   if (processor) architecture = ac_value_set(architecture, "processor", without_weights("processor", processor));
-  if (noise) architecture = ac_value_set(architecture, "input_noise", noise);
-  return ac_value_set(architecture, "residual", ac_value_boolean(model->residual));
+  return architecture;
 }
 
 static bool collect_parameters(ac_model *model) {
@@ -105,11 +117,8 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
 }
 
 static bool configure(ac_model *model, const ac_value *options) {
-  static const ac_option keys[] = {AC_ROLLOUT_OPTIONS};
   ac_value *architecture = ac_value_merge(ac_value_table(), "", model->architecture);
-  for (int i = 0; i < AC_COUNT(keys); i++)
-    if (ac_value_get(options, keys[i].name))
-      architecture = ac_value_set(architecture, keys[i].name, ac_value_get(options, keys[i].name));
+  architecture = take_options(architecture, options, AC_AFFECTS_ROLLOUTS);
   if (!ac_hold(model, architecture)) return false;
   const char *rollout = ac_get_string(architecture, "rollout");
   bool latent = rollout ? strcmp(rollout, "latent") == 0 : model->frozen;

@@ -14,30 +14,28 @@ extern const char *const ac_rollout_choices[];
 extern const ac_option ac_input_noise_options[];
 const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
 
-// The keys of a config that describe a model, and those among them that shape only its rollouts.
+// The keys of a config that describe a model.
 // clang-format off
-#define AC_ROLLOUT_OPTIONS                                                                                             \
-  {.name = "rollout", .type = AC_OPTION_STRING,                                                                        \
-   .help = "feed back latents, as is usual with a frozen encoder; or encode each frame anew",                          \
-   .choices = ac_rollout_choices},                                                                                     \
-  AC_CONSTRAINT_OPTIONS
-
 #define AC_MODEL_OPTIONS                                                                                               \
-  {.name = "encoder", .type = AC_OPTION_COMPONENT, .fallback = "\"permute_concat\"",                                   \
+  {.name = "encoder", .type = AC_OPTION_COMPONENT, .affects = AC_AFFECTS_ENCODING, .fallback = "\"permute_concat\"",   \
    .help = "prepares frames for the processor; it brings its decoder", .kind = "encoder"},                             \
-  {.name = "processor", .type = AC_OPTION_COMPONENT, .help = "the network that steps the state", .kind = "processor"}, \
-  {.name = "residual", .type = AC_OPTION_BOOLEAN, .fallback = "false",                                                 \
+  {.name = "processor", .type = AC_OPTION_COMPONENT, .affects = AC_AFFECTS_MODEL,                                      \
+   .help = "the network that steps the state", .kind = "processor"},                                                   \
+  {.name = "residual", .type = AC_OPTION_BOOLEAN, .affects = AC_AFFECTS_MODEL, .fallback = "false",                    \
    .help = "predict the change, scaled by its typical size"},                                                          \
-  {.name = "input_noise", .type = AC_OPTION_CUSTOM,                                                                    \
+  {.name = "input_noise", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_MODEL,                                       \
    .help = "normal noise in the input of every call, in training and after",                                           \
    .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \
-  {.name = "normalization", .type = AC_OPTION_CUSTOM, .fallback = "\"data\"",                                          \
+  {.name = "normalization", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_ENCODING, .fallback = "\"data\"",          \
    .help = "how fields are scaled: by the training part, by the data's statistics file, not at all, or as stated",     \
    .takes = "\"data\", \"file\", \"none\", or a table", .members = ac_normalization_options,                           \
    .check = ac_normalization_check},                                                                                   \
-  {.name = "normalize_scalars", .type = AC_OPTION_BOOLEAN, .fallback = "true",                                         \
+  {.name = "normalize_scalars", .type = AC_OPTION_BOOLEAN, .affects = AC_AFFECTS_ENCODING, .fallback = "true",         \
    .help = "standardise constant scalars"},                                                                            \
-  AC_ROLLOUT_OPTIONS
+  {.name = "rollout", .type = AC_OPTION_STRING, .affects = AC_AFFECTS_ROLLOUTS,                                        \
+   .help = "feed back latents, as is usual with a frozen encoder; or encode each frame anew",                          \
+   .choices = ac_rollout_choices},                                                                                     \
+  AC_CONSTRAINT_OPTIONS
 // clang-format on
 
 // An object.
@@ -69,7 +67,7 @@ static inline ac_model *ac_model_of_member(ac_model *model, int64_t member) {
 
 // Building (model.c). This takes the checked AC_MODEL_OPTIONS of `options`. With an autoencoder, it needs no processor.
 ac_model *ac_model_new(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device);
-// Replaces those of the AC_ROLLOUT_OPTIONS that `options` has.
+// Replaces those options that affect only rollouts, where `options` has them.
 bool ac_model_configure(ac_model *model, const ac_value *options);
 // Takes statistics as ac_normalization_choose gives them.
 bool ac_model_set_statistics(ac_model *model, const ac_value *statistics);
@@ -98,7 +96,7 @@ ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent);
 
 // One call (step.c). `window` holds states, and forcings on their grid for exactly its input and output frames;
 // streams[i] keys the noise of its row i. Gives states [batch, outputs, ...], with any diagnostics.
-ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams);
+ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams, bool training);
 // Without a tape, rows go through in groups of about this many grid points: that bounds the activations, however many
 // members there are, and on a CPU keeps them in cache.
 int64_t ac_model_points_per_group(const ac_model *model);

@@ -33,6 +33,7 @@ typedef struct {
   ac_shape grid;
   const ac_batch *window;
   const ac_stream *streams;
+  bool training;
 } surroundings;
 
 static ac_tensor *compress(const void *context, ac_tensor *frames) {
@@ -48,19 +49,26 @@ static ac_tensor *step(const void *context, ac_tensor *states) {
   const surroundings *s = context;
   ac_batch window = *s->window;
   window.input_fields = states;
-  return ac_model_step(s->model, ac_batch_new(window), s->streams);
+  return ac_model_step(s->model, ac_batch_new(window), s->streams, s->training);
 }
 
-// `window` is off the tape. It and `streams` are objects, and only `step` needs them.
-static ac_tensor *run(const ac_rollout *rollout, ac_recomputable *network, ac_tensor *x, const ac_batch *window,
-                      const ac_stream *streams) {
-  surroundings given = {.model = rollout->model, .grid = rollout->grid, .window = window, .streams = streams};
-  if (!x || (network != step && !rollout->model->autoencoder)) return x;
-  if (!rollout->options.recomputes || (network != step && rollout->model->frozen)) return network(&given, x);
+// Runs a network, and has it run again for the backward pass if the rollout recomputes. `given.window` is off the tape.
+static ac_tensor *run(const ac_rollout *rollout, ac_recomputable *network, ac_tensor *x, surroundings given) {
+  if (!x) return NULL;
+  if (!rollout->options.recomputes) return network(&given, x);
   surroundings *kept = ac_object_new(sizeof *kept, NULL);
-  if (!ac_hold(kept, given.model) || (window && (!ac_hold(kept, window) || !ac_hold(kept, streams)))) return NULL;
+  if (!ac_hold(kept, given.model)) return NULL;
+  if (given.window && !ac_hold(kept, given.window)) return NULL;
+  if (given.streams && !ac_hold(kept, given.streams)) return NULL;
   *kept = given;
   return ac_recompute(network, kept, x);
+}
+
+// `direction` is compress or expand. Without an autoencoder, states are frames.
+static ac_tensor *run_autoencoder(const ac_rollout *rollout, ac_recomputable *direction, ac_tensor *x) {
+  surroundings given = {.model = rollout->model, .grid = rollout->grid};
+  if (!x || !rollout->model->autoencoder) return x;
+  return rollout->model->frozen ? direction(&given, x) : run(rollout, direction, x, given);
 }
 
 int64_t ac_rollout_reach(const ac_layout *layout, int64_t stride, int64_t leads) {
@@ -104,8 +112,10 @@ ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch) {
 
 // Holds an optional tensor of the samples, repeated for their members.
 static bool hold_by_row(ac_rollout *rollout, ac_tensor **slot, ac_tensor *given, bool is_field) {
-  ac_tensor *x = given && is_field ? ac_model_coarsen(rollout->model, given) : given;
-  return !given || (*slot = ac_hold(rollout, ac_repeat_interleave(x, 0, rollout->options.members)));
+  if (!given) return true;
+  if (is_field) given = ac_model_coarsen(rollout->model, given);
+  *slot = ac_hold(rollout, ac_repeat_interleave(given, 0, rollout->options.members));
+  return *slot;
 }
 
 static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *normalized);
@@ -119,43 +129,61 @@ static bool take_states(ac_rollout *rollout, const ac_batch *given, const ac_bat
     truth = ac_slice(latents, 1, count, latents->shape.size[1] - count);
   } else {
     inputs = perturbs ? perturbed(rollout, given->input_fields, normalized->input_fields) : normalized->input_fields;
-    if (!(inputs = run(rollout, compress, inputs, NULL, NULL))) return false;
+    inputs = run_autoencoder(rollout, compress, inputs);
+    if (!inputs) return false;
     bool enabled = ac_tape_enable(false);
     truth = ac_model_compress(rollout->model, normalized->output_fields, NULL);
     ac_tape_enable(enabled);
   }
-  return (rollout->truth = ac_hold(rollout, truth)) &&
-         ac_assign(&rollout->window, perturbs ? inputs : ac_repeat_interleave(inputs, 0, rollout->options.members));
+  if (!perturbs) inputs = ac_repeat_interleave(inputs, 0, rollout->options.members);
+  rollout->truth = ac_hold(rollout, truth);
+  return rollout->truth && ac_assign(&rollout->window, inputs);
+}
+
+// What the rollout needs of the batch, on the model's device: no forcings, and true frames only if they are used.
+static const ac_batch *starting_batch(const ac_model *model, const ac_batch *batch, ac_rollout_options options) {
+  int batch_axes = batch->record.shape.ndim;
+  ac_batch start = *batch;
+  start.forcing_fields = NULL;
+  bool uses_truth = !options.latents && (options.teacher_forcing != 0 || options.keeps_truth);
+  if (!uses_truth) start.output_fields = ac_slice(start.output_fields, batch_axes, 0, 0);
+  if (!start.output_fields) return NULL;
+  ac_record *record = ac_record_with_rank(&ac_batch_type, ac_record_fields(&start.record), batch_axes);
+  return ac_batch_to((ac_batch *)record, model->device);
+}
+
+// Keeps what stays the same at every lead: which cells are missing, the constants and the boundary.
+static bool take_constants(ac_rollout *rollout, const ac_batch *given, const ac_batch *normalized) {
+  const ac_model *model = rollout->model;
+  ac_tensor *last = ac_cast(ac_slice(ac_detach(given->input_fields), 1, model->layout->inputs - 1, 1), AC_FLOAT32);
+  ac_tensor *present = ac_cast(ac_equal(last, last), AC_FLOAT32);
+  if (!present || !hold_by_row(rollout, &rollout->present, present, false)) return false;
+  if (!hold_by_row(rollout, &rollout->constants, normalized->constant_fields, true)) return false;
+  if (!hold_by_row(rollout, &rollout->scalars, normalized->constant_scalars, false)) return false;
+  rollout->boundary = normalized->boundary_conditions;
+  if (rollout->boundary && !ac_hold(rollout, rollout->boundary)) return false;
+  rollout->mask = ac_hold(rollout, ac_rollout_mask_of(model, given));
+  return rollout->mask;
 }
 
 static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
   if (!ac_rollout_check_stride(model->layout, options.stride, "stride")) return NULL;
   if (options.perturb && !ac_perturbation_check(options.perturb, model->layout, "perturb")) return NULL;
   if (!options.stride) options.stride = model->layout->outputs;
-  ac_batch start = *batch;
-  start.forcing_fields = NULL;
-  if (options.latents || (options.teacher_forcing == 0 && !options.keeps_truth))
-    start.output_fields = ac_slice(start.output_fields, batch->record.shape.ndim, 0, 0);
-  if (!start.output_fields) return NULL;
-  const ac_batch *given = ac_batch_to(
-      (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&start.record), batch->record.shape.ndim),
-      model->device);
+  const ac_batch *given = starting_batch(model, batch, options);
   const ac_batch *normalized = ac_model_normalize(model, given);
-  ac_rollout *rollout = normalized ? ac_object_new(sizeof *rollout, destroy_rollout) : NULL;
+  if (!normalized) return NULL;
+
+  ac_rollout *rollout = ac_object_new(sizeof *rollout, destroy_rollout);
   if (!ac_hold(rollout, model)) return NULL;
   *rollout =
       (ac_rollout){.model = model, .options = options, .samples = ac_batch_size(batch), .grid = ac_batch_grid(batch)};
-  ac_tensor *last = ac_cast(ac_slice(ac_detach(given->input_fields), 1, model->layout->inputs - 1, 1), AC_FLOAT32);
-  ac_tensor *present = ac_cast(ac_equal(last, last), AC_FLOAT32), *boundary = normalized->boundary_conditions;
-  bool whole = present && hold_by_row(rollout, &rollout->present, present, false) &&
-               hold_by_row(rollout, &rollout->constants, normalized->constant_fields, true) &&
-               hold_by_row(rollout, &rollout->scalars, normalized->constant_scalars, false) &&
-               (!boundary || (rollout->boundary = ac_hold(rollout, boundary))) &&
-               (rollout->mask = ac_hold(rollout, ac_rollout_mask_of(model, given))) &&
-               (rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts))) &&
-               (rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings))) &&
-               take_states(rollout, given, normalized);
-  return whole ? rollout : NULL;
+  if (!take_constants(rollout, given, normalized)) return NULL;
+  rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts));
+  if (!rollout->streams) return NULL;
+  rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings));
+  if (!rollout->forcings) return NULL;
+  return take_states(rollout, given, normalized) ? rollout : NULL;
 }
 
 ac_rollout *ac_rollout_new(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
@@ -167,7 +195,23 @@ ac_tensor *ac_rollout_mask(const ac_rollout *rollout) { return rollout ? rollout
 
 // Replaces an optional tensor that the rollout holds by a view of its first items.
 static bool keep_first(ac_rollout *rollout, ac_tensor **held, int64_t count) {
-  return !*held || (*held = ac_hold(rollout, ac_slice(*held, 0, 0, count)));
+  if (!*held) return true;
+  *held = ac_hold(rollout, ac_slice(*held, 0, 0, count));
+  return *held;
+}
+
+static bool keep_samples(ac_rollout *rollout, int64_t samples) {
+  int64_t rows = samples * rollout->options.members;
+  ac_tensor **by_sample[] = {&rollout->mask, &rollout->truth, &rollout->limit};
+  for (int i = 0; i < AC_COUNT(by_sample); i++)
+    if (!keep_first(rollout, by_sample[i], samples)) return false;
+  ac_tensor **by_row[] = {&rollout->present, &rollout->constants, &rollout->scalars};
+  for (int i = 0; i < AC_COUNT(by_row); i++)
+    if (!keep_first(rollout, by_row[i], rows)) return false;
+  ac_tensor **changing[] = {&rollout->window, &rollout->latest, &rollout->decoded};
+  for (int i = 0; i < AC_COUNT(changing); i++)
+    if (*changing[i] && !ac_assign(changing[i], ac_slice(*changing[i], 0, 0, rows))) return false;
+  return ac_forcings_shrink(rollout->forcings, samples);
 }
 
 bool ac_rollout_shrink(ac_rollout *rollout, int64_t samples) {
@@ -177,16 +221,8 @@ bool ac_rollout_shrink(ac_rollout *rollout, int64_t samples) {
     return ac_refuse("a rollout of %lld samples cannot shrink to %lld", (long long)rollout->samples,
                      (long long)samples);
   rollout->samples = samples;
-  int64_t rows = samples * rollout->options.members;
   ac_scope scope = ac_scope_enter();
-  bool ok = keep_first(rollout, &rollout->mask, samples) && keep_first(rollout, &rollout->truth, samples) &&
-            keep_first(rollout, &rollout->limit, samples) && keep_first(rollout, &rollout->present, rows) &&
-            keep_first(rollout, &rollout->constants, rows) && keep_first(rollout, &rollout->scalars, rows) &&
-            ac_forcings_shrink(rollout->forcings, samples) &&
-            ac_assign(&rollout->window, ac_slice(rollout->window, 0, 0, rows)) &&
-            (!rollout->latest || ac_assign(&rollout->latest, ac_slice(rollout->latest, 0, 0, rows))) &&
-            (!rollout->decoded || ac_assign(&rollout->decoded, ac_slice(rollout->decoded, 0, 0, rows)));
-  return ac_scope_finish(scope, ok);
+  return ac_scope_finish(scope, keep_samples(rollout, samples));
 }
 
 static ac_tensor *by_member(const ac_rollout *rollout, ac_tensor *rows) {
@@ -196,7 +232,7 @@ static ac_tensor *by_member(const ac_rollout *rollout, ac_tensor *rows) {
 // The last call's normalised frames.
 static ac_tensor *decoded(ac_rollout *rollout) {
   return rollout->decoded ? rollout->decoded
-                          : ac_assign(&rollout->decoded, run(rollout, expand, rollout->latest, NULL, NULL));
+                          : ac_assign(&rollout->decoded, run_autoencoder(rollout, expand, rollout->latest));
 }
 
 // From normalised frames by row to physical ones [sample, member, time, ...], within the model's constraints.
@@ -223,7 +259,7 @@ static ac_tensor *as_inputs(const ac_rollout *rollout, ac_tensor *frames) {
 static ac_tensor *predicted_states(ac_rollout *rollout) {
   const ac_model *model = rollout->model;
   if (model->autoencoder && (model->stays_latent || rollout->options.gives_states)) return rollout->latest;
-  return run(rollout, compress, as_inputs(rollout, decoded(rollout)), NULL, NULL);
+  return run_autoencoder(rollout, compress, as_inputs(rollout, decoded(rollout)));
 }
 
 // The states that join the window after the last call: predicted or, sample by sample, true.
@@ -251,7 +287,8 @@ ac_tensor *ac_rollout_window(ac_rollout *rollout) {
 }
 
 bool ac_rollout_resume(ac_rollout *rollout, int64_t leads, ac_tensor *window) {
-  if (!(window = ac_cast(ac_to(window, rollout->model->device), rollout->window->dtype))) return false;
+  window = ac_cast(ac_to(window, rollout->model->device), rollout->window->dtype);
+  if (!window) return false;
   rollout->lead = leads;
   rollout->calls = leads / rollout->options.stride;
   return ac_assign(&rollout->window, window);
@@ -290,7 +327,7 @@ static ac_tensor *try_call(void *context, ac_tensor *frames, const ac_stream *st
   ac_rollout *rollout = context;
   ac_model *model = rollout->model;
   ac_tensor *states = ac_model_compress(model, frames, NULL);
-  ac_tensor *next = ac_model_step(model, next_window(rollout, states, ac_slice(states, 1, 0, 0)), streams);
+  ac_tensor *next = ac_model_step(model, next_window(rollout, states, ac_slice(states, 1, 0, 0)), streams, false);
   next = as_inputs(rollout, ac_model_expand(model, next, rollout->grid));
   return ac_slice(ac_concat(AC_TENSORS(frames, next), 1), 1, model->layout->outputs, model->layout->inputs);
 }
@@ -320,12 +357,14 @@ static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *no
 }
 
 // Leaves the rollout as it was if anything fails.
-static bool call_model(ac_rollout *rollout) {
+static bool call_model(ac_rollout *rollout, bool training) {
   ac_tensor *states = ac_rollout_window(rollout);
   const ac_batch *window = next_window(rollout, states, ac_slice(ac_detach(states), 1, 0, 0));
-  const ac_stream *streams = window ? next_streams(rollout) : NULL;
-  ac_tensor *next =
-      streams ? ac_slice(run(rollout, step, states, window, streams), 1, 0, rollout->options.stride) : NULL;
+  if (!window) return false;
+  const ac_stream *streams = next_streams(rollout);
+  if (!streams) return false;
+  surroundings given = {.model = rollout->model, .window = window, .streams = streams, .training = training};
+  ac_tensor *next = ac_slice(run(rollout, step, states, given), 1, 0, rollout->options.stride);
   if (!next) return false;
   ac_assign(&rollout->window, states);
   ac_assign(&rollout->latest, next);
@@ -334,9 +373,9 @@ static bool call_model(ac_rollout *rollout) {
   return true;
 }
 
-ac_tensor *ac_rollout_advance(ac_rollout *rollout) {
+ac_tensor *ac_rollout_advance(ac_rollout *rollout, bool training) {
   ac_scope scope = ac_scope_enter();
-  if (!rollout || !call_model(rollout)) return ac_scope_return(scope, NULL);
+  if (!rollout || !call_model(rollout, training)) return ac_scope_return(scope, NULL);
   return ac_scope_return(scope, by_member(rollout, rollout->options.gives_states ? rollout->latest : decoded(rollout)));
 }
 
@@ -347,17 +386,22 @@ bool ac_rollout_example(ac_rollout *rollout, ac_tensor *weights, ac_example *exa
                                      next_streams(rollout), weights, example);
 }
 
+static ac_tensor *next_lead(ac_rollout *rollout) {
+  int64_t stride = rollout->options.stride;
+  bool all_taken = rollout->lead >= rollout->calls * stride;
+  if (all_taken && !call_model(rollout, false)) return NULL;
+  ac_tensor *frame = ac_slice(decoded(rollout), 1, rollout->lead % stride, 1);
+  frame = ac_select(physical(rollout, frame), 2, 0);
+  frame = ac_missing_like(frame, ac_reshape_axes(rollout->mask, 1, 1, AC_SHAPE(1)));
+  if (frame) rollout->lead++;
+  return frame;
+}
+
 ac_tensor *ac_rollout_next(ac_rollout *rollout) {
   if (!rollout) return NULL;
   ac_scope scope = ac_scope_enter();
   bool enabled = ac_tape_enable(false);
-  int64_t stride = rollout->options.stride;
-  ac_tensor *frame = NULL;
-  if (rollout->lead < rollout->calls * stride || call_model(rollout)) {
-    frame = ac_select(physical(rollout, ac_slice(decoded(rollout), 1, rollout->lead % stride, 1)), 2, 0);
-    frame = ac_missing_like(frame, ac_reshape_axes(rollout->mask, 1, 1, AC_SHAPE(1)));
-  }
-  rollout->lead += frame != NULL;
+  ac_tensor *frame = next_lead(rollout);
   ac_tape_enable(enabled);
   return ac_scope_return(scope, frame);
 }

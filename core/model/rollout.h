@@ -41,8 +41,9 @@ ac_tensor *ac_rollout_next(ac_rollout *rollout);
 // Which members have blown up at the lead last taken, as bool [batch, member]: before any constraint acts, a value that
 // is not missing is not finite, or lies AC_ABSURD_DEVIATIONS further from the mean than it started.
 ac_tensor *ac_rollout_blown(ac_rollout *rollout);
-// For training: makes one call, on the tape, and gives normalised frames [batch, member, stride, *space, predicted].
-ac_tensor *ac_rollout_advance(ac_rollout *rollout);
+// For gradients: makes one call, on the tape, and gives normalised frames [batch, member, stride, *space, predicted].
+// `training` turns dropout on.
+ac_tensor *ac_rollout_advance(ac_rollout *rollout, bool training);
 // The batch's output frames as states, [batch, frame, ...]; and the first call as an example (ac_model_example) for a
 // rollout of one member, whose truth has the frames of one call.
 ac_tensor *ac_rollout_truth(const ac_rollout *rollout);

@@ -80,6 +80,7 @@ typedef struct {
   ac_model *model;
   const ac_batch *window;
   const ac_stream *streams;
+  bool training;
 } call;
 
 static ac_tensor *step_rows(const void *context, int64_t first, int64_t count) {
@@ -88,6 +89,7 @@ static ac_tensor *step_rows(const void *context, int64_t first, int64_t count) {
   const ac_batch *window = count == ac_batch_size(c->window) ? c->window : ac_batch_slice(c->window, first, count);
   ac_example example;
   if (!window || !pose(model, window, c->streams + first, &example)) return NULL;
+  example.context.training = c->training;
   ac_tensor *y = ac_processor_map(model->processor, example.x, example.context);
   if (model->encoder->keeps_time)
     y = ac_unfold_time(y, model->processor->out_channels / model->layout->outputs, AC_CHANNEL_FASTEST);
@@ -112,10 +114,10 @@ ac_tensor *ac_model_in_groups(const ac_model *model, int64_t rows, int64_t point
   return ac_scope_return(scope, ac_concat(parts, groups, 0));
 }
 
-ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams) {
+ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams, bool training) {
   if (!model || !window || !streams) return NULL;
-  return ac_model_in_groups(model, ac_batch_size(window), ac_shape_count(ac_batch_grid(window)), step_rows,
-                            &(call){model, window, streams});
+  call whole = {.model = model, .window = window, .streams = streams, .training = training};
+  return ac_model_in_groups(model, ac_batch_size(window), ac_shape_count(ac_batch_grid(window)), step_rows, &whole);
 }
 
 bool ac_model_example(ac_model *model, const ac_batch *window, const ac_stream *streams, ac_tensor *weights,

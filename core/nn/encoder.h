@@ -30,6 +30,7 @@ typedef struct {
 // For training a variational autoencoder, which then draws its latents, and sets the term to add to the loss.
 typedef struct {
   const ac_stream *streams; // one for each frame
+  bool training;            // otherwise the latents are the mean, as in a forecast
   ac_tensor *penalty;       // a mean over the frames
 } ac_sampling;
 

@@ -110,7 +110,10 @@ ac_tensor *ac_generator_apply(const ac_generator *generator, ac_tensor *z, ac_te
                               int64_t count, ac_context context) {
   if (!z || !times) return NULL;
   ac_scope scope = ac_scope_enter();
-  ac_context inner = {.cond = context.cond, .noise = embed(generator, z, times, count), .streams = context.streams};
+  ac_context inner = {.cond = context.cond,
+                      .noise = embed(generator, z, times, count),
+                      .streams = context.streams,
+                      .training = context.training};
   ac_tensor *joined = inner.noise ? ac_concat(AC_TENSORS(z, x), -1) : NULL;
   return ac_scope_return(scope, ac_processor_map(generator->backbone, joined, inner));
 }

@@ -67,14 +67,15 @@ ac_tensor *ac_sine_embedding(ac_tensor *x, int64_t features, double period) {
 }
 
 bool ac_dropout_start(ac_processor *processor, double rate, int64_t rows, ac_context context, ac_dropout *dropout) {
-  *dropout = (ac_dropout){0};
-  if (rate == 0 || !ac_is_training()) return true;
+  *dropout = (ac_dropout){.training = context.training};
+  if (rate == 0 || !context.training) return true;
   ac_stream *streams = ac_array_new(rows, sizeof *streams);
   if (!streams) return false;
   ac_stream own = context.streams ? 0 : ac_stream_split(processor->stream, processor->draws++);
   for (int64_t row = 0; row < rows; row++)
     streams[row] = ac_stream_named(context.streams ? context.streams[row] : ac_stream_split(own, row), "dropout");
-  *dropout = (ac_dropout){rate, streams};
+  dropout->rate = rate;
+  dropout->streams = streams;
   return true;
 }
 

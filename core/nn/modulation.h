@@ -35,10 +35,11 @@ bool ac_ada_zero_steer(const ac_ada_zero *ada_zero, ac_tensor *e, ac_steering *s
 // geometrically from 1 to 1 / period. `features` is even.
 ac_tensor *ac_sine_embedding(ac_tensor *x, int64_t features, double period);
 
-// Dropout for one call of a network. It is on only in training (ac_is_training).
+// Dropout for one call of a network. It is on only if the context says training.
 typedef struct {
   double rate;              // 0 when it is off
   const ac_stream *streams; // one for each row
+  bool training;
 } ac_dropout;
 
 // Draws are keyed by the context's streams, or without those by the processor's own.

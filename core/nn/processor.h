@@ -28,6 +28,7 @@ typedef struct {
   ac_tensor *cond, *noise;  // [batch, width]; NULL where the processor's width is 0
   const ac_stream *streams; // optional: one for each row, to key what a generative processor draws
   ac_tensor *start; // optional: the standard normal field that such a processor starts from, shaped as its output
+  bool training;    // turns dropout on; the tape has no say in that
 } ac_context;
 
 // What a processor is given, and should answer: y is [batch, *space, out_channels]. The weights are shaped alike and

@@ -53,6 +53,7 @@ const ac_option ac_calibrate_options[] = {
      .help = "changes each member's start; " AS_IN_LATER_STAGES,
      .kind = "perturbation"},
     {.name = "batch_size",
+     .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_INTEGER,
      .help = "starts that a rank rolls out together; " AS_IN_LATER_STAGES,
      AC_RANGE(1, 1e6)},

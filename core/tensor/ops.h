@@ -149,8 +149,6 @@ ac_tensor *ac_convolve(ac_tensor *x, const ac_convolution *layer);
 // tape's watcher does not hear of those parameters.
 typedef ac_tensor *ac_recomputable(const void *context, ac_tensor *x);
 ac_tensor *ac_recompute(ac_recomputable *function, const void *context, ac_tensor *x);
-// Whether the tape is on, or off only for the first pass of ac_recompute. Dropout must act alike in both passes.
-bool ac_is_training(void);
 
 // The weighted mean loss of forecast [batch, members, ...] against truth [batch, ...] (ensemble_loss.c). `weights` has
 // truth's shape, or is NULL. Only the forecast gets a gradient.

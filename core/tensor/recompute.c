@@ -6,10 +6,6 @@ typedef struct {
   const void *context;
 } recipe;
 
-static _Thread_local int rehearsals; // first passes that are under way
-
-bool ac_is_training(void) { return ac_tape_enabled() || rehearsals > 0; }
-
 // The inner pass adds to the gradients of the parameters that the function uses.
 static void recompute_backward(const ac_node *node, ac_tensor *gradient, ac_tensor **gradients) {
   const recipe *r = node->attributes;
@@ -29,9 +25,7 @@ ac_tensor *ac_recompute(ac_recomputable *function, const void *context, ac_tenso
   if (!ac_tape_enabled()) return function(context, x);
   ac_scope scope = ac_scope_enter();
   ac_tape_enable(false);
-  rehearsals++;
   ac_tensor *y = ac_detach(function(context, x));
-  rehearsals--;
   ac_tape_enable(true);
   // The parameters are hidden in the function, so this leaf stands for them, and puts the result on the tape.
   ac_tensor *anchor = y ? ac_require_grad(ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT32, ac_cpu())) : NULL;

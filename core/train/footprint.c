@@ -14,7 +14,7 @@ static ac_tensor *blank(const ac_model *model, int64_t rows, ac_shape grid, int6
 static ac_tensor *run_processor(const ac_model *model, int64_t rows) {
   ac_processor *processor = model->processor;
   ac_example example = {.x = blank(model, rows, model->encoder->grid, processor->in_channels),
-                        .context.streams = ac_array_new(rows, sizeof(ac_stream))};
+                        .context = {.streams = ac_array_new(rows, sizeof(ac_stream)), .training = true}};
   ac_context *context = &example.context;
   if (!example.x || !context->streams ||
       (processor->cond && !(context->cond = blank(model, rows, AC_SCALAR_SHAPE, processor->cond))) ||

@@ -67,6 +67,7 @@ typedef struct {
   ac_rollout_options rolling;
   int64_t calls, first_call;  // the calls before the first are not scored, and get no gradient
   ac_tensor *truth, *weights; // of the scored leads; NULL if latents are scored
+  bool training;              // and not validation
 } piece;
 
 static ac_tensor *reconstruction_loss(const piece *p) {
@@ -77,7 +78,7 @@ static ac_tensor *reconstruction_loss(const piece *p) {
   for (int64_t i = 0; i < count; i++)
     streams[i] = ac_stream_split(ac_stream_split(p->rolling.stream, p->rolling.starts[i].trajectory),
                                  p->rolling.starts[i].frame);
-  ac_sampling sampling = {.streams = streams};
+  ac_sampling sampling = {.streams = streams, .training = p->training};
   ac_tensor *latents = ac_model_compress(model, ac_fill_missing_number(p->truth, 0), &sampling);
   ac_tensor *again = ac_reshape_axes(ac_model_expand(model, latents, ac_batch_grid(p->batch)), 1, 1, AC_SHAPE(1));
   ac_tensor *loss = ac_loss_weighted(ac_value_get(p->objective->options, "loss"), again, p->truth, p->weights);
@@ -87,8 +88,10 @@ static ac_tensor *reconstruction_loss(const piece *p) {
 static ac_tensor *generative_loss(const piece *p) {
   ac_model *model = p->objective->model;
   ac_example example;
-  bool posed = ac_rollout_example(ac_rollout_new(model, p->batch, p->rolling), p->weights, &example);
-  return posed ? ac_processor_loss(model->processor, &example) : NULL;
+  ac_rollout *rollout = ac_rollout_new(model, p->batch, p->rolling);
+  if (!ac_rollout_example(rollout, p->weights, &example)) return NULL;
+  example.context.training = p->training;
+  return ac_processor_loss(model->processor, &example);
 }
 
 static ac_tensor *rollout_loss(const piece *p) {
@@ -99,7 +102,8 @@ static ac_tensor *rollout_loss(const piece *p) {
   for (int64_t i = 0; calls && i < p->calls; i++) {
     ac_tape_enable(enabled && i >= p->first_call);
     ac_scope scope = ac_scope_enter();
-    if (!(calls[i] = ac_rollout_advance(rollout))) calls = NULL;
+    calls[i] = ac_rollout_advance(rollout, p->training && i >= p->first_call);
+    if (!calls[i]) calls = NULL;
     if (i < p->first_call) ac_scope_leave(scope);
   }
   ac_tape_enable(enabled);
@@ -143,6 +147,7 @@ static bool plan(piece *whole, const ac_objective *objective, const ac_batch_sha
                                .recomputes = ac_get_boolean(options, "recompute"),
                                .latents = share->latents},
                    .calls = calls,
+                   .training = trains,
                    .first_call = trains && ac_get_boolean(options, "pushforward") ? calls - 1 : 0};
   if (model->frozen) return true;
   ac_scope scope = ac_scope_enter();

@@ -25,7 +25,8 @@ static bool make_loaders(ac_trainer *trainer) {
   const ac_value *options = trainer->options, *best_by = ac_value_get(options, "best_by");
   int64_t leads = leads_of(trainer, ac_unroll_most(ac_value_get(options, "unroll")));
   const char *remedy = "data.outputs or train.unroll";
-  if (!(trainer->training = make_loader(trainer, AC_PART_TRAIN, leads, remedy))) return false;
+  trainer->training = make_loader(trainer, AC_PART_TRAIN, leads, remedy);
+  if (!trainer->training) return false;
   if (!ac_data_has_part(trainer->data, AC_PART_VALID)) {
     if (best_by || ac_value_get(options, "patience"))
       return ac_refuse("%s.%s: the data have no valid part; give data.split one, or remove this key", trainer->stage,
@@ -35,17 +36,40 @@ static bool make_loaders(ac_trainer *trainer) {
   }
   if (best_by && !trainer->model->processor)
     return ac_refuse("autoencoder.best_by: an autoencoder makes no forecast to score; remove this key");
-  return (trainer->validation = make_loader(trainer, AC_PART_VALID, leads, remedy)) &&
-         (!best_by || (trainer->selection = make_loader(trainer, AC_PART_VALID, ac_get_integer(best_by, "leads"),
-                                                        "train.best_by.leads")));
+  trainer->validation = make_loader(trainer, AC_PART_VALID, leads, remedy);
+  if (!trainer->validation) return false;
+  if (!best_by) return true;
+  trainer->selection = make_loader(trainer, AC_PART_VALID, ac_get_integer(best_by, "leads"), "train.best_by.leads");
+  return trainer->selection;
 }
 
 static void destroy_trainer(void *object) { ac_release(((ac_trainer *)object)->ahead); }
 
 static bool make_outcome(ac_trainer *trainer) {
-  ac_tensor *both = trainer->outcome.both = ac_hold(trainer, ac_empty(AC_SHAPE(2), AC_FLOAT64, trainer->model->device));
-  return (trainer->outcome.loss = ac_hold(trainer, ac_select(both, 0, 0))) &&
-         (trainer->outcome.norm = ac_hold(trainer, ac_select(both, 0, 1)));
+  ac_tensor *both = ac_hold(trainer, ac_empty(AC_SHAPE(2), AC_FLOAT64, trainer->model->device));
+  trainer->outcome.both = both;
+  trainer->outcome.loss = ac_hold(trainer, ac_select(both, 0, 0));
+  trainer->outcome.norm = ac_hold(trainer, ac_select(both, 0, 1));
+  return trainer->outcome.loss && trainer->outcome.norm;
+}
+
+static bool make_augmentation(ac_trainer *trainer) {
+  const ac_value *augment = ac_value_get(trainer->options, "augment");
+  if (!augment) return true;
+  const char *path = ac_phrase("%s.augment", trainer->stage);
+  trainer->augmentation = ac_hold(trainer, ac_augmentation_new(trainer->data, augment, path));
+  return trainer->augmentation;
+}
+
+static bool make_objective(ac_trainer *trainer) {
+  ac_device *device = trainer->model->device;
+  ac_objective *objective = &trainer->objective;
+  *objective = (ac_objective){.model = trainer->model, .options = trainer->options};
+  objective->sums = ac_hold(trainer, ac_tensor_sums_new(device));
+  if (!objective->sums) return false;
+  if (!trainer->data->weights) return true;
+  objective->area = ac_hold(trainer, ac_to(trainer->data->weights, device));
+  return objective->area;
 }
 
 static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
@@ -67,16 +91,10 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
                           .stage = stage,
                           .data = data,
                           .best_loss = INFINITY};
-  if (!make_loaders(trainer) || !make_outcome(trainer)) return NULL;
-  const ac_value *augment = ac_value_get(options, "augment");
-  if (augment &&
-      !(trainer->augmentation = ac_hold(trainer, ac_augmentation_new(data, augment, ac_phrase("%s.augment", stage)))))
-    return NULL;
-  ac_objective *objective = &trainer->objective;
-  *objective =
-      (ac_objective){.model = model, .options = options, .sums = ac_hold(trainer, ac_tensor_sums_new(model->device))};
-  if (!objective->sums || (data->weights && !(objective->area = ac_hold(trainer, ac_to(data->weights, model->device)))))
-    return NULL;
+  if (!make_loaders(trainer)) return NULL;
+  if (!make_outcome(trainer)) return NULL;
+  if (!make_augmentation(trainer)) return NULL;
+  if (!make_objective(trainer)) return NULL;
   if (ac_get_integer(options, "batch_size") < ac_team().size)
     ac_log("warning: %s.batch_size is %lld over all ranks together, so some of the %d ranks have no work", stage,
            (long long)ac_get_integer(options, "batch_size"), ac_team().size);
@@ -87,7 +105,8 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   trainer->optimizer = ac_hold(trainer, ac_optimizer_new(model->trained, ac_value_get(options, "optimizer"),
                                                          ac_get_number(options, "ema_decay")));
   if (!trainer->history || !trainer->optimizer) return NULL;
-  trainer->buckets = ac_hold(trainer, ac_buckets_new(trainer->optimizer->slabs[AC_SLAB_GRADIENTS], objective->sums));
+  ac_tensor *gradients = trainer->optimizer->slabs[AC_SLAB_GRADIENTS];
+  trainer->buckets = ac_hold(trainer, ac_buckets_new(gradients, trainer->objective.sums));
   return trainer->buckets ? trainer : NULL;
 }
 
@@ -134,23 +153,35 @@ static bool download_outcome(const ac_trainer *trainer, double *loss, double *no
   return true;
 }
 
-static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
+static double learning_rate(const ac_trainer *trainer) {
   const ac_value *options = trainer->options;
+  double peak = ac_get_number(ac_value_get(options, "optimizer"), "lr");
+  int64_t warmup = ac_get_integer(options, "warmup");
+  return peak * ac_schedule_factor(ac_value_get(options, "schedule"), warmup, trainer->step, trainer->steps);
+}
+
+static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
   int64_t step = trainer->step;
-  *rate =
-      ac_get_number(ac_value_get(options, "optimizer"), "lr") *
-      ac_schedule_factor(ac_value_get(options, "schedule"), ac_get_integer(options, "warmup"), step, trainer->steps);
+  ac_stream noise = ac_stream_split(trainer->stream, step);
   ac_tensor_sums *sums = trainer->objective.sums;
+
+  // Forward and backward, on this rank's share of the batch.
+  if (!ac_optimizer_zero_grad(trainer->optimizer)) return false;
+  const ac_batch_share *batch = take_batch(trainer);
+  if (!ac_objective_run(&trainer->objective, batch, noise, trainer->outcome.loss, trainer->buckets)) return false;
+
+  // Sum the gradients and the loss over the ranks, and read the next batch meanwhile.
+  if (!ac_buckets_start_rest(trainer->buckets)) return false;
+  if (!ac_tensor_sums_start(sums, trainer->outcome.loss)) return false;
+  if (!read_ahead(trainer)) return false;
+  if (!ac_tensor_sums_finish(sums)) return false;
+
+  // Update. Nothing after this allocates, so no shortage can leave the weights ahead of the step's number.
+  *rate = learning_rate(trainer);
+  if (!ac_optimizer_step(trainer->optimizer, *rate, ac_get_number(trainer->options, "clip"))) return false;
+
   double norm = 0;
-  // Nothing after the update allocates, so no shortage can leave the weights ahead of the step's number.
-  if (!ac_optimizer_zero_grad(trainer->optimizer) ||
-      !ac_objective_run(&trainer->objective, take_batch(trainer), ac_stream_split(trainer->stream, step),
-                        trainer->outcome.loss, trainer->buckets) ||
-      !ac_buckets_start_rest(trainer->buckets) || !ac_tensor_sums_start(sums, trainer->outcome.loss) ||
-      !read_ahead(trainer) || !ac_tensor_sums_finish(sums) ||
-      !ac_optimizer_step(trainer->optimizer, *rate, ac_get_number(options, "clip")) ||
-      !download_outcome(trainer, loss, &norm))
-    return false;
+  if (!download_outcome(trainer, loss, &norm)) return false;
   if (step == 0) trainer->first_loss = *loss;
   // Adam's steps are bounded, so a hopeless run can stay finite for a long time.
   trainer->diverged = !isfinite(*loss) || !isfinite(norm) || fabs(*loss) > 1e8 * fmax(fabs(trainer->first_loss), 1);
@@ -169,9 +200,10 @@ static bool take_only_step(ac_trainer *trainer, double *loss, double *rate) {
 }
 
 bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
+  if (!trainer) return false;
   ac_scope scope = ac_scope_enter();
-  bool enabled = ac_tape_enable(true),
-       ok = trainer && (ac_model_is_fitted(trainer->model) ? take_only_step : take_step)(trainer, loss, rate);
+  bool enabled = ac_tape_enable(true);
+  bool ok = ac_model_is_fitted(trainer->model) ? take_only_step(trainer, loss, rate) : take_step(trainer, loss, rate);
   ac_tape_enable(enabled);
   return ac_scope_finish(scope, ok);
 }

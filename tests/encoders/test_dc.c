@@ -145,14 +145,13 @@ TEST(a_variational_autoencoder_draws_only_in_training_and_is_charged_the_diverge
   OK(ac_fill(tensor_named(autoencoder->parameters, "fc_log_var.weight"), 0));
   OK(ac_fill(tensor_named(autoencoder->parameters, "fc_log_var.bias"), log_variance));
   ac_tensor *x = frames_on(AC_SHAPE(6)), *mean = compress(autoencoder, x);
-  ac_sampling sampling = {streams};
+  ac_sampling sampling = {.streams = streams, .training = true};
   ac_tensor *spread = ac_multiply_number(ac_normal_rows(streams, mean->shape, ac_cpu()), exp(log_variance / 2));
   CLOSE(autoencoder->type->compress(autoencoder, x, &sampling), ac_add(mean, spread), 1e-6);
   double squares = number_of(ac_sum(ac_multiply(mean, mean), AC_ALL_AXES, false)) / 2;
   NEAR(number_of(sampling.penalty), beta * (squares + 6 * (exp(log_variance) - 1 - log_variance)) / 2, 1e-5);
-  bool enabled = ac_tape_enable(false);
+  sampling.training = false;
   SAME(autoencoder->type->compress(autoencoder, x, &sampling), mean);
-  ac_tape_enable(enabled);
 }
 
 // Gradients come from the single-precision kernels, and differences from a run in double.

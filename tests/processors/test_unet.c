@@ -53,11 +53,8 @@ TEST(the_norm_matters_and_dropout_acts_only_in_training) {
   ac_tensor *x = noise(2, AC_SHAPE(2, 4, 4, 2), AC_FLOAT32), *plain = map(unet(SMALL), x);
   DIFFERENT(map(unet(SMALL ", 'norm': 'group'"), x), plain);
   ac_processor *net = unet(SMALL ", 'dropout': 0.5");
-  DIFFERENT(map(net, x), plain);
-  ac_tape_enable(false);
-  ac_tensor *evaluated = map(net, x);
-  ac_tape_enable(true);
-  SAME(evaluated, plain);
+  DIFFERENT(ac_processor_map(net, x, (ac_context){.training = true}), plain);
+  SAME(map(net, x), plain); // although the tape is on
 }
 
 TEST(initial_weights_are_those_of_pytorch_or_near_the_identity) {

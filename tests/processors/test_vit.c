@@ -86,23 +86,22 @@ TEST(without_noise_the_modulation_is_256_zeros) {
 TEST(dropout_follows_the_streams_and_only_acts_in_training) {
   ac_processor *net = vit(SMALL ", 'dropout': 0.5");
   ac_tensor *x = noise(1, AC_SHAPE(2, 4, 4, 2), AC_FLOAT32);
-  ac_tensor *first = ac_processor_map(net, x, (ac_context){.streams = (ac_stream[]){1, 2}});
-  ac_tensor *second = ac_processor_map(net, x, (ac_context){.streams = (ac_stream[]){1, 3}});
+  ac_tensor *first = ac_processor_map(net, x, (ac_context){.streams = (ac_stream[]){1, 2}, .training = true});
+  ac_tensor *second = ac_processor_map(net, x, (ac_context){.streams = (ac_stream[]){1, 3}, .training = true});
   SAME(ac_select(second, 0, 0), ac_select(first, 0, 0));
   DIFFERENT(ac_select(second, 0, 1), ac_select(first, 0, 1));
-  DIFFERENT(map(net, x), map(net, x));
-  bool enabled = ac_tape_enable(false);
-  SAME(map(net, x), map(vit(SMALL), x));
-  ac_tape_enable(enabled);
+  ac_context training = {.training = true};
+  DIFFERENT(ac_processor_map(net, x, training), ac_processor_map(net, x, training));
+  SAME(map(net, x), map(vit(SMALL), x)); // although the tape is on
 
   ac_tensor *ones = ac_full(AC_SHAPE(1, 20000), 1, AC_FLOAT32, ac_cpu());
-  ac_tensor *dropped = ac_dropout_apply((ac_dropout){0.2, (ac_stream[]){7}}, ones, 0);
+  ac_tensor *dropped = ac_dropout_apply((ac_dropout){.rate = 0.2, .streams = (ac_stream[]){7}}, ones, 0);
   NEAR(largest_magnitude(dropped), 1.25, 1e-6);
   NEAR(number_of(ac_mean(dropped, AC_ALL_AXES, false)), 1, 0.015);
 }
 
 static ac_tensor *map_with_streams(const void *net, ac_tensor *x) {
-  return ac_processor_map((ac_processor *)net, x, (ac_context){.streams = (ac_stream[]){1, 2}});
+  return ac_processor_map((ac_processor *)net, x, (ac_context){.streams = (ac_stream[]){1, 2}, .training = true});
 }
 
 TEST(recomputation_drops_the_same_values_in_both_passes) {

@@ -104,8 +104,7 @@ t.test("completion runs none of the user's code", function()
 end)
 
 t.test("every public name has help in scripts/autocast/prompt/entries.lua", function()
-  local INTERNAL, missing, count =
-    { ["batch order"] = true, calibrator = true, evaluation = true, forecast = true, trainer = true }, {}, 0
+  local INTERNAL, missing, count = { ["batch order"] = true, stage = true }, {}, 0
   for path in pairs(manual.public()) do
     count = count + 1
     if not manual.has(path) and not INTERNAL[path:match "^[^.]*"] then missing[#missing + 1] = path end

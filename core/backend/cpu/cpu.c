@@ -89,7 +89,7 @@ void ac_cpu_keep_denormals(void) {
 
 static const double LEAST_SHARED_WORK = 1e5;
 
-bool ac_cpu_run(ac_cpu_task *task, const void *job, int64_t count, double work, size_t scratch_bytes) {
+bool ac_cpu_run(ac_cpu_task *task, const void *args, int64_t count, double work, size_t scratch_bytes) {
   int threads = work < LEAST_SHARED_WORK || count < 2 ? 1 : ac_cpu_threads();
   scratch_bytes = (scratch_bytes + 127) / 128 * 128;
   ac_scope scope = ac_scope_enter();
@@ -101,13 +101,13 @@ bool ac_cpu_run(ac_cpu_task *task, const void *job, int64_t count, double work, 
     set_float_mode(KERNEL_MODE);
     char *own = scratch ? scratch + scratch_bytes * (size_t)omp_get_thread_num() : NULL;
 #pragma omp for schedule(dynamic, 1 + count / (32 * (int64_t)threads)) nowait
-    for (int64_t i = 0; i < count; i++) task(job, i, own);
+    for (int64_t i = 0; i < count; i++) task(args, i, own);
     set_float_mode(mode);
   }
   return ac_scope_finish(scope, true);
 }
 
-bool ac_cpu_run_library(bool (*call)(const void *job), const void *job, double work) {
+bool ac_cpu_run_library(bool (*call)(const void *args), const void *args, double work) {
   static _Thread_local uint64_t own_mode;
   static _Thread_local bool has_own_mode; // not if the library's teams made OpenMP replace the thread
   int usual = omp_get_max_threads(), dynamic = omp_get_dynamic(), granted = 1;
@@ -120,7 +120,7 @@ bool ac_cpu_run_library(bool (*call)(const void *job), const void *job, double w
     set_float_mode(KERNEL_MODE);
   }
   omp_set_num_threads(granted);
-  bool ok = call(job);
+  bool ok = call(args);
 #pragma omp parallel
   {
     set_float_mode(has_own_mode ? own_mode : callers_mode);

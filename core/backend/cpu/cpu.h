@@ -11,15 +11,15 @@ const ac_backend *ac_cpu_backend(const char *instruction_set);
 int ac_cpu_threads(void);
 
 // `scratch` is the running thread's own, aligned to 64 bytes.
-typedef void ac_cpu_task(const void *job, int64_t index, void *scratch);
+typedef void ac_cpu_task(const void *args, int64_t index, void *scratch);
 
 // Runs tasks 0 to count - 1 with denormals flushed, on all threads if `work` (roughly the arithmetic operations in all)
 // repays waking them. Tasks run in any order, so each writes its own part of the result.
-bool ac_cpu_run(ac_cpu_task *task, const void *job, int64_t count, double work, size_t scratch_bytes);
+bool ac_cpu_run(ac_cpu_task *task, const void *args, int64_t count, double work, size_t scratch_bytes);
 
 // Calls oneDNN, which starts teams of its own, in the same floating-point mode. It divides its work by OpenMP's number
 // of threads and counts on getting them all, so meanwhile that number is the one that this thread will really get.
-bool ac_cpu_run_library(bool (*call)(const void *job), const void *job, double work);
+bool ac_cpu_run_library(bool (*call)(const void *args), const void *args, double work);
 
 // Stops the flushing on the calling thread, until `ac_cpu_run` returns. For tasks that must not change a value.
 void ac_cpu_keep_denormals(void);
@@ -37,7 +37,7 @@ typedef struct {
 } ac_cpu_row;
 
 // Calls `visit` for each run of the loop, in parallel.
-bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *job, const ac_cpu_row *row), const void *job);
+bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *args, const ac_cpu_row *row), const void *args);
 
 static inline int64_t ac_divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 

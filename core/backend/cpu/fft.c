@@ -67,11 +67,11 @@ static fft_plan *find_plan(fft_plan wanted) {
 typedef struct {
   const ac_fft_call *call;
   const fft_plan *plan;
-} fft_job;
+} fft_args;
 
-static void transform_block(const void *job, int64_t index, void *scratch) {
-  const ac_fft_call *call = ((const fft_job *)job)->call;
-  const fft_plan *plan = ((const fft_job *)job)->plan;
+static void transform_block(const void *args, int64_t index, void *scratch) {
+  const ac_fft_call *call = ((const fft_args *)args)->call;
+  const fft_plan *plan = ((const fft_args *)args)->plan;
   int64_t blocks = ac_divide_up(call->inner, plan->lines), outer = index / blocks, first = index % blocks * plan->lines;
   int64_t lines = AC_MIN(plan->lines, call->inner - first), half = call->length / 2 + 1, part = plan->single ? 4 : 8;
   int64_t in_length = call->kind == AC_FFT_TO_REAL ? half : call->length;
@@ -97,12 +97,12 @@ static void transform_block(const void *job, int64_t index, void *scratch) {
 bool ac_cpu_fft(ac_device *device, const ac_fft_call *call) {
   (void)device;
   ac_scope scope = ac_scope_enter();
-  fft_job job = {call, find_plan((fft_plan){.kind = call->kind,
-                                            .single = call->precision == AC_FLOAT32,
-                                            .length = call->length,
-                                            .lines = AC_MIN(call->inner, call->length > 128 ? 16 : 32)})};
-  return ac_scope_finish(scope, job.plan && ac_cpu_run(transform_block, &job,
-                                                       call->outer * ac_divide_up(call->inner, job.plan->lines),
-                                                       20.0 * (double)(call->outer * call->length * call->inner),
-                                                       2 * side_bytes(job.plan)));
+  fft_args args = {call, find_plan((fft_plan){.kind = call->kind,
+                                              .single = call->precision == AC_FLOAT32,
+                                              .length = call->length,
+                                              .lines = AC_MIN(call->inner, call->length > 128 ? 16 : 32)})};
+  return ac_scope_finish(scope, args.plan && ac_cpu_run(transform_block, &args,
+                                                        call->outer * ac_divide_up(call->inner, args.plan->lines),
+                                                        20.0 * (double)(call->outer * call->length * call->inner),
+                                                        2 * side_bytes(args.plan)));
 }

@@ -3,9 +3,9 @@
 
 enum { BLOCK = 1024 };
 
-static void draw_block(const void *job, int64_t index, void *scratch) {
+static void draw_block(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const ac_normal_call *call = job;
+  const ac_normal_call *call = args;
   int64_t blocks = ac_divide_up(call->length, BLOCK), row = index / blocks, first = index % blocks * BLOCK;
   for (int64_t at = first; at < AC_MIN(first + BLOCK, call->length); at += 4) {
     float normals[4];

@@ -207,19 +207,19 @@ static bool run(const ac_convolution_form *form, pass kind, const float *x, cons
          (!back || !weight || execute(p, p->reorder, reorder, 2));
 }
 
-static bool forward(const void *job) {
-  const ac_convolve_call *call = job;
+static bool forward(const void *args) {
+  const ac_convolve_call *call = args;
   return run(&call->form, FORWARD, call->x, call->weight, call->bias, call->y);
 }
 
-static bool backward(const void *job) {
-  const ac_convolve_call *call = job;
+static bool backward(const void *args) {
+  const ac_convolve_call *call = args;
   if (call->x_gradient && !run(&call->form, BY_X, call->x_gradient, call->weight, NULL, call->y_gradient)) return false;
   return (!call->weight_gradient && !call->bias_gradient) ||
          run(&call->form, BY_WEIGHT, call->x, call->weight_gradient, call->bias_gradient, call->y_gradient);
 }
 
-static bool convolve(bool (*passes)(const void *job), const ac_convolve_call *call) {
+static bool convolve(bool (*passes)(const void *args), const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
   // oneDNN takes 64-bit sizes, but its kernels count within a sample in int.
   int64_t sample = AC_MAX(ac_convolution_staged_count(form), ac_convolution_y_count(form)) / form->batch;

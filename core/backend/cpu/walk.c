@@ -6,13 +6,13 @@ typedef struct {
   int inner;                       // the axis that runs lie along
   int64_t run_counts[AC_MAX_AXES]; // the shape, counted in runs
   int64_t runs, runs_per_task;
-  void (*visit)(const void *job, const ac_cpu_row *row);
-  const void *job;
+  void (*visit)(const void *args, const ac_cpu_row *row);
+  const void *args;
 } walk;
 
-static void walk_task(const void *job, int64_t index, void *scratch) {
+static void walk_task(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const walk *w = job;
+  const walk *w = args;
   const ac_loop *loop = &w->loop;
   int64_t first = index * w->runs_per_task, at[AC_MAX_AXES] = {0};
   for (int64_t axis = loop->ndim - 1, rest = first; axis >= 0; rest /= w->run_counts[axis--])
@@ -28,13 +28,13 @@ static void walk_task(const void *job, int64_t index, void *scratch) {
       row.operands[i].step = operand->strides[w->inner];
       row.operands[i].dtype = operand->dtype;
     }
-    w->visit(w->job, &row);
+    w->visit(w->args, &row);
     for (int axis = loop->ndim - 1; axis >= 0 && ++at[axis] == w->run_counts[axis]; axis--) at[axis] = 0;
   }
 }
 
-bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *job, const ac_cpu_row *row), const void *job) {
-  walk w = {.loop = *loop, .inner = loop->ndim - 1, .runs = 1, .visit = visit, .job = job};
+bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *args, const ac_cpu_row *row), const void *args) {
+  walk w = {.loop = *loop, .inner = loop->ndim - 1, .runs = 1, .visit = visit, .args = args};
   for (int i = 0; i < loop->count; i++) {
     ac_operand *operand = &w.loop.operands[i];
     if (!operand->data)
@@ -52,8 +52,8 @@ bool ac_cpu_walk(const ac_loop *loop, void (*visit)(const void *job, const ac_cp
   return ac_cpu_run(walk_task, &w, ac_divide_up(w.runs, w.runs_per_task), 4.0 * (double)(w.runs * length), 0);
 }
 
-static void copy_row(const void *job, const ac_cpu_row *row) {
-  (void)job;
+static void copy_row(const void *args, const ac_cpu_row *row) {
+  (void)args;
   ac_dtype dtype = row->operands[0].dtype, from_type = row->operands[1].dtype;
   const void *from = row->operands[1].data;
   if (from_type != dtype) ac_cpu_keep_denormals(); // a cast that can be exact must be

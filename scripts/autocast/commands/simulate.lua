@@ -7,7 +7,7 @@ local errors = require "autocast.base.errors"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
-local room = require "autocast.run.capacity"
+local capacity = require "autocast.run.capacity"
 local simulation = require "autocast.run.simulation"
 local tables = require "autocast.base.tables"
 
@@ -126,7 +126,7 @@ local function check_room(plan)
   local bytes, first = core.simulated_bytes(plan.source), plan.files[1]
   local peak = bytes * (1 + (first.last - first.first + 1) / #plan.source)
   local remedy = "lower trajectories, frames or grid"
-  room.check_disk { { path = plan.output, bytes = bytes, growth = bytes, peak = peak, remedy = remedy } }
+  capacity.check_disk { { path = plan.output, bytes = bytes, growth = bytes, peak = peak, remedy = remedy } }
 end
 
 ---@param plan ac.SimulationPlan

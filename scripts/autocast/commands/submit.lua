@@ -2,9 +2,9 @@
 local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
-local jobs = require "autocast.run.plan"
+local plans = require "autocast.run.plan"
 local log = require "autocast.base.log"
-local room = require "autocast.run.capacity"
+local capacity = require "autocast.run.capacity"
 local sbatch = require "autocast.commands.sbatch"
 local sweeps = require "autocast.config.sweep"
 local tables = require "autocast.base.tables"
@@ -22,13 +22,13 @@ end
 local function try(checked)
   if not checked.job.check_data then return end
   checked.device = "cpu"
-  local job, asked = log.quietly(jobs.plan, checked), checked.job
+  local plan, asked = log.quietly(plans.new, checked), checked.job
   local bytes = asked.gpus == 0 and asked.memory and core.size_bytes(asked.memory) or 0 -- to Slurm, 0 is all there is
   if bytes > 0 and os.getenv "AUTOCAST_MEMORY" ~= "unlimited" then
     local limit = { bytes = bytes, source = "job.memory", sharers = math.ceil(asked.tasks / asked.nodes) }
-    room.check_memory(job, room.pending(job), asked.tasks, { limit })
+    capacity.check_memory(plan, capacity.pending(plan), asked.tasks, { limit })
   end
-  jobs.close(job)
+  plans.close(plan)
 end
 
 ---@param path string

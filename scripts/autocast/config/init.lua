@@ -9,7 +9,7 @@ local tables = require "autocast.base.tables"
 
 local config = {}
 
----@class ac.Origin
+---@class ac.ConfigFile
 ---@field path? string
 ---@field text? string the file as written
 ---@field started? number when the sweep began that this is a point of; time limits count from then
@@ -147,9 +147,6 @@ function config.part(key, start, overrides)
   return holder[name]
 end
 
-local FROM_CHECKPOINT =
-  { "encoder", "processor", "autoencoder", "train", "residual", "input_noise", "normalization", "normalize_scalars" }
-
 ---@param layout table
 ---@return table<string, any> the keys of `data` that a model's layout settles
 function config.data_keys(layout)
@@ -188,7 +185,7 @@ local function follow_checkpoint(given, checked)
   local layout = core.describe_checkpoint(first).layout
   local decided = config.data_keys(layout)
   if layout.north_first then decided.flip_latitude = false end
-  for _, key in ipairs(FROM_CHECKPOINT) do
+  for _, key in ipairs(schema.keys_affecting("encoding", "model")) do
     if given[key] then
       errors.refuse("%s: the checkpoint decides this; remove it, as with %s=nil, or remove the checkpoint", key, key)
     end
@@ -211,12 +208,12 @@ end
 -- A config that is read and overridden, but not yet checked.
 ---@class ac.Draft
 ---@field given table
----@field origin ac.Origin
+---@field origin ac.ConfigFile
 ---@field overrides string[]
 local Draft = {}
 
 ---@param given table
----@param origin ac.Origin
+---@param origin ac.ConfigFile
 ---@param overrides string[]
 ---@return ac.Draft
 local function new_draft(given, origin, overrides)
@@ -298,7 +295,7 @@ end
 -- The config with its defaults filled in. It takes what config.draft does.
 ---@param source string|table
 ---@param overrides? string[]
----@return table, ac.Origin
+---@return table, ac.ConfigFile
 function config.load(source, overrides)
   local draft = config.draft(source, overrides)
   local given, checked = draft.given, core.check_config(draft.given)

@@ -1,10 +1,13 @@
 -- Finds a config's options in the schemas that the core declares.
 local core = require "autocast.core"
 
+---@alias ac.Effect "result"|"nothing"|"encoding"|"model"|"rollouts" see ac_effect
+
 ---@class ac.Option
 ---@field name string
 ---@field help? string
 ---@field expects? string
+---@field affects? ac.Effect
 ---@field default any
 ---@field required boolean
 ---@field textual boolean it is a string, or a list of them
@@ -37,6 +40,19 @@ end
 ---@return ac.Option
 function schema.root()
   return { name = "config", members = core.config_schema(), required = true, textual = false, list = false }
+end
+
+-- The keys at the top of a config that have one of these effects.
+---@param ... ac.Effect
+---@return string[]
+function schema.keys_affecting(...)
+  local keys = {}
+  for _, option in ipairs(core.config_schema()) do
+    for _, effect in ipairs { ... } do
+      if option.affects == effect then keys[#keys + 1] = option.name end
+    end
+  end
+  return keys
 end
 
 -- The options inside `option`, whose present value tells which component it is.

@@ -6,58 +6,58 @@ local errors = require "autocast.base.errors"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
-local room = require "autocast.run.capacity"
+local capacity = require "autocast.run.capacity"
 
 local calibration = {}
 
 local FILE, COPY = "calibration.h5", "checkpoints/calibrated.h5"
 
----@param job ac.Job
+---@param plan ac.Plan
 ---@param path string
 ---@return boolean
-local function is_input(job, path)
-  for _, checkpoint in ipairs(config.checkpoints(job.config)) do
+local function is_input(plan, path)
+  for _, checkpoint in ipairs(config.checkpoints(plan.config)) do
     if core.same_file(checkpoint, path) then return true end
   end
   return false
 end
 
 -- The checkpoint that gets the calibration: the run's own, or else a copy. Several have none that could hold it.
----@param job ac.Job
+---@param plan ac.Plan
 ---@param folder ac.Folder
 ---@param weights string[]?
 ---@return string?
-local function choose_home(job, folder, weights)
-  if weights and not job.config.checkpoint then return weights[1] end
+local function choose_home(plan, folder, weights)
+  if weights and not plan.config.checkpoint then return weights[1] end
   if weights and #weights > 1 then return nil end
-  if is_input(job, folder:file(COPY)) then
+  if is_input(plan, folder:file(COPY)) then
     errors.refuse("calibrate: it would overwrite the config's checkpoint, %s; choose another output", folder:file(COPY))
   end
   return folder:file(COPY)
 end
 
----@param job ac.Job
+---@param plan ac.Plan
 ---@param folder ac.Folder
 ---@param home string?
-local function store(job, folder, home)
+local function store(plan, folder, home)
   if not home then return log.say "warning: calibrate: no checkpoint holds the calibration of several together" end
   if home == folder:file(COPY) then
     core.make_folder(folder:file "checkpoints")
-    job.model:save(home)
+    plan.model:save(home)
   else
-    core.store_calibration(home, job.model)
+    core.store_calibration(home, plan.model)
   end
   log.say("calibrate: stored in %s", home)
 end
 
----@param job ac.Job
+---@param plan ac.Plan
 ---@param folder ac.Folder
----@param needs ac.Needs
+---@param depends ac.StageDependencies
 ---@param weights string[]? the checkpoints that the model came from
 ---@param started number
-function calibration.run(job, folder, needs, weights, started)
-  local home = ranks.lead(choose_home, job, folder, weights)
-  local depends_on, record = ranks.lead(needs.after_training, "calibrate", weights), folder.stages.calibrate
+function calibration.run(plan, folder, depends, weights, started)
+  local home = ranks.lead(choose_home, plan, folder, weights)
+  local depends_on, record = ranks.lead(depends.after_training, "calibrate", weights), folder.stages.calibrate
   local whole = record and record.finished and folder:has(FILE) and (not home or ranks.lead(core.exists, home))
   local changes = whole and dependencies.changes(record.depends_on, depends_on)
   if changes and #changes == 0 then
@@ -65,20 +65,20 @@ function calibration.run(job, folder, needs, weights, started)
       errors.with_remedy,
       "Or delete it to calibrate again",
       core.load_calibration,
-      job.model,
+      plan.model,
       folder:file(FILE)
     )
     return log.say "calibrate: finished earlier"
   end
-  if record and record.finished then room.check(job, { "calibrate" }) end
+  if record and record.finished then capacity.check(plan, { "calibrate" }) end
   if changes then log.say("calibrate: running again, because %s", table.concat(changes, "; ")) end
   folder:record("calibrate", { depends_on = depends_on, finished = false })
-  core.simulate(job.data)
-  job.calibrate:run(folder:file(FILE), literal.line(depends_on), started, job.config)
-  ranks.each(core.load_calibration, job.model, folder:file(FILE))
-  ranks.lead(store, job, folder, home)
+  core.simulate(plan.data)
+  plan.calibrate:run(folder:file(FILE), literal.line(depends_on), started)
+  ranks.each(core.load_calibration, plan.model, folder:file(FILE))
+  ranks.lead(store, plan, folder, home)
   -- Storing may have changed the file that the stage depends on.
-  folder:record("calibrate", { depends_on = ranks.lead(needs.after_training, "calibrate", weights), finished = true })
+  folder:record("calibrate", { depends_on = ranks.lead(depends.after_training, "calibrate", weights), finished = true })
 end
 
 ---@param folder ac.Folder
@@ -93,11 +93,11 @@ local function remove_files(folder)
 end
 
 -- Undoes the stage, unless the run only borrows the folder that its checkpoint lies in.
----@param job ac.Job
+---@param plan ac.Plan
 ---@param folder ac.Folder
-function calibration.remove(job, folder)
+function calibration.remove(plan, folder)
   if not folder.stages.calibrate then return end
-  if job.config.checkpoint and folder.stages.train or ranks.lead(is_input, job, folder:file(COPY)) then return end
+  if plan.config.checkpoint and folder.stages.train or ranks.lead(is_input, plan, folder:file(COPY)) then return end
   ranks.lead(remove_files, folder)
   folder:record("calibrate", nil)
 end

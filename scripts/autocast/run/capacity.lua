@@ -7,14 +7,14 @@ local folders = require "autocast.run.folder"
 local ranks = require "autocast.base.ranks"
 local simulation = require "autocast.run.simulation"
 
-local room = {}
+local capacity = {}
 
 ---@class ac.MemoryLimit
 ---@field bytes number
 ---@field source string what sets it
 ---@field sharers integer the ranks that it is for, together
 
----@class ac.FileNeed
+---@class ac.PlannedFile
 ---@field path string
 ---@field bytes number
 ---@field growth number of what the disk holds, once it is written
@@ -34,7 +34,7 @@ local PARTS = {
 
 -- Has tensors fail with a message beyond the host's memory, where the system would kill the job.
 ---@return fun() undo
-function room.limit_tensors()
+function capacity.limit_tensors()
   local least = math.huge
   for _, limit in ipairs(core.memory_limits "cpu") do
     least = math.min(least, limit.bytes)
@@ -43,9 +43,9 @@ function room.limit_tensors()
   return function() core.limit_tensors(earlier) end
 end
 
--- Raises again an error that came while a job was planned. By then, only a model can have filled the memory.
+-- Raises again an error that came while a plan was planned. By then, only a model can have filled the memory.
 ---@param problem any
-function room.raise(problem)
+function capacity.raise(problem)
   local shortage = tostring(problem):match "(out of memory on [^;]*);"
   if not shortage then error(problem, 0) end
   local override = shortage:find "allowed" and ". AUTOCAST_MEMORY=unlimited tries all the same" or ""
@@ -53,26 +53,26 @@ function room.raise(problem)
 end
 
 -- Trying a network that is written in Lua might change its state, and so the run's result.
----@param job ac.Job
+---@param plan ac.Plan
 ---@return boolean
-local function has_lua_network(job)
+local function has_lua_network(plan)
   for _, kind in ipairs { "encoder", "processor" } do
-    local component = job.model.architecture[kind]
+    local component = plan.model.architecture[kind]
     if component and dependencies.scripted[kind .. "/" .. component.type] then return true end
   end
   return false
 end
 
 ---@param stage string
----@param needs table<string, number>
+---@param footprint table<string, number>
 ---@param limit ac.MemoryLimit
-local function check_limit(stage, needs, limit)
+local function check_limit(stage, footprint, limit)
   local total, parts, largest = 0, {}, nil
   for _, part in ipairs(PARTS) do
-    local bytes = needs[part[1]] or 0
+    local bytes = footprint[part[1]] or 0
     total = total + bytes
     if bytes > 0 then parts[#parts + 1] = ("%s for %s"):format(core.format_bytes(bytes), part[1]) end
-    if not largest or bytes > (needs[largest[1]] or 0) then largest = part end
+    if not largest or bytes > (footprint[largest[1]] or 0) then largest = part end
   end
   if total * limit.sharers <= limit.bytes then return end
   errors.refuse(
@@ -87,27 +87,27 @@ local function check_limit(stage, needs, limit)
   )
 end
 
----@param job ac.Job
+---@param plan ac.Plan
 ---@param stages string[]
 ---@param count integer of the ranks that share the work
 ---@param limits ac.MemoryLimit[]
-function room.check_memory(job, stages, count, limits)
+function capacity.check_memory(plan, stages, count, limits)
   local each = math.huge
   for _, limit in ipairs(limits) do
     limit.sharers = math.min(limit.sharers, count)
     each = math.min(each, limit.bytes / limit.sharers)
   end
   for _, stage in ipairs(stages) do
-    local needs = job[stage]:needs(count, has_lua_network(job) and math.huge or each)
+    local footprint = plan[stage]:footprint(count, has_lua_network(plan) and math.huge or each)
     for _, limit in ipairs(limits) do
-      check_limit(stage, needs, limit)
+      check_limit(stage, footprint, limit)
     end
   end
 end
 
 -- Refuses files, in the order in which they are written, if at some point a disk would be full.
----@param files ac.FileNeed[]
-function room.check_disk(files)
+---@param files ac.PlannedFile[]
+function capacity.check_disk(files)
   local disks = {}
   for _, file in ipairs(files) do
     local free, number = core.disk_room(file.path)
@@ -130,12 +130,12 @@ function room.check_disk(files)
 end
 
 -- A file is written beside any earlier one, and over what a stopped run left of it.
----@param job ac.Job
+---@param plan ac.Plan
 ---@param stages string[]
 ---@param folder string
 ---@param size fun(path: string): number
----@return ac.FileNeed[]
-local function files_of(job, stages, folder, size)
+---@return ac.PlannedFile[]
+local function files_of(plan, stages, folder, size)
   local files = {}
   local function add(name, bytes, remedy, rewritten)
     local path = folder .. "/" .. name
@@ -145,34 +145,34 @@ local function files_of(job, stages, folder, size)
   end
   for _, stage in ipairs(stages) do
     if folders.CHECKPOINTS[stage] then
-      local needs = job[stage]:needs(1, math.huge)
-      if needs.latents > size(folder .. "/latents.bin") then
-        add("latents.bin", needs.latents, "set train.cache_latents=false")
+      local footprint = plan[stage]:footprint(1, math.huge)
+      if footprint.latents > size(folder .. "/latents.bin") then
+        add("latents.bin", footprint.latents, "set train.cache_latents=false")
       end
       local best = folders.CHECKPOINTS[stage].best
-      if size(folder .. "/" .. best) == 0 then add(best, needs.best, SMALLER_MODEL) end
-      add(folders.CHECKPOINTS[stage].last, needs.last, SMALLER_MODEL, true)
+      if size(folder .. "/" .. best) == 0 then add(best, footprint.best, SMALLER_MODEL) end
+      add(folders.CHECKPOINTS[stage].last, footprint.last, SMALLER_MODEL, true)
     elseif stage == "forecast" then
       local remedy = "lower forecast.starts, leads or members, or set forecast.write={mean,spread}"
-      add("forecast.nc", job.forecast:bytes(job.config, job.calibrate), remedy)
+      add("forecast.nc", plan.forecast:footprint(1, math.huge).file, remedy)
     end
   end
   return files
 end
 
----@param job ac.Job
+---@param plan ac.Plan
 ---@param stages string[]
 ---@param folder string
 ---@param fresh? boolean what the folder holds will be moved aside
-local function check_files(job, stages, folder, fresh)
+local function check_files(plan, stages, folder, fresh)
   local function size(path)
     if fresh and path:sub(1, #folder + 1) == folder .. "/" then return 0 end
     return core.file_bytes(path)
   end
-  local files = files_of(job, stages, folder, size)
-  if job.config.data.simulator and #stages > 0 then
-    local path = simulation.folder(job.config.data, folder .. "/simulation") --[[@as string]]
-    local bytes = core.simulated_bytes(job.data)
+  local files = files_of(plan, stages, folder, size)
+  if plan.config.data.simulator and #stages > 0 then
+    local path = simulation.folder(plan.config.data, folder .. "/simulation") --[[@as string]]
+    local bytes = core.simulated_bytes(plan.data)
     local missing = bytes
     for _, name in ipairs(core.list_folder(path) or {}) do
       missing = math.max(missing - size(path .. "/" .. name), 0)
@@ -180,30 +180,30 @@ local function check_files(job, stages, folder, fresh)
     local remedy = "lower data.simulator.trajectories, frames or grid"
     table.insert(files, 1, { path = path, bytes = bytes, growth = missing, peak = missing, remedy = remedy })
   end
-  room.check_disk(files)
+  capacity.check_disk(files)
 end
 
--- The job's stages that its folder does not record as finished.
----@param job ac.Job
+-- The plan's stages that its folder does not record as finished.
+---@param plan ac.Plan
 ---@param fresh? boolean
 ---@return string[]
-function room.pending(job, fresh)
-  local records, stages = not fresh and job.config.output and folders.peek(job.config.output) or {}, {}
+function capacity.pending(plan, fresh)
+  local records, stages = not fresh and plan.config.output and folders.peek(plan.config.output) or {}, {}
   for _, stage in ipairs(folders.STAGES) do
-    if job[stage] and not (records[stage] and records[stage].finished) then stages[#stages + 1] = stage end
+    if plan[stage] and not (records[stage] and records[stage].finished) then stages[#stages + 1] = stage end
   end
   return stages
 end
 
 -- For every rank of the team.
----@param job ac.Job
+---@param plan ac.Plan
 ---@param stages? string[] by default, those that are pending
 ---@param fresh? boolean
-function room.check(job, stages, fresh)
-  stages = stages or ranks.lead(room.pending, job, fresh)
+function capacity.check(plan, stages, fresh)
+  stages = stages or ranks.lead(capacity.pending, plan, fresh)
   local count = select(2, core.team())
-  ranks.each(function() room.check_memory(job, stages, count, core.memory_limits(job.model.device)) end)
-  ranks.lead(check_files, job, stages, job.config.output or "runs/(new)", fresh)
+  ranks.each(function() capacity.check_memory(plan, stages, count, core.memory_limits(plan.model.device)) end)
+  ranks.lead(check_files, plan, stages, plan.config.output or "runs/(new)", fresh)
 end
 
-return room
+return capacity

@@ -3,6 +3,7 @@
 local code_digest = require "autocast.run.code_digest"
 local configs = require "autocast.config"
 local core = require "autocast.core"
+local folders = require "autocast.run.folder"
 local literal = require "autocast.base.literal"
 local schema = require "autocast.config.schema"
 local tables = require "autocast.base.tables"
@@ -15,31 +16,13 @@ local dependencies = {}
 ---@type table<string, table>
 dependencies.scripted = {}
 
--- These change how a result is reached, but not the result. Paths are replaced by their files' digests.
-local IRRELEVANT = {
-  ["autoencoder.accumulate"] = true,
-  ["autoencoder.checkpoint_every"] = true,
-  ["autoencoder.time_limit"] = true,
-  ["calibrate.batch_size"] = true,
-  ["data.cache_megabytes"] = true,
-  ["data.path"] = true,
-  ["data.simulator_cache"] = true,
-  ["train.accumulate"] = true,
-  ["train.cache_latents"] = true,
-  ["train.checkpoint_every"] = true,
-  ["train.recompute"] = true,
-  ["train.time_limit"] = true,
-  ["evaluate.batch_size"] = true,
-  ["forecast.batch_size"] = true,
-  ["forecast.forcing_path"] = true,
-}
-
 ---@param flat ac.Dependencies
 ---@param path string
 ---@param value any
 ---@param option ac.Option?
-local function flatten(flat, path, value, option)
-  if value == nil or IRRELEVANT[path] then return end
+---@param whole? boolean with the options that affect no result
+local function flatten(flat, path, value, option, whole)
+  if value == nil or not whole and option and option.affects == "nothing" then return end
   if type(value) == "function" then
     flat[path] = "the function " .. code_digest(value)
   elseif option and option.kind and option.list then
@@ -54,7 +37,7 @@ local function flatten(flat, path, value, option)
   elseif type(value) == "table" and type(next(value)) == "string" then
     local members = schema.members(option, value)
     for key, item in pairs(value) do
-      flatten(flat, path .. "." .. key, item, schema.find(members, key))
+      flatten(flat, path .. "." .. key, item, schema.find(members, key), whole)
     end
     local definition = option and option.kind and dependencies.scripted[option.kind .. "/" .. value.type]
     if definition then flat[path .. ", its Lua code"] = code_digest(definition) end
@@ -65,13 +48,29 @@ end
 
 ---@param config table
 ---@param keys string[]
+---@param whole? boolean
 ---@return ac.Dependencies
-local function of_keys(config, keys)
+local function of_keys(config, keys, whole)
   local flat, options = {}, core.config_schema()
   for _, key in ipairs(keys) do
-    flatten(flat, key, config[key], schema.find(options, key))
+    flatten(flat, key, config[key], schema.find(options, key), whole)
   end
   return flat
+end
+
+-- The keys with one of these effects that are no stage's own table, and that of one stage.
+---@param stage string
+---@param ... ac.Effect
+---@return string[]
+function dependencies.keys(stage, ...)
+  local stages, keys = {}, { stage }
+  for _, name in ipairs(folders.STAGES) do
+    stages[name] = true
+  end
+  for _, key in ipairs(schema.keys_affecting(...)) do
+    if not stages[key] then keys[#keys + 1] = key end
+  end
+  return keys
 end
 
 -- One digest of the files' contents, and one that also changes whenever a file too large to read whole is touched.
@@ -88,17 +87,17 @@ end
 
 local CONTENTS = "the contents of data.path"
 
----@class ac.Needs
+---@class ac.StageDependencies
 ---@field autoencoder ac.Dependencies
 ---@field model ac.Dependencies
 ---@field train ac.Dependencies
 ---@field after_training fun(stage: string, weights: string[]?): ac.Dependencies
 
----@param job ac.Job
----@return ac.Needs
-function dependencies.of(job)
-  local config = job.config
-  local contents, wary = digest_files(job.data.files)
+---@param plan ac.Plan
+---@return ac.StageDependencies
+function dependencies.of(plan)
+  local config = plan.config
+  local contents, wary = digest_files(plan.data.files)
 
   ---@param keys string[]
   ---@return ac.Dependencies
@@ -112,26 +111,25 @@ function dependencies.of(job)
     end
     return flat
   end
-  local keys = { "seed", "data", "encoder", "normalization", "normalize_scalars", "autoencoder" }
-  local autoencoder = of_training(keys)
+  local autoencoder = of_training(dependencies.keys("autoencoder", "result", "encoding"))
   autoencoder["encoder.frozen"], autoencoder["encoder.with_constants"] = nil, nil
-  local model = of_training(table.move({ "processor", "residual", "input_noise" }, 1, 3, #keys + 1, keys))
+  local model = of_training(dependencies.keys("autoencoder", "result", "encoding", "model"))
   -- These act on training only where it feeds frames back, or scores forecasts for best_by.
-  local frozen = job.model.architecture.encoder.frozen
+  local frozen = plan.model.architecture.encoder.frozen
   local unrolls = config.train and (config.train.best_by or config.train.unroll ~= 1 and not frozen)
-  local train = of_keys(config, unrolls and { "train", "rollout", "bounds", "conserve" } or { "train" })
+  local train = of_keys(config, unrolls and dependencies.keys("train", "rollouts") or { "train" })
 
   ---@param stage string
   ---@param weights? string[] the checkpoints that the stage uses
   local function after_training(stage, weights)
-    local flat = of_keys(config, { "seed", "data", "rollout", "bounds", "conserve", stage })
+    local flat = of_keys(config, dependencies.keys(stage, "result", "rollouts"))
     flat[CONTENTS] = wary
     if stage ~= "calibrate" and config.calibrate then
       flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }
     end
     flat["the weights"] = weights and select(2, digest_files(weights)) or core.digest(literal.line(model))
     if stage == "forecast" then
-      flat["the contents of forecast.forcing_path"] = select(2, digest_files(job.forecast:files()))
+      flat["the contents of forecast.forcing_path"] = select(2, digest_files(plan.forecast:files()))
     end
     return flat
   end
@@ -142,25 +140,20 @@ end
 ---@param config table
 ---@return ac.Dependencies
 function dependencies.of_config(config)
-  local flat = of_keys(config, tables.keys(config))
-  for path in pairs(IRRELEVANT) do
-    local outer, inner = path:match "^(.*)%.(.*)$"
-    local value = outer and (config[outer] or {})[inner]
-    flat[path] = value ~= nil and literal.line(value) or nil
-  end
+  local flat = of_keys(config, tables.keys(config), true)
   flat.device = nil
   return flat
 end
 
--- The same for what the job's files hold.
----@param job ac.Job
----@param needs ac.Needs
+-- The same for what the plan's files hold.
+---@param plan ac.Plan
+---@param depends ac.StageDependencies
 ---@return ac.Dependencies
-function dependencies.of_files(job, needs)
+function dependencies.of_files(plan, depends)
   return {
-    [CONTENTS] = needs.model[CONTENTS],
-    ["the contents of checkpoint"] = digest_files(configs.checkpoints(job.config)),
-    ["the contents of forecast.forcing_path"] = digest_files(job.forecast and job.forecast:files() or {}),
+    [CONTENTS] = depends.model[CONTENTS],
+    ["the contents of checkpoint"] = digest_files(configs.checkpoints(plan.config)),
+    ["the contents of forecast.forcing_path"] = digest_files(plan.forecast and plan.forecast:files() or {}),
   }
 end
 

@@ -3,10 +3,10 @@ local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
-local jobs = require "autocast.run.plan"
+local plans = require "autocast.run.plan"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
-local room = require "autocast.run.capacity"
+local capacity = require "autocast.run.capacity"
 local run = require "autocast.run.single"
 local summary = require "autocast.run.sweep_summary"
 local sweeps = require "autocast.config.sweep"
@@ -37,10 +37,10 @@ local function prepare(sweep, points, fresh)
   local inputs, names = {}, core.digest(table.concat(tables.names(points), "/"))
   ranks.require_same({ ["the digest of the sweep's points"] = names }, "a sweep must not depend on the rank")
   sweep:check(function(checked, point)
-    local job = log.quietly(jobs.plan, checked)
-    inputs[point] = jobs.input_files(job)
-    local fits, problem = pcall(room.check, job, nil, fresh)
-    jobs.close(job)
+    local plan = log.quietly(plans.new, checked)
+    inputs[point] = plans.input_files(plan)
+    local fits, problem = pcall(capacity.check, plan, nil, fresh)
+    plans.close(plan)
     if not fits then error(problem, 0) end
   end, points)
   for _, point in ipairs(fresh and points or {}) do

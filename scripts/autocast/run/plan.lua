@@ -1,30 +1,41 @@
--- A job: a config's data, model and stages, all checked before any work is done or any file written.
+-- The plan of a run: a config's data, model and stages, all checked before any work is done or any file written.
 local config = require "autocast.config"
 local core = require "autocast.core"
+local dependencies = require "autocast.run.dependencies"
 local errors = require "autocast.base.errors"
+local folders = require "autocast.run.folder"
 local imports = require "autocast.config.imports"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
-local room = require "autocast.run.capacity"
+local capacity = require "autocast.run.capacity"
 local tables = require "autocast.base.tables"
 
----@class ac.Job
+---@class ac.Stage see core/run/stage.h
+---@field sizes fun(self: ac.Stage): table<string, any>
+---@field settled fun(self: ac.Stage): table<string, any>
+---@field files fun(self: ac.Stage): string[]
+---@field footprint fun(self: ac.Stage, ranks: integer, capacity: number): table<string, number>
+---@field estimate fun(self: ac.Stage): number
+---@field resume fun(self: ac.Stage, folder: string)
+---@field run fun(self: ac.Stage, path: string, key: string, started: number)
+
+---@class ac.Plan
 ---@field config table with what the data decided filled in
 ---@field data ac.Source
 ---@field model ac.Model
----@field autoencoder? any its trainer
----@field coding? { config: table, model: ac.Model } what that trains
----@field train? any
----@field calibrate? any
----@field evaluate? any
----@field forecast? any
+---@field autoencoder? ac.Stage
+---@field pretraining? { config: table, model: ac.Model } what that stage trains
+---@field train? ac.Stage
+---@field calibrate? ac.Stage
+---@field evaluate? ac.Stage
+---@field forecast? ac.Stage
 ---@field restore fun() puts the precision and the limit on memory back
 
-local job = { TRAINING_STAGES = { "autoencoder", "train" } }
+local plans = { TRAINING_STAGES = { "autoencoder", "train" } }
 
 ---@param fields { name: string, units: string }[]
 ---@return string
-function job.describe_fields(fields)
+function plans.describe_fields(fields)
   local parts = {}
   for i, field in ipairs(fields) do
     parts[i] = (field.units == "" or field.units == "1") and field.name or ("%s (%s)"):format(field.name, field.units)
@@ -42,9 +53,9 @@ end
 
 local ROLES = { "fields", "diagnostics", "forcings", "clocks", "constant_fields", "constant_scalars" }
 
----@param self ac.Job
+---@param self ac.Plan
 ---@return string[] lines
-function job.describe(self)
+function plans.describe(self)
   local data, layout, parts = self.data, self.model.layout, self.data.parts
   local shortest, longest = math.maxinteger, 0
   for i = 1, #data do
@@ -63,7 +74,7 @@ function job.describe(self)
     data.step
   )
   for _, role in ipairs(ROLES) do
-    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), job.describe_fields(layout[role])) end
+    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), plans.describe_fields(layout[role])) end
   end
   if self.autoencoder or self.train or self.calibrate or self.evaluate then
     add(
@@ -88,7 +99,7 @@ function job.describe(self)
   if checkpoints > 1 then add("  that is the first of %d checkpoints, which take the members in turn", checkpoints) end
   local unused = core.unused_constants(self.model)
   if unused ~= "" then add("  unused constants: %s", unused) end
-  for _, stage in ipairs(job.TRAINING_STAGES) do
+  for _, stage in ipairs(plans.TRAINING_STAGES) do
     local sizes = self[stage] and self[stage]:sizes()
     if sizes and sizes.fitted then
       add("%s: one pass over %s; %d to validate on", stage, counted(sizes.windows, "window"), sizes.valid_windows)
@@ -126,7 +137,7 @@ function job.describe(self)
 end
 
 -- Writes into the config the defaults that depend on the data.
----@param self ac.Job
+---@param self ac.Plan
 local function fill_in(self)
   local settings = self.config
   settings.data.fields = config.data_keys(self.model.layout).fields
@@ -139,32 +150,31 @@ local function fill_in(self)
     settings.data.split = split
   end
   if settings.processor then settings.processor.cond = self.model.architecture.processor.cond end
-  for _, stage in ipairs(job.TRAINING_STAGES) do
-    local sizes = self[stage] and self[stage]:sizes()
-    if sizes and not sizes.fitted then settings[stage].validate_every = sizes.validate_every end
+  for _, stage in ipairs(folders.STAGES) do
+    for key, value in pairs(self[stage] and self[stage]:settled() or {}) do
+      settings[stage][key] = value
+    end
   end
-  if self.calibrate then settings.calibrate = self.calibrate:options() end
-  if self.evaluate then settings.evaluate.scores = self.evaluate:scores() end
   if self.evaluate and settings.evaluate.leads == "all" and settings.evaluate.starts == "all" then
     settings.evaluate.starts = "first"
   end
 end
 
 -- The stage trains a model of its own, with no processor.
----@param self ac.Job
+---@param self ac.Plan
 ---@param checked table
 ---@param device string
 local function plan_autoencoder(self, checked, device)
   local own = {}
-  for _, key in ipairs { "seed", "data", "encoder", "normalization", "normalize_scalars", "autoencoder" } do
+  for _, key in ipairs(dependencies.keys("autoencoder", "result", "encoding")) do
     own[key] = tables.copy(checked[key])
   end
   own.autoencoder.time_limit = own.autoencoder.time_limit or checked.train and checked.train.time_limit
-  self.coding = { config = own, model = checked.processor and core.model(own, self.data, device) or self.model }
-  self.autoencoder = core.plan_train(own, self.data, self.coding.model)
+  self.pretraining = { config = own, model = checked.processor and core.model(own, self.data, device) or self.model }
+  self.autoencoder = core.plan_stage(own, self.data, self.pretraining.model, "autoencoder")
 end
 
----@param self ac.Job
+---@param self ac.Plan
 ---@param checked table
 ---@param device string
 local function build(self, checked, device)
@@ -182,15 +192,15 @@ local function build(self, checked, device)
   end
   if checked.autoencoder then plan_autoencoder(self, checked, device) end
   for _, stage in ipairs { "train", "calibrate", "evaluate", "forecast" } do
-    self[stage] = checked[stage] and core["plan_" .. stage](checked, self.data, self.model, self.calibrate)
+    self[stage] = checked[stage] and core.plan_stage(checked, self.data, self.model, stage, self.calibrate)
   end
   fill_in(self)
 end
 
--- Gives the device the config's precision, and the host a limit on memory, until job.close.
+-- Gives the device the config's precision, and the host a limit on memory, until plans.close.
 ---@param checked table a config from config.load
----@return ac.Job
-function job.plan(checked)
+---@return ac.Plan
+function plans.new(checked)
   log.say("autocast %s, %s", core.version, counted(ranks.count(), "rank"))
   local device = ranks.each(core.choose_device, checked.device)
   ranks.require_same({ ["the kind of device"] = device:match "^%a+" }, 'set device to "cpu" or "cuda"')
@@ -199,7 +209,7 @@ function job.plan(checked)
   else
     log.say("precision: %s", checked.precision)
   end
-  local lift_limit = ranks.each(room.limit_tensors)
+  local lift_limit = ranks.each(capacity.limit_tensors)
   local earlier = core.precision(checked.precision, device)
   local self = { config = tables.copy(checked) }
   function self.restore()
@@ -209,14 +219,14 @@ function job.plan(checked)
   local ok, problem = pcall(build, self, checked, device)
   if not ok then
     self.restore()
-    room.raise(problem)
+    capacity.raise(problem)
   end
   return self
 end
 
----@param self ac.Job
----@return string[] paths of all that the job reads
-function job.input_files(self)
+---@param self ac.Plan
+---@return string[] paths of all that the run reads
+function plans.input_files(self)
   local files = self.data.files
   for _, path in ipairs(self.forecast and self.forecast:files() or {}) do
     files[#files + 1] = path
@@ -231,12 +241,12 @@ function job.input_files(self)
 end
 
 -- Frees the data and the stages' state without waiting for the collector.
----@param self ac.Job
-function job.close(self)
+---@param self ac.Plan
+function plans.close(self)
   self.restore()
   for _, key in ipairs { "autoencoder", "train", "calibrate", "evaluate", "forecast", "data" } do
     core.release(self[key])
   end
 end
 
-return job
+return plans

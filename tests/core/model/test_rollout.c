@@ -114,7 +114,7 @@ static ac_tensor *unrolled_loss(void *context) {
   const unrolled *u = context;
   ac_rollout *rollout = ac_rollout_new(u->model, u->batch, (ac_rollout_options){.members = 2, .stride = 1});
   ac_tensor *calls[3];
-  for (int i = 0; i < AC_COUNT(calls); i++) OK(calls[i] = ac_rollout_advance(rollout));
+  for (int i = 0; i < AC_COUNT(calls); i++) OK(calls[i] = ac_rollout_advance(rollout, true));
   ac_tensor *truth = ac_missing_like(ac_slice(u->batch->output_fields, 1, 0, 3),
                                      ac_reshape_axes(ac_rollout_mask(rollout), 1, 1, AC_SHAPE(1)));
   return ac_loss_of(component("loss", "'mse'"), ac_cast(ac_concat(calls, 3, 2), AC_FLOAT64), truth, NULL);

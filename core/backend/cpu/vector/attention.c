@@ -206,8 +206,8 @@ static void attend_tile(head *h, int64_t first, int64_t keys) {
   add_to_result(h, h->values + first * width, keys, *h->scores);
 }
 
-static void forward_task(const void *job, int64_t index, void *scratch) {
-  const ac_attention_call *call = job;
+static void forward_task(const void *args, int64_t index, void *scratch) {
+  const ac_attention_call *call = args;
   int64_t tasks = ac_divide_up(call->tokens, TASK_QUERIES), start = index % tasks * TASK_QUERIES;
   ac_ahead ahead;
   head *h = open_head(call, index / tasks, scratch, &ahead);
@@ -301,8 +301,8 @@ static void backward_queries(head *h) {
   for (int64_t i = 0; i < h->count; i++) store_gradient(call, part_at(h, h->first + i, QUERY), h->by_y + i * width);
 }
 
-static void backward_task(const void *job, int64_t item, void *scratch) {
-  const ac_attention_call *call = job;
+static void backward_task(const void *args, int64_t item, void *scratch) {
+  const ac_attention_call *call = args;
   int64_t width = call->width, places = call->tokens * call->axes;
   ac_ahead ahead;
   head *h = open_head(call, item, scratch, &ahead);

@@ -8,15 +8,15 @@ typedef struct {
   float *staged;
 } staging;
 
-static void stage_line(const void *job, int64_t index, void *scratch) {
+static void stage_line(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const ac_convolve_call *call = ((const staging *)job)->call;
+  const ac_convolve_call *call = ((const staging *)args)->call;
   const ac_convolution_form *form = &call->form;
   int64_t planes = ac_convolution_staged_size(form, 0), lines = ac_convolution_staged_size(form, 1);
   int64_t plane = index / lines / planes * form->size[0] + ac_convolution_source(form, 0, index / lines % planes);
   int64_t length = form->size[2] * form->inputs, rim = ac_convolution_rim(form, 2) * form->inputs;
   const float *from = call->x + (plane * form->size[1] + ac_convolution_source(form, 1, index % lines)) * length;
-  float *to = ((const staging *)job)->staged + index * (length + 2 * rim) + rim;
+  float *to = ((const staging *)args)->staged + index * (length + 2 * rim) + rim;
   if (form->silu) {
 #pragma omp simd
     for (int64_t i = 0; i < length; i++) to[i] = ac_silu_float(from[i]);
@@ -27,9 +27,9 @@ static void stage_line(const void *job, int64_t index, void *scratch) {
   memcpy(to + length, to, (size_t)rim * sizeof *to);
 }
 
-static void fold_line(const void *job, int64_t index, void *scratch) {
+static void fold_line(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const ac_convolve_call *call = ((const staging *)job)->call;
+  const ac_convolve_call *call = ((const staging *)args)->call;
   const ac_convolution_form *form = &call->form;
   int64_t length = form->size[2] * form->inputs, rim = form->inputs;
   float *to = call->x_gradient + index * length;
@@ -38,7 +38,7 @@ static void fold_line(const void *job, int64_t index, void *scratch) {
     int64_t first = index / form->size[1] / form->size[0] * ac_convolution_staged_size(form, 0);
     memset(to, 0, (size_t)length * sizeof *to);
     AC_EACH_COPY(plane, form, 0, own_plane) AC_EACH_COPY(line, form, 1, own_line) {
-      const float *from = ((const staging *)job)->staged +
+      const float *from = ((const staging *)args)->staged +
                           ((first + plane) * ac_convolution_staged_size(form, 1) + line) * (length + 2 * rim);
       for (int64_t i = 0; i < length; i++) to[i] += from[rim + i];
       for (int64_t i = 0; i < rim; i++) to[length - rim + i] += from[i];
@@ -58,9 +58,10 @@ static float *staged_array(const ac_convolution_form *form) {
 static const float *stage(const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
   if (!form->periodic && !form->silu) return call->x;
-  staging job = {call, staged_array(form)};
+  staging args = {call, staged_array(form)};
   int64_t lines = form->batch * ac_convolution_staged_size(form, 0) * ac_convolution_staged_size(form, 1);
-  return job.staged && ac_cpu_run(stage_line, &job, lines, (double)ac_convolution_x_count(form), 0) ? job.staged : NULL;
+  return args.staged && ac_cpu_run(stage_line, &args, lines, (double)ac_convolution_x_count(form), 0) ? args.staged
+                                                                                                      : NULL;
 }
 
 static bool library_forward(const ac_convolve_call *call) {

@@ -134,14 +134,14 @@ typedef struct {
 
 static void pack_panel(const void *context, int64_t index, void *scratch) {
   (void)scratch;
-  const packing *job = context;
-  int64_t inputs = job->layer->inputs, first = index * panel_width(job->layer);
-  int64_t columns = AC_MIN(panel_width(job->layer), job->layer->outputs - first);
-  const float *weight = job->layer->operands[AC_DENSE_WEIGHT];
-  float *to = job->packed + first * inputs;
-  if (!job->transposed) ac_cpu_transpose(to, columns, weight + first * inputs, inputs, columns, inputs);
-  for (int64_t i = 0; job->transposed && i < inputs; i++)
-    memcpy(to + i * columns, weight + i * job->layer->outputs + first, (size_t)columns * sizeof *to);
+  const packing *args = context;
+  int64_t inputs = args->layer->inputs, first = index * panel_width(args->layer);
+  int64_t columns = AC_MIN(panel_width(args->layer), args->layer->outputs - first);
+  const float *weight = args->layer->operands[AC_DENSE_WEIGHT];
+  float *to = args->packed + first * inputs;
+  if (!args->transposed) ac_cpu_transpose(to, columns, weight + first * inputs, inputs, columns, inputs);
+  for (int64_t i = 0; args->transposed && i < inputs; i++)
+    memcpy(to + i * columns, weight + i * args->layer->outputs + first, (size_t)columns * sizeof *to);
 }
 
 static void plan_spans(ac_dense_plan *plan) {

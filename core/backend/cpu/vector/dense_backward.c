@@ -10,20 +10,20 @@ typedef struct {
   float *sums;
   int64_t parts, sums_per_part, sum_offsets[AC_DENSE_LAYERS][AC_DENSE_OPERANDS];
   int64_t groups_per_part; // the most that a part can touch
-} backward_job;
+} backward_args;
 
-static int64_t first_span_of(const backward_job *job, int64_t part) { return part * job->plan.spans / job->parts; }
+static int64_t first_span_of(const backward_args *args, int64_t part) { return part * args->plan.spans / args->parts; }
 
-static int64_t first_group_of(const backward_job *job, int64_t part) {
-  return first_span_of(job, part) / job->plan.spans_per_group;
+static int64_t first_group_of(const backward_args *args, int64_t part) {
+  return first_span_of(args, part) / args->plan.spans_per_group;
 }
 
 // Where a part sums an operand's gradient for a group, or NULL if that gradient is not wanted.
-static float *sum_of(const backward_job *job, int64_t part, int index, int operand, int64_t group) {
-  const ac_dense_layer *layer = &job->plan.call->layers[index];
+static float *sum_of(const backward_args *args, int64_t part, int index, int operand, int64_t group) {
+  const ac_dense_layer *layer = &args->plan.call->layers[index];
   if (!layer->gradients[operand]) return NULL;
-  int64_t row = operand >= AC_DENSE_SCALE ? group - first_group_of(job, part) : 0;
-  return job->sums + part * job->sums_per_part + job->sum_offsets[index][operand] + row * layer->outputs;
+  int64_t row = operand >= AC_DENSE_SCALE ? group - first_group_of(args, part) : 0;
+  return args->sums + part * args->sums_per_part + args->sum_offsets[index][operand] + row * layer->outputs;
 }
 
 // Adds up some columns of a, or of a * b; which is also stored, if there is a place for it.
@@ -52,15 +52,15 @@ AC_INLINE void add_columns(float *sums, const float *a, const float *b, float *p
 }
 
 // Takes the gradient of a layer's result back to its sum v, which it returns, and on to the operands of that sum.
-static const float *backward_layer(const backward_job *job, int64_t part, int index, ac_dense_rows t, const float *in,
+static const float *backward_layer(const backward_args *args, int64_t part, int index, ac_dense_rows t, const float *in,
                                    ac_layer_memory memory, const float *g) {
-  const ac_dense_layer *layer = &job->plan.call->layers[index];
+  const ac_dense_layer *layer = &args->plan.call->layers[index];
   const float *scale = layer->operands[AC_DENSE_SCALE];
   int64_t width = layer->outputs, count = t.rows * width;
   float *addend = layer->gradients[AC_DENSE_ADDEND], *sum;
   float *own = !addend ? memory.slope : index ? addend + t.first * width : t.addend_gradient;
   // The first sum of columns comes with the product by the slope.
-  float *plain_sum = sum_of(job, part, index, scale ? AC_DENSE_SHIFT : AC_DENSE_BIAS, t.group);
+  float *plain_sum = sum_of(args, part, index, scale ? AC_DENSE_SHIFT : AC_DENSE_BIAS, t.group);
   if (layer->activation && plain_sum) {
     add_columns(plain_sum, g, memory.slope, own, t.rows, width);
   } else if (layer->activation) {
@@ -71,16 +71,16 @@ static const float *backward_layer(const backward_job *job, int64_t part, int in
   }
   if (layer->activation) g = own;
   if (scale) {
-    if ((sum = sum_of(job, part, index, AC_DENSE_SCALE, t.group)))
+    if ((sum = sum_of(args, part, index, AC_DENSE_SCALE, t.group)))
       add_columns(sum, g, ac_dense_sum(layer, t, memory), NULL, t.rows, width);
     ac_cpu_scale_columns(own, g, scale + t.group * width, 1, NULL, NULL, t.rows, width);
     g = own;
-    if ((sum = sum_of(job, part, index, AC_DENSE_BIAS, 0))) add_columns(sum, g, NULL, NULL, t.rows, width);
+    if ((sum = sum_of(args, part, index, AC_DENSE_BIAS, 0))) add_columns(sum, g, NULL, NULL, t.rows, width);
   }
   if (addend && g != own) memcpy(own, g, (size_t)count * sizeof *own);
-  if ((sum = sum_of(job, part, index, AC_DENSE_GATE, 0)))
-    add_columns(sum, g, ac_dense_x(&job->plan, t), NULL, t.rows, width);
-  if ((sum = sum_of(job, part, index, AC_DENSE_WEIGHT, 0)))
+  if ((sum = sum_of(args, part, index, AC_DENSE_GATE, 0)))
+    add_columns(sum, g, ac_dense_x(&args->plan, t), NULL, t.rows, width);
+  if ((sum = sum_of(args, part, index, AC_DENSE_WEIGHT, 0)))
     ac_cpu_product(&(ac_product){.m = width,
                                  .n = layer->inputs,
                                  .k = t.rows,
@@ -96,20 +96,20 @@ static const float *backward_layer(const backward_job *job, int64_t part, int in
   return g;
 }
 
-static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t, const ac_layer_memory *memory) {
-  const ac_dense_call *call = job->plan.call;
-  const float *x = ac_dense_x(&job->plan, t);
+static void backward_tile(const backward_args *args, int64_t part, ac_dense_rows t, const ac_layer_memory *memory) {
+  const ac_dense_call *call = args->plan.call;
+  const float *x = ac_dense_x(&args->plan, t);
   int last = call->layer_count - 1;
   for (int s = 0; s <= last; s++)
     if (s < last || call->layers[s].activation || call->layers[s].operands[AC_DENSE_SCALE])
-      ac_cpu_dense_layer(&job->plan, s, t, s ? memory[s - 1].result : x, memory[s]);
+      ac_cpu_dense_layer(&args->plan, s, t, s ? memory[s - 1].result : x, memory[s]);
 
   // What reaches x through gates is `gated` times `gate`, or as it is. The last product adds it.
   const float *g = call->y_gradient + t.first * call->layers[last].outputs, *gated = NULL, *gate = NULL;
   float *x_gradient = call->x_gradient ? call->x_gradient + t.first * call->layers[0].inputs : NULL;
   for (int s = last; s >= 0; s--) {
     const ac_dense_layer *layer = &call->layers[s];
-    g = backward_layer(job, part, s, t, s ? memory[s - 1].result : x, memory[s], g);
+    g = backward_layer(args, part, s, t, s ? memory[s - 1].result : x, memory[s], g);
     if (x_gradient && layer->operands[AC_DENSE_GATE] && !gated) {
       gated = g, gate = layer->operands[AC_DENSE_GATE];
     } else if (x_gradient && layer->operands[AC_DENSE_GATE]) {
@@ -138,16 +138,16 @@ static void backward_tile(const backward_job *job, int64_t part, ac_dense_rows t
 }
 
 // A synthesised addend's gradient replaces it in the scratch, tile by tile, and is then transformed back.
-static void backward_span(const backward_job *job, int64_t part, int64_t index, float *scratch,
+static void backward_span(const backward_args *args, int64_t part, int64_t index, float *scratch,
                           const ac_layer_memory *memory) {
-  const ac_dense_plan *plan = &job->plan;
+  const ac_dense_plan *plan = &args->plan;
   const ac_dense_call *call = plan->call;
   ac_ahead ahead;
   ac_dense_rows span = ac_cpu_dense_span(plan, index, scratch, &ahead);
   float *gradient = call->layers->gradients[AC_DENSE_ADDEND];
   if (gradient) span.addend_gradient = call->synthesis.matrix ? scratch : gradient + span.first * call->layers->outputs;
   for (int64_t row = 0; row < span.rows; row += plan->tile_rows)
-    backward_tile(job, part, ac_dense_tile(plan, span, row), memory);
+    backward_tile(args, part, ac_dense_tile(plan, span, row), memory);
   if (gradient && call->synthesis.matrix)
     ac_cpu_dft_lines(&(ac_dft_call){.dtype = call->dtype,
                                     .form = call->synthesis,
@@ -160,10 +160,10 @@ static void backward_span(const backward_job *job, int64_t part, int64_t index, 
 
 // The layers' memory shares its place with the transform's scratch. Unscaled sums come last, since few layers have any.
 static void backward_part(const void *context, int64_t part, void *scratch) {
-  const backward_job *job = context;
-  const ac_dense_layer *layers = job->plan.call->layers;
+  const backward_args *args = context;
+  const ac_dense_layer *layers = args->plan.call->layers;
   ac_layer_memory memory[AC_DENSE_LAYERS];
-  float *next = (float *)scratch + job->plan.field_floats;
+  float *next = (float *)scratch + args->plan.field_floats;
   for (int s = 0; s < AC_DENSE_LAYERS; s++) { // unused layers have no outputs
     int64_t size = ac_whole_lines(AC_DENSE_TILE * layers[s].outputs);
     memory[s] = (ac_layer_memory){.result = next, .slope = next + size};
@@ -171,9 +171,9 @@ static void backward_part(const void *context, int64_t part, void *scratch) {
   }
   for (int s = 0; s < AC_DENSE_LAYERS; next += ac_whole_lines(AC_DENSE_TILE * layers[s++].outputs))
     memory[s].unscaled = next;
-  memset(job->sums + part * job->sums_per_part, 0, (size_t)job->sums_per_part * sizeof(float));
-  for (int64_t index = first_span_of(job, part); index < first_span_of(job, part + 1); index++)
-    backward_span(job, part, index, scratch, memory);
+  memset(args->sums + part * args->sums_per_part, 0, (size_t)args->sums_per_part * sizeof(float));
+  for (int64_t index = first_span_of(args, part); index < first_span_of(args, part + 1); index++)
+    backward_span(args, part, index, scratch, memory);
 }
 
 // The elements of an operand's gradient that are summed over rows, for each group if it is per group.
@@ -184,17 +184,17 @@ static int64_t summed_size(const ac_dense_layer *layer, int operand) {
 
 static void add_up_parts(const void *context, int64_t index, void *scratch) {
   (void)scratch;
-  const backward_job *job = context;
+  const backward_args *args = context;
   int s = (int)index / AC_DENSE_OPERANDS, operand = (int)index % AC_DENSE_OPERANDS;
-  const ac_dense_layer *layer = &job->plan.call->layers[s];
+  const ac_dense_layer *layer = &args->plan.call->layers[s];
   int64_t size = summed_size(layer, operand);
   bool per_group = operand >= AC_DENSE_SCALE;
   if (!size) return;
-  memset(layer->gradients[operand], 0, (size_t)(size * (per_group ? job->plan.call->groups : 1)) * sizeof(float));
-  for (int64_t part = 0; part < job->parts; part++) {
-    int64_t group = per_group ? first_group_of(job, part) : 0;
-    int64_t count = size * (per_group ? AC_MIN(job->groups_per_part, job->plan.call->groups - group) : 1);
-    const float *sum = sum_of(job, part, s, operand, group);
+  memset(layer->gradients[operand], 0, (size_t)(size * (per_group ? args->plan.call->groups : 1)) * sizeof(float));
+  for (int64_t part = 0; part < args->parts; part++) {
+    int64_t group = per_group ? first_group_of(args, part) : 0;
+    int64_t count = size * (per_group ? AC_MIN(args->groups_per_part, args->plan.call->groups - group) : 1);
+    const float *sum = sum_of(args, part, s, operand, group);
     float *total = layer->gradients[operand] + group * size;
     for (int64_t i = 0; i < count; i++) total[i] += sum[i];
   }
@@ -209,22 +209,23 @@ static bool is_wide_layer(const ac_dense_call *call) {
 bool AC_PER_ISA(dense_backward)(ac_device *device, const ac_dense_call *call) {
   if (is_wide_layer(call)) return ac_cpu_dense_wide_backward(device, call);
   ac_scope scope = ac_scope_enter();
-  backward_job job = {0};
-  const ac_dense_plan *plan = &job.plan;
-  double work = ac_cpu_dense_plan(device, call, false, &job.plan);
-  job.parts = AC_MIN(ac_divide_up(plan->spans, 4), AC_MAX(32, 2 * (int64_t)ac_cpu_threads()));
-  job.groups_per_part = ac_divide_up(call->groups, job.parts) + 1;
+  backward_args args = {0};
+  const ac_dense_plan *plan = &args.plan;
+  double work = ac_cpu_dense_plan(device, call, false, &args.plan);
+  args.parts = AC_MIN(ac_divide_up(plan->spans, 4), AC_MAX(32, 2 * (int64_t)ac_cpu_threads()));
+  args.groups_per_part = ac_divide_up(call->groups, args.parts) + 1;
   for (int s = 0; s < call->layer_count; s++) {
     for (int operand = 0; operand < AC_DENSE_OPERANDS; operand++) {
-      int64_t size = summed_size(&call->layers[s], operand) * (operand >= AC_DENSE_SCALE ? job.groups_per_part : 1);
-      job.sum_offsets[s][operand] = job.sums_per_part;
-      job.sums_per_part += ac_whole_lines(size);
+      int64_t size = summed_size(&call->layers[s], operand) * (operand >= AC_DENSE_SCALE ? args.groups_per_part : 1);
+      args.sum_offsets[s][operand] = args.sums_per_part;
+      args.sums_per_part += ac_whole_lines(size);
     }
   }
-  job.sums = ac_workspace(device, (size_t)(job.parts * job.sums_per_part) * sizeof(float));
+  args.sums = ac_workspace(device, (size_t)(args.parts * args.sums_per_part) * sizeof(float));
   int64_t floats = plan->field_floats + AC_MAX(plan->dft_floats, plan->widest * call->layer_count * 3 * AC_DENSE_TILE);
-  return ac_scope_finish(scope, work > 0 && job.sums &&
-                                    ac_cpu_run(backward_part, &job, job.parts, work, (size_t)floats * sizeof(float)) &&
-                                    ac_cpu_run(add_up_parts, &job, (int64_t)call->layer_count * AC_DENSE_OPERANDS,
-                                               (double)(job.parts * job.sums_per_part), 0));
+  return ac_scope_finish(scope,
+                         work > 0 && args.sums &&
+                             ac_cpu_run(backward_part, &args, args.parts, work, (size_t)floats * sizeof(float)) &&
+                             ac_cpu_run(add_up_parts, &args, (int64_t)call->layer_count * AC_DENSE_OPERANDS,
+                                        (double)(args.parts * args.sums_per_part), 0));
 }

@@ -9,13 +9,13 @@ typedef struct {
   const ac_dense_call *call;
   int64_t rows, across, blocks, runs;
   float *sums; // [runs, outputs, inputs], then [runs, outputs]; or with one run, none
-} wide_job;
+} wide_args;
 
-static float *sums_of(const wide_job *job, int operand, int64_t run) {
-  const ac_dense_layer *layer = job->call->layers;
-  if (job->runs == 1 || !layer->gradients[operand]) return layer->gradients[operand];
+static float *sums_of(const wide_args *args, int operand, int64_t run) {
+  const ac_dense_layer *layer = args->call->layers;
+  if (args->runs == 1 || !layer->gradients[operand]) return layer->gradients[operand];
   int64_t weights = layer->outputs * layer->inputs;
-  return job->sums + (operand == AC_DENSE_BIAS ? job->runs * weights + run * layer->outputs : run * weights);
+  return args->sums + (operand == AC_DENSE_BIAS ? args->runs * weights + run * layer->outputs : run * weights);
 }
 
 AC_INLINE void copy_rows(float *to, int64_t to_row, const float *from, int64_t from_row, int64_t rows, int64_t width) {
@@ -25,18 +25,19 @@ AC_INLINE void copy_rows(float *to, int64_t to_row, const float *from, int64_t f
 }
 
 static void sum_block(const void *context, int64_t index, void *scratch) {
-  const wide_job *job = context;
-  int64_t inputs = job->call->layers->inputs, outputs = job->call->layers->outputs, run = index / job->blocks;
-  int64_t first_input = index % job->across * INPUTS, first_output = index % job->blocks / job->across * OUTPUTS;
+  const wide_args *args = context;
+  int64_t inputs = args->call->layers->inputs, outputs = args->call->layers->outputs, run = index / args->blocks;
+  int64_t first_input = index % args->across * INPUTS, first_output = index % args->blocks / args->across * OUTPUTS;
   int64_t m = AC_MIN(OUTPUTS, outputs - first_output), n = AC_MIN(INPUTS, inputs - first_input);
-  int64_t begin = run * job->rows / job->runs, end = (run + 1) * job->rows / job->runs, g_row = ac_whole_lines(OUTPUTS);
-  float *weight = sums_of(job, AC_DENSE_WEIGHT, run), *bias = first_input ? NULL : sums_of(job, AC_DENSE_BIAS, run);
+  int64_t begin = run * args->rows / args->runs, end = (run + 1) * args->rows / args->runs,
+          g_row = ac_whole_lines(OUTPUTS);
+  float *weight = sums_of(args, AC_DENSE_WEIGHT, run), *bias = first_input ? NULL : sums_of(args, AC_DENSE_BIAS, run);
   float *g = scratch, *panel = g + DEPTH * g_row;
   double totals[OUTPUTS] = {0};
   for (int64_t row = begin; row < end; row += DEPTH) {
     int64_t depth = AC_MIN(DEPTH, end - row), next = AC_MIN(DEPTH, end - row - depth);
-    const float *from = job->call->y_gradient + row * outputs + first_output,
-                *x = job->call->x + row * inputs + first_input;
+    const float *from = args->call->y_gradient + row * outputs + first_output,
+                *x = args->call->x + row * inputs + first_input;
     ac_ahead ahead = {.pace = 1};
     if (next) ac_ahead_add_rows(&ahead, x + depth * inputs, next, n, inputs);
     if (next) ac_ahead_add_rows(&ahead, from + depth * outputs, next, m, outputs);
@@ -63,31 +64,32 @@ static void sum_block(const void *context, int64_t index, void *scratch) {
   for (int64_t o = 0; bias && o < m; o++) bias[first_output + o] = (float)totals[o];
 }
 
-static bool add_up_runs(ac_device *device, const wide_job *job, int operand, int64_t count) {
+static bool add_up_runs(ac_device *device, const wide_args *args, int operand, int64_t count) {
   ac_reduce_call sum = {.reduction = AC_SUM,
                         .dtype = AC_FLOAT32,
                         .outer = 1,
-                        .length = job->runs,
+                        .length = args->runs,
                         .inner = count,
                         .factor = 1,
-                        .in = sums_of(job, operand, 0),
-                        .out = job->call->layers->gradients[operand]};
-  return job->runs == 1 || !sum.out || AC_PER_ISA(reduce)(device, &sum);
+                        .in = sums_of(args, operand, 0),
+                        .out = args->call->layers->gradients[operand]};
+  return args->runs == 1 || !sum.out || AC_PER_ISA(reduce)(device, &sum);
 }
 
 static bool by_parameters(ac_device *device, const ac_dense_call *call) {
   int64_t inputs = call->layers->inputs, outputs = call->layers->outputs;
   if (!call->layers->gradients[AC_DENSE_WEIGHT] && !call->layers->gradients[AC_DENSE_BIAS]) return true;
-  wide_job job = {.call = call, .rows = call->groups * call->rows, .across = ac_divide_up(inputs, INPUTS)};
-  job.blocks = job.across * ac_divide_up(outputs, OUTPUTS);
-  job.runs =
-      AC_MIN(ac_divide_up(AC_MAX(ENOUGH_TASKS, ac_cpu_threads()), job.blocks), ac_divide_up(job.rows, SHORTEST_RUN));
-  if (job.runs > 1 && !(job.sums = ac_workspace(device, (size_t)(job.runs * outputs * (inputs + 1)) * sizeof(float))))
+  wide_args args = {.call = call, .rows = call->groups * call->rows, .across = ac_divide_up(inputs, INPUTS)};
+  args.blocks = args.across * ac_divide_up(outputs, OUTPUTS);
+  args.runs =
+      AC_MIN(ac_divide_up(AC_MAX(ENOUGH_TASKS, ac_cpu_threads()), args.blocks), ac_divide_up(args.rows, SHORTEST_RUN));
+  if (args.runs > 1 &&
+      !(args.sums = ac_workspace(device, (size_t)(args.runs * outputs * (inputs + 1)) * sizeof(float))))
     return false;
-  return ac_cpu_run(sum_block, &job, job.blocks * job.runs, (double)job.rows * (double)(inputs * outputs),
+  return ac_cpu_run(sum_block, &args, args.blocks * args.runs, (double)args.rows * (double)(inputs * outputs),
                     (size_t)(ac_whole_lines(OUTPUTS) + PANEL) * DEPTH * sizeof(float)) &&
-         add_up_runs(device, &job, AC_DENSE_WEIGHT, outputs * inputs) &&
-         add_up_runs(device, &job, AC_DENSE_BIAS, outputs);
+         add_up_runs(device, &args, AC_DENSE_WEIGHT, outputs * inputs) &&
+         add_up_runs(device, &args, AC_DENSE_BIAS, outputs);
 }
 
 // A forward pass, through the transposed weight.

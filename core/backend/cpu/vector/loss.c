@@ -6,7 +6,7 @@ enum { BLOCK = 256 };
 typedef struct {
   const ac_loss_call *call;
   double *sums; // one per block
-} loss_job;
+} loss_args;
 
 AC_INLINE double sign(double x) { return x > 0 ? 1.0 : x < 0 ? -1.0 : 0.0; }
 
@@ -45,8 +45,8 @@ static void crps_loss(const ac_loss_call *call, const double *errors, int64_t co
 }
 
 static void loss_block(const void *context, int64_t index, void *scratch) {
-  const loss_job *job = context;
-  const ac_loss_call *call = job->call;
+  const loss_args *args = context;
+  const ac_loss_call *call = args->call;
   int64_t blocks = ac_divide_up(call->points, BLOCK), sample = index / blocks, first = index % blocks * BLOCK;
   int64_t count = AC_MIN(BLOCK, call->points - first), at = sample * call->points + first;
   int64_t bytes = (int64_t)ac_dtype_bytes(call->dtype), members_at = sample * call->members * call->points + first;
@@ -64,7 +64,7 @@ static void loss_block(const void *context, int64_t index, void *scratch) {
   double sum = 0, share = 1 / (double)(call->batch * call->points);
 #pragma omp simd reduction(+ : sum)
   for (int64_t i = 0; i < count; i++) sum += weights[i] * losses[i];
-  job->sums[index] = sum * share;
+  args->sums[index] = sum * share;
   for (int64_t m = 0; call->gradient && m < call->members; m++) {
     for (int64_t i = 0; i < count; i++) slopes[m * BLOCK + i] *= weights[i] * share;
     char *gradient = (char *)call->gradient + (members_at + m * call->points) * bytes;
@@ -75,12 +75,12 @@ static void loss_block(const void *context, int64_t index, void *scratch) {
 bool AC_PER_ISA(loss)(ac_device *device, const ac_loss_call *call) {
   ac_scope scope = ac_scope_enter();
   int64_t blocks = call->batch * ac_divide_up(call->points, BLOCK);
-  loss_job job = {call, ac_workspace(device, (size_t)blocks * sizeof(double))};
-  if (!job.sums || !ac_cpu_run(loss_block, &job, blocks, 8.0 * (double)(blocks * BLOCK * call->members),
-                               (size_t)call->members * 2 * BLOCK * sizeof(double)))
+  loss_args args = {call, ac_workspace(device, (size_t)blocks * sizeof(double))};
+  if (!args.sums || !ac_cpu_run(loss_block, &args, blocks, 8.0 * (double)(blocks * BLOCK * call->members),
+                                (size_t)call->members * 2 * BLOCK * sizeof(double)))
     return ac_scope_finish(scope, false);
   double total = 0;
-  for (int64_t i = 0; i < blocks; i++) total += job.sums[i];
+  for (int64_t i = 0; i < blocks; i++) total += args.sums[i];
   ac_convert(call->loss, call->dtype, 1, &total, AC_FLOAT64, 1, 1);
   return ac_scope_finish(scope, true);
 }

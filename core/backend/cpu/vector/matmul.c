@@ -5,9 +5,9 @@
 
 enum { ROWS = 96, COLUMNS = 256 };
 
-static void small_task(const void *job, int64_t index, void *scratch) {
+static void small_task(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const ac_matmul_call *call = job;
+  const ac_matmul_call *call = args;
   int64_t across = ac_divide_up(call->n, COLUMNS), down = ac_divide_up(call->m, ROWS);
   int64_t item = index / (across * down), row = index / across % down * ROWS, column = index % across * COLUMNS;
   ac_cpu_product(&(ac_product){
@@ -24,8 +24,8 @@ static void small_task(const void *job, int64_t index, void *scratch) {
   });
 }
 
-static bool library_matmul(const void *job) {
-  const ac_matmul_call *call = job;
+static bool library_matmul(const void *args) {
+  const ac_matmul_call *call = args;
   bool a_plain = call->a.column == 1 && call->a.row >= call->k, b_plain = call->b.column == 1 && call->b.row >= call->n;
   for (int64_t item = 0; item < call->batch; item++) {
     dnnl_status_t status =
@@ -38,9 +38,9 @@ static bool library_matmul(const void *job) {
   return true;
 }
 
-static void double_task(const void *job, int64_t index, void *scratch) {
+static void double_task(const void *args, int64_t index, void *scratch) {
   (void)scratch;
-  const ac_matmul_call *call = job;
+  const ac_matmul_call *call = args;
   int64_t item = index / call->m;
   const double *a = (const double *)call->a.data + item * call->a.batch + index % call->m * call->a.row;
   const double *b = (const double *)call->b.data + item * call->b.batch;

@@ -22,8 +22,8 @@ static ac_ahead next_mode(const ac_mix_call *call, int64_t mode) {
   return ahead;
 }
 
-static void forward_mode(const void *job, int64_t mode, void *scratch) {
-  const ac_mix_call *call = job;
+static void forward_mode(const void *args, int64_t mode, void *scratch) {
+  const ac_mix_call *call = args;
   int64_t inputs = call->inputs, outputs = call->outputs, plane = call->modes * outputs, rows = 2 * call->batch;
   float *partial = scratch, *x = partial + rows * 2 * outputs;
   ac_ahead ahead = next_mode(call, mode);
@@ -51,8 +51,8 @@ static void forward_mode(const void *job, int64_t mode, void *scratch) {
 }
 
 // The gradient of x is worked out transposed, since the rows are cheaper to turn than the weight.
-static void backward_mode(const void *job, int64_t mode, void *scratch) {
-  const ac_mix_call *call = job;
+static void backward_mode(const void *args, int64_t mode, void *scratch) {
+  const ac_mix_call *call = args;
   int64_t inputs = call->inputs, outputs = call->outputs, plane = call->modes * outputs, rows = 2 * call->batch;
   float *partial = scratch, *x = partial + rows * 2 * outputs, *turned = x + rows * inputs;
   ac_ahead ahead = next_mode(call, mode);

@@ -10,7 +10,7 @@ typedef struct {
   int64_t pieces;  // per sample
   double *origins; // [batch, channels]
   double *sums;    // [batch, pieces, channels, width + AC_SPARE_SUMS]
-} moments_job;
+} moments_args;
 
 typedef struct {
   int64_t sample, channel, count;
@@ -69,10 +69,10 @@ static void sort_members(double *members, int64_t count) {
     (total) += sum;                                                                                                    \
   } while (0)
 
-static void add_errors(const moments_job *job, block *restrict b, double *sums) {
-  int64_t members = job->call->members;
-  double distance[BLOCK] = {0}, scatter[BLOCK] = {0}, *spare = sums + job->places.width;
-  double origin = job->origins[b->sample * job->call->channels + b->channel];
+static void add_errors(const moments_args *args, block *restrict b, double *sums) {
+  int64_t members = args->call->members;
+  double distance[BLOCK] = {0}, scatter[BLOCK] = {0}, *spare = sums + args->places.width;
+  double origin = args->origins[b->sample * args->call->channels + b->channel];
   memset(b->error, 0, sizeof b->error);
   for (int64_t m = 0; m < members; m++) {
 #pragma omp simd
@@ -157,16 +157,16 @@ AC_INLINE double is_within(double lower, double upper, double truth) {
   return ((lower <= truth) & (truth <= upper)) ? 1.0 : 0.0;
 }
 
-static void add_interval(const moments_job *job, const block *b, int64_t index, double *sums) {
-  const ac_moments_call *call = job->call;
+static void add_interval(const moments_args *args, const block *b, int64_t index, double *sums) {
+  const ac_moments_call *call = args->call;
   double level = call->levels[index], penalty = 2 / (1 - level);
   double margin = call->margins ? call->margins[index * call->channels + b->channel] : 0;
   ac_quantile low = ac_quantile_at((1 - level) / 2, call->members),
               high = ac_quantile_at((1 + level) / 2, call->members);
-  ADD(sums[job->places.coverage + index],
+  ADD(sums[args->places.coverage + index],
       is_within(quantile(b, low, i) - margin, quantile(b, high, i) + margin, b->truth[i]));
   if (call->wants & AC_WANT_WINKLER)
-    ADD(sums[job->places.winkler + index],
+    ADD(sums[args->places.winkler + index],
         ac_winkler(quantile(b, low, i) - margin, quantile(b, high, i) + margin, b->truth[i], penalty));
   if (!call->ends) return;
   int64_t size = call->points * call->channels;
@@ -178,31 +178,31 @@ static void add_interval(const moments_job *job, const block *b, int64_t index, 
   }
 }
 
-static void add_block(const moments_job *job, block *b, double *sums) {
-  const ac_moments_call *call = job->call;
-  add_errors(job, b, sums);
+static void add_block(const moments_args *args, block *b, double *sums) {
+  const ac_moments_call *call = args->call;
+  add_errors(args, b, sums);
   if (call->wants & AC_WANT_SIZES) add_sizes(b, sums);
   if (call->climatology) add_anomalies(call->climatology, b, sums);
-  if (call->wants & AC_WANT_RANKS) add_ranks(call->members, b, sums + job->places.ranks);
+  if (call->wants & AC_WANT_RANKS) add_ranks(call->members, b, sums + args->places.ranks);
   if (call->wants & AC_WANT_PAIRS || call->level_count) sort_members(b->members, call->members);
   if (call->wants & AC_WANT_PAIRS) add_pairs(call->members, b, sums);
-  for (int64_t level = 0; level < call->level_count; level++) add_interval(job, b, level, sums);
+  for (int64_t level = 0; level < call->level_count; level++) add_interval(args, b, level, sums);
 }
 
 static void sum_piece(const void *context, int64_t index, void *scratch) {
-  const moments_job *job = context;
-  const ac_moments_call *call = job->call;
-  int64_t start = index % job->pieces * PIECE, width = job->places.width + AC_SPARE_SUMS;
-  double *sums = job->sums + index * call->channels * width;
+  const moments_args *args = context;
+  const ac_moments_call *call = args->call;
+  int64_t start = index % args->pieces * PIECE, width = args->places.width + AC_SPARE_SUMS;
+  double *sums = args->sums + index * call->channels * width;
   memset(sums, 0, (size_t)(call->channels * width) * sizeof *sums);
-  block b = {.sample = index / job->pieces, .members = scratch};
+  block b = {.sample = index / args->pieces, .members = scratch};
   for (int64_t first = start; first < AC_MIN(start + PIECE, call->points); first += BLOCK) {
     for (b.channel = 0; b.channel < call->channels; b.channel++) {
       if (call->dtype == AC_FLOAT64)
         gather(call, AC_FLOAT64, first, &b);
       else
         gather(call, AC_FLOAT32, first, &b);
-      if (b.count) add_block(job, &b, sums + b.channel * width);
+      if (b.count) add_block(args, &b, sums + b.channel * width);
     }
   }
 }
@@ -216,29 +216,32 @@ static double first_valid_truth(const ac_moments_call *call, int64_t sample, int
 }
 
 // The other pieces are added into the first.
-static void finish_cell(const moments_job *job, int64_t sample, int64_t channel) {
-  int64_t channels = job->call->channels, width = job->places.width + AC_SPARE_SUMS;
-  double *sums = job->sums + (sample * job->pieces * channels + channel) * width;
-  for (int64_t piece = 1; piece < job->pieces; piece++) {
+static void finish_cell(const moments_args *args, int64_t sample, int64_t channel) {
+  int64_t channels = args->call->channels, width = args->places.width + AC_SPARE_SUMS;
+  double *sums = args->sums + (sample * args->pieces * channels + channel) * width;
+  for (int64_t piece = 1; piece < args->pieces; piece++) {
     const double *more = sums + piece * channels * width;
     for (int64_t s = 0; s < width; s++) sums[s] = s == AC_MOMENT_LARGEST ? fmax(sums[s], more[s]) : sums[s] + more[s];
   }
-  ac_moments_from_sums(job->call->moments + (sample * channels + channel) * job->places.width, sums, job->places.width);
+  ac_moments_from_sums(args->call->moments + (sample * channels + channel) * args->places.width, sums,
+                       args->places.width);
 }
 
 bool AC_PER_ISA(moments)(ac_device *device, const ac_moments_call *call) {
   ac_scope scope = ac_scope_enter();
   int64_t cells = call->batch * call->channels;
-  moments_job job = {.call = call,
-                     .places = ac_moment_places_of(call->wants, call->level_count, call->members),
-                     .pieces = ac_divide_up(call->points, PIECE)};
-  job.origins = ac_workspace(device, (size_t)cells * sizeof(double));
-  job.sums = ac_workspace(device, (size_t)(cells * job.pieces * (job.places.width + AC_SPARE_SUMS)) * sizeof(double));
-  if (!job.origins || !job.sums) return ac_scope_finish(scope, false);
+  moments_args args = {.call = call,
+                       .places = ac_moment_places_of(call->wants, call->level_count, call->members),
+                       .pieces = ac_divide_up(call->points, PIECE)};
+  args.origins = ac_workspace(device, (size_t)cells * sizeof(double));
+  args.sums =
+      ac_workspace(device, (size_t)(cells * args.pieces * (args.places.width + AC_SPARE_SUMS)) * sizeof(double));
+  if (!args.origins || !args.sums) return ac_scope_finish(scope, false);
   for (int64_t cell = 0; cell < cells; cell++)
-    job.origins[cell] = first_valid_truth(call, cell / call->channels, cell % call->channels);
+    args.origins[cell] = first_valid_truth(call, cell / call->channels, cell % call->channels);
   double work = 20.0 * (double)(cells * call->points * (call->members + call->level_count));
-  bool ok = ac_cpu_run(sum_piece, &job, call->batch * job.pieces, work, (size_t)call->members * BLOCK * sizeof(double));
-  for (int64_t cell = 0; ok && cell < cells; cell++) finish_cell(&job, cell / call->channels, cell % call->channels);
+  bool ok =
+      ac_cpu_run(sum_piece, &args, call->batch * args.pieces, work, (size_t)call->members * BLOCK * sizeof(double));
+  for (int64_t cell = 0; ok && cell < cells; cell++) finish_cell(&args, cell / call->channels, cell % call->channels);
   return ac_scope_finish(scope, ok);
 }

@@ -7,40 +7,41 @@ typedef struct {
   const void *call;
   int64_t batch, rows, channels, pieces;
   float *sums[2]; // [batch, pieces, channels]
-} row_job;
+} row_args;
 
 typedef struct {
   int64_t vector, first, end; // offsets: of the sample's scale or gate, and of the piece's elements
 } piece;
 
-static piece piece_at(const row_job *job, int64_t index) {
-  int64_t sample = index / job->pieces, part = index % job->pieces, before = sample * job->rows;
-  return (piece){sample * job->channels, (before + part * job->rows / job->pieces) * job->channels,
-                 (before + (part + 1) * job->rows / job->pieces) * job->channels};
+static piece piece_at(const row_args *args, int64_t index) {
+  int64_t sample = index / args->pieces, part = index % args->pieces, before = sample * args->rows;
+  return (piece){sample * args->channels, (before + part * args->rows / args->pieces) * args->channels,
+                 (before + (part + 1) * args->rows / args->pieces) * args->channels};
 }
 
-static float *cleared_sums(const row_job *job, int which, int64_t index) {
-  if (!job->sums[which]) return NULL;
-  return memset(job->sums[which] + index * job->channels, 0, (size_t)job->channels * sizeof(float));
+static float *cleared_sums(const row_args *args, int which, int64_t index) {
+  if (!args->sums[which]) return NULL;
+  return memset(args->sums[which] + index * args->channels, 0, (size_t)args->channels * sizeof(float));
 }
 
 // Adds the pieces' sums up into those of `totals` that are not NULL.
-static bool run_pieces(ac_device *device, ac_cpu_task *task, row_job job, float *const totals[2]) {
+static bool run_pieces(ac_device *device, ac_cpu_task *task, row_args args, float *const totals[2]) {
   ac_scope scope = ac_scope_enter();
-  job.pieces = AC_MIN(ac_divide_up(job.rows, FEWEST_ROWS), MOST_PIECES);
-  size_t vector = (size_t)job.channels * sizeof(float);
+  args.pieces = AC_MIN(ac_divide_up(args.rows, FEWEST_ROWS), MOST_PIECES);
+  size_t vector = (size_t)args.channels * sizeof(float);
   bool ok = true;
   for (int i = 0; ok && i < 2; i++)
-    ok = !totals[i] || (job.sums[i] = ac_workspace(device, (size_t)(job.batch * job.pieces) * vector));
-  ok = ok && ac_cpu_run(task, &job, job.batch * job.pieces, (double)(job.batch * job.rows * job.channels), vector);
+    ok = !totals[i] || (args.sums[i] = ac_workspace(device, (size_t)(args.batch * args.pieces) * vector));
+  ok =
+      ok && ac_cpu_run(task, &args, args.batch * args.pieces, (double)(args.batch * args.rows * args.channels), vector);
   for (int i = 0; ok && i < 2; i++)
     ok = !totals[i] || AC_PER_ISA(reduce)(device, &(ac_reduce_call){.reduction = AC_SUM,
                                                                     .dtype = AC_FLOAT32,
-                                                                    .outer = job.batch,
-                                                                    .length = job.pieces,
-                                                                    .inner = job.channels,
+                                                                    .outer = args.batch,
+                                                                    .length = args.pieces,
+                                                                    .inner = args.channels,
                                                                     .factor = 1,
-                                                                    .in = job.sums[i],
+                                                                    .in = args.sums[i],
                                                                     .out = totals[i]});
   return ac_scope_finish(scope, ok);
 }
@@ -64,9 +65,9 @@ AC_INLINE float center(const ac_normalize_call *call, const float *x, float *cen
 
 static void normalize_piece(const void *context, int64_t index, void *scratch) {
   (void)scratch;
-  const row_job *job = context;
-  const ac_normalize_call call = *(const ac_normalize_call *)job->call;
-  piece p = piece_at(job, index);
+  const row_args *args = context;
+  const ac_normalize_call call = *(const ac_normalize_call *)args->call;
+  piece p = piece_at(args, index);
   for (int64_t at = p.first; at < p.end; at += call.channels) {
     float *y = call.y + at, factor = center(&call, call.x + at, y);
     EACH_COLUMN(call.channels) {
@@ -79,10 +80,10 @@ static void normalize_piece(const void *context, int64_t index, void *scratch) {
 }
 
 static void unnormalize_piece(const void *context, int64_t index, void *scratch) {
-  const row_job *job = context;
-  const ac_normalize_call call = *(const ac_normalize_call *)job->call;
-  piece p = piece_at(job, index);
-  float *centered = scratch, *by_scale = cleared_sums(job, 0, index), *by_shift = cleared_sums(job, 1, index);
+  const row_args *args = context;
+  const ac_normalize_call call = *(const ac_normalize_call *)args->call;
+  piece p = piece_at(args, index);
+  float *centered = scratch, *by_scale = cleared_sums(args, 0, index), *by_shift = cleared_sums(args, 1, index);
   for (int64_t at = p.first; at < p.end; at += call.channels) {
     float *out = call.x_gradient + at, factor = center(&call, call.x + at, centered);
     ac_vector sum = {0}, along = {0};
@@ -106,13 +107,13 @@ static void unnormalize_piece(const void *context, int64_t index, void *scratch)
 
 bool AC_PER_ISA(normalize_forward)(ac_device *device, const ac_normalize_call *call) {
   return run_pieces(device, normalize_piece,
-                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (row_args){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[2]){0});
 }
 
 bool AC_PER_ISA(normalize_backward)(ac_device *device, const ac_normalize_call *call) {
   return run_pieces(device, unnormalize_piece,
-                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (row_args){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[]){call->scale_gradient, call->shift_gradient});
 }
 
@@ -122,9 +123,9 @@ static const float *shrinkage(const float *gate, int64_t channels, float *factor
 }
 
 static void residual_piece(const void *context, int64_t index, void *scratch) {
-  const row_job *job = context;
-  const ac_residual_call call = *(const ac_residual_call *)job->call;
-  piece p = piece_at(job, index);
+  const row_args *args = context;
+  const ac_residual_call call = *(const ac_residual_call *)args->call;
+  piece p = piece_at(args, index);
   const float *gate = call.gate + p.vector, *shrink = shrinkage(gate, call.channels, scratch);
   for (int64_t at = p.first; at < p.end; at += call.channels) {
     EACH_COLUMN(call.channels) {
@@ -135,11 +136,11 @@ static void residual_piece(const void *context, int64_t index, void *scratch) {
 }
 
 static void residual_gradient_piece(const void *context, int64_t index, void *scratch) {
-  const row_job *job = context;
-  const ac_residual_call call = *(const ac_residual_call *)job->call;
-  piece p = piece_at(job, index);
+  const row_args *args = context;
+  const ac_residual_call call = *(const ac_residual_call *)args->call;
+  piece p = piece_at(args, index);
   const float *gates = call.gate + p.vector, *shrinks = shrinkage(gates, call.channels, scratch);
-  float *by_gate = cleared_sums(job, 0, index);
+  float *by_gate = cleared_sums(args, 0, index);
   for (int64_t at = p.first; by_gate && at < p.end; at += call.channels) {
     EACH_COLUMN(call.channels) {
       ac_vector gate = ac_load(gates + c, lanes), shrink = ac_load(shrinks + c, lanes);
@@ -154,12 +155,12 @@ static void residual_gradient_piece(const void *context, int64_t index, void *sc
 
 bool AC_PER_ISA(residual_forward)(ac_device *device, const ac_residual_call *call) {
   return run_pieces(device, residual_piece,
-                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (row_args){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[2]){0});
 }
 
 bool AC_PER_ISA(residual_backward)(ac_device *device, const ac_residual_call *call) {
   return run_pieces(device, residual_gradient_piece,
-                    (row_job){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
+                    (row_args){.call = call, .batch = call->batch, .rows = call->rows, .channels = call->channels},
                     (float *[]){call->gate_gradient, NULL});
 }

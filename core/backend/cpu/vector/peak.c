@@ -4,8 +4,8 @@
 
 enum { CHAINS = 12, ROUNDS = 1 << 18, TASKS_PER_THREAD = 32, TRIALS = 9 };
 
-static void multiply_and_add(const void *job, int64_t index, void *scratch) {
-  const float factor = *(const float *)job;
+static void multiply_and_add(const void *args, int64_t index, void *scratch) {
+  const float factor = *(const float *)args;
   ac_vector chains[CHAINS], total = {0};
   for (int i = 0; i < CHAINS; i++) chains[i] = total + (float)(index + i);
   for (int round = 0; round < ROUNDS; round++) {

@@ -26,8 +26,8 @@ AC_FORMULAS(KERNELS)
 static row_kernel *const kernels[AC_FORMULA_END][2][3] = {AC_FORMULAS(ENTRY)};
 
 // An operand that is strided, or of another type, passes through a buffer.
-static void visit(const void *job, const ac_cpu_row *row) {
-  const ac_pointwise_call *call = job;
+static void visit(const void *args, const ac_cpu_row *row) {
+  const ac_pointwise_call *call = args;
   _Alignas(64) char buffers[4][AC_CPU_ROW * sizeof(double)];
   void *data[4] = {0};
   for (int i = 0; i < 4; i++) {

@@ -7,7 +7,7 @@ typedef struct {
   ac_reduce_call call;
   int64_t piece, pieces; // `out` is [outer, pieces, inner]
   ac_dtype out_type;
-} reduce_job;
+} reduce_args;
 
 AC_INLINE void combine(ac_reduction reduction, double *restrict totals, const double *restrict values, int64_t count) {
   if (reduction == AC_SUM)
@@ -18,8 +18,8 @@ AC_INLINE void combine(ac_reduction reduction, double *restrict totals, const do
     for (int64_t i = 0; i < count; i++) totals[i] = values[i] < totals[i] || isnan(values[i]) ? values[i] : totals[i];
 }
 
-static void reduce_task(const void *job, int64_t index, void *scratch) {
-  const reduce_job *r = job;
+static void reduce_task(const void *args, int64_t index, void *scratch) {
+  const reduce_args *r = args;
   const ac_reduce_call *call = &r->call;
   int64_t blocks = ac_divide_up(call->inner, WIDTH), column = index % blocks * WIDTH, slot = index / blocks;
   int64_t width = AC_MIN(WIDTH, call->inner - column), first = slot % r->pieces * r->piece;
@@ -41,18 +41,18 @@ static void reduce_task(const void *job, int64_t index, void *scratch) {
   ac_convert(out, r->out_type, 1, totals, AC_FLOAT64, 1, width);
 }
 
-static bool run(reduce_job job) {
-  const ac_reduce_call *call = &job.call;
-  return ac_cpu_run(reduce_task, &job, call->outer * job.pieces * ac_divide_up(call->inner, WIDTH),
+static bool run(reduce_args args) {
+  const ac_reduce_call *call = &args.call;
+  return ac_cpu_run(reduce_task, &args, call->outer * args.pieces * ac_divide_up(call->inner, WIDTH),
                     2.0 * (double)(call->outer * call->length * call->inner), 2 * sizeof(double[WIDTH]));
 }
 
 bool AC_PER_ISA(reduce)(ac_device *device, const ac_reduce_call *call) {
   int64_t piece = AC_MAX(256, PIECE / call->inner), pieces = ac_divide_up(call->length, piece);
-  if (pieces == 1) return run((reduce_job){.call = *call, .piece = piece, .pieces = 1, .out_type = call->dtype});
+  if (pieces == 1) return run((reduce_args){.call = *call, .piece = piece, .pieces = 1, .out_type = call->dtype});
   ac_scope scope = ac_scope_enter();
-  reduce_job first = {.call = *call, .piece = piece, .pieces = pieces, .out_type = AC_FLOAT64},
-             second = {.call = *call, .piece = pieces, .pieces = 1, .out_type = call->dtype};
+  reduce_args first = {.call = *call, .piece = piece, .pieces = pieces, .out_type = AC_FLOAT64},
+              second = {.call = *call, .piece = pieces, .pieces = 1, .out_type = call->dtype};
   first.call.factor = 1;
   second.call.in = first.call.out = ac_workspace(device, (size_t)(call->outer * pieces * call->inner) * sizeof(double));
   second.call.dtype = AC_FLOAT64;

@@ -146,24 +146,24 @@ typedef struct {
   float *weight_terms; // [panels, TERMS, inputs, the panel's outputs]
 } correlation;
 
-static int64_t panel_width(const correlation *job, int64_t first) {
-  return whole_vectors(AC_MIN(PANEL, job->outputs - first));
+static int64_t panel_width(const correlation *args, int64_t first) {
+  return whole_vectors(AC_MIN(PANEL, args->outputs - first));
 }
 
 static void weight_task(const void *context, int64_t panel, void *scratch) {
   (void)scratch;
-  const correlation *job = context;
-  int64_t inputs = job->in.channels, first = panel * PANEL, width = panel_width(job, first);
+  const correlation *args = context;
+  int64_t inputs = args->in.channels, first = panel * PANEL, width = panel_width(args, first);
   for (int64_t input = 0; input < inputs; input++) {
     for (int64_t c = 0; c < width; c += AC_LANES) {
       float taps[TAPS][AC_LANES] = {0};
-      for (int64_t lane = 0, output = first + c; lane < AC_LANES && output < job->outputs; lane++, output++) {
+      for (int64_t lane = 0, output = first + c; lane < AC_LANES && output < args->outputs; lane++, output++) {
         const float *from =
-            job->weight + TAPS * (job->transposed ? input * job->outputs + output : output * inputs + input);
-        for (int tap = 0; tap < TAPS; tap++) taps[job->transposed ? TAPS - 1 - tap : tap][lane] = from[tap];
+            args->weight + TAPS * (args->transposed ? input * args->outputs + output : output * inputs + input);
+        for (int tap = 0; tap < TAPS; tap++) taps[args->transposed ? TAPS - 1 - tap : tap][lane] = from[tap];
       }
       transform(ac_winograd_taps, 3, (const float *)taps, 3L * AC_LANES, AC_LANES, SPAN,
-                job->weight_terms + first * TERMS * inputs + input * width + c, SPAN * inputs * width, inputs * width);
+                args->weight_terms + first * TERMS * inputs + input * width + c, SPAN * inputs * width, inputs * width);
     }
   }
 }
@@ -175,49 +175,49 @@ __attribute__((noinline)) static void multiply_by_slopes(float *values, const fl
 }
 
 // Writes a vector of channels of one tile, which starts at `at` in the result and has `rows` by `columns` points.
-AC_INLINE void write_tile(const correlation *job, const float *terms, int64_t term, int64_t channel, int64_t at,
+AC_INLINE void write_tile(const correlation *args, const float *terms, int64_t term, int64_t channel, int64_t at,
                           int64_t rows, int64_t columns) {
   float values[SIDE * SIDE * AC_LANES], inputs[SIDE * SIDE * AC_LANES];
-  const int64_t outputs = job->outputs, line = job->tiles.width * outputs, lanes = outputs - channel;
-  float *out = job->out + at;
+  const int64_t outputs = args->outputs, line = args->tiles.width * outputs, lanes = outputs - channel;
+  float *out = args->out + at;
   transform(ac_winograd_output, SPAN, terms, SPAN * term, term, SIDE, values, (int64_t)SIDE * AC_LANES, AC_LANES);
 #define EACH_POINT UNROLLED for (int64_t i = 0; i < SIDE; i++) UNROLLED for (int64_t j = 0; j < SIDE; j++)
-  if (job->silu_inputs) {
+  if (args->silu_inputs) {
     EACH_POINT ac_store(inputs + (i * SIDE + j) * AC_LANES,
-                        i < rows && j < columns ? ac_load(job->silu_inputs + at + i * line + j * outputs, lanes)
+                        i < rows && j < columns ? ac_load(args->silu_inputs + at + i * line + j * outputs, lanes)
                                                 : (ac_vector){0},
                         AC_LANES);
     multiply_by_slopes(values, inputs, AC_COUNT(values));
   }
-  ac_vector bias = job->bias ? ac_load(job->bias + channel, lanes) : (ac_vector){0};
+  ac_vector bias = args->bias ? ac_load(args->bias + channel, lanes) : (ac_vector){0};
   EACH_POINT {
     if (i < rows && j < columns)
       ac_store(out + i * line + j * outputs, ac_load(values + (i * SIDE + j) * AC_LANES, AC_LANES) + bias, lanes);
   }
 }
 
-static void write_panel(const correlation *job, int64_t group, int64_t first, const float *terms) {
-  const tiling *t = &job->tiles;
-  int64_t width = panel_width(job, first);
+static void write_panel(const correlation *args, int64_t group, int64_t first, const float *terms) {
+  const tiling *t = &args->tiles;
+  int64_t width = panel_width(args, first);
   EACH_PATCH(index, t, group) {
     patch p = patch_at(t, index);
     for (int64_t top = p.top; top < p.top + p.rows * SIDE; top += SIDE) {
       for (int64_t left = p.left; left < p.left + p.columns * SIDE; left += SIDE, terms += tile_pitch(width)) {
-        int64_t at = ((p.sample * t->height + top) * t->width + left) * job->outputs + first;
+        int64_t at = ((p.sample * t->height + top) * t->width + left) * args->outputs + first;
         for (int64_t c = 0; c < width; c += AC_LANES)
-          write_tile(job, terms + c, width, first + c, at + c, t->height - top, t->width - left);
+          write_tile(args, terms + c, width, first + c, at + c, t->height - top, t->width - left);
       }
     }
   }
 }
 
 static void correlate_task(const void *context, int64_t group, void *scratch) {
-  const correlation *job = context;
-  int64_t inputs = job->in.channels;
+  const correlation *args = context;
+  int64_t inputs = args->in.channels;
   float *in_terms = scratch, *out_terms = in_terms + GROUP_TILES * tile_pitch(inputs);
-  int64_t tiles = spread_input(&job->in, &job->tiles, group, out_terms + GROUP_TILES * tile_pitch(PANEL), in_terms);
-  for (int64_t first = 0; first < job->outputs; first += PANEL) {
-    int64_t width = panel_width(job, first);
+  int64_t tiles = spread_input(&args->in, &args->tiles, group, out_terms + GROUP_TILES * tile_pitch(PANEL), in_terms);
+  for (int64_t first = 0; first < args->outputs; first += PANEL) {
+    int64_t width = panel_width(args, first);
     for (int64_t term = 0; term < TERMS; term++)
       ac_cpu_product(&(ac_product){.m = tiles,
                                    .n = width,
@@ -225,20 +225,20 @@ static void correlate_task(const void *context, int64_t group, void *scratch) {
                                    .a = in_terms + term * whole_vectors(inputs),
                                    .a_row = tile_pitch(inputs),
                                    .a_column = 1,
-                                   .b = job->weight_terms + (first * TERMS + term * width) * inputs,
+                                   .b = args->weight_terms + (first * TERMS + term * width) * inputs,
                                    .b_row = width,
                                    .out = out_terms + term * width,
                                    .out_row = tile_pitch(width)});
-    write_panel(job, group, first, out_terms);
+    write_panel(args, group, first, out_terms);
   }
 }
 
-static bool correlate(correlation job) {
-  int64_t inputs = job.in.channels, weights = TERMS * inputs * whole_vectors(job.outputs);
+static bool correlate(correlation args) {
+  int64_t inputs = args.in.channels, weights = TERMS * inputs * whole_vectors(args.outputs);
   int64_t scratch = GROUP_TILES * (tile_pitch(inputs) + tile_pitch(PANEL)) + strip_size(inputs);
-  return (job.weight_terms = ac_workspace(ac_cpu(), (size_t)weights * sizeof(float))) &&
-         ac_cpu_run(weight_task, &job, ac_divide_up(job.outputs, PANEL), (double)weights, 0) &&
-         ac_cpu_run(correlate_task, &job, job.tiles.groups, (double)weights * (double)job.tiles.groups,
+  return (args.weight_terms = ac_workspace(ac_cpu(), (size_t)weights * sizeof(float))) &&
+         ac_cpu_run(weight_task, &args, ac_divide_up(args.outputs, PANEL), (double)weights, 0) &&
+         ac_cpu_run(correlate_task, &args, args.tiles.groups, (double)weights * (double)args.tiles.groups,
                     (size_t)scratch * sizeof(float));
 }
 
@@ -263,15 +263,15 @@ typedef struct {
   int64_t parts, input_blocks, output_blocks;
   int64_t line;     // the outputs, in whole vectors
   float *part_sums; // [parts, inputs * TAPS + 1, line]; the last line is the bias's
-} weight_job;
+} weight_args;
 
-static float *part_line(const weight_job *job, int64_t part, int64_t line) {
-  return job->part_sums + (part * (job->call->form.inputs * TAPS + 1) + line) * job->line;
+static float *part_line(const weight_args *args, int64_t part, int64_t line) {
+  return args->part_sums + (part * (args->call->form.inputs * TAPS + 1) + line) * args->line;
 }
 
-static void sum_bias(const weight_job *job, int64_t group, int64_t first, int64_t channels, float *sums) {
-  const tiling *t = &job->tiles;
-  int64_t outputs = job->call->form.outputs;
+static void sum_bias(const weight_args *args, int64_t group, int64_t first, int64_t channels, float *sums) {
+  const tiling *t = &args->tiles;
+  int64_t outputs = args->call->form.outputs;
   EACH_PATCH(index, t, group) {
     patch p = patch_at(t, index);
     int64_t end = AC_MIN(p.top + p.rows * SIDE, t->height), points = AC_MIN(p.columns * SIDE, t->width - p.left);
@@ -279,7 +279,7 @@ static void sum_bias(const weight_job *job, int64_t group, int64_t first, int64_
       ac_vector total = {0};
       for (int64_t row = p.top; row < end; row++) {
         const float *from =
-            job->call->y_gradient + ((p.sample * t->height + row) * t->width + p.left) * outputs + first + c;
+            args->call->y_gradient + ((p.sample * t->height + row) * t->width + p.left) * outputs + first + c;
         ac_vector sum = {0};
         for (int64_t i = 0; i < points; i++) sum += ac_load(from + i * outputs, channels - c);
         total += sum;
@@ -290,28 +290,28 @@ static void sum_bias(const weight_job *job, int64_t group, int64_t first, int64_
 }
 
 static void part_task(const void *context, int64_t index, void *scratch) {
-  const weight_job *job = context;
-  const ac_convolution_form *form = &job->call->form;
-  int64_t part = index % job->parts, block = index / job->parts;
-  int64_t first_input = block / job->output_blocks * BLOCK, first_output = block % job->output_blocks * BLOCK;
-  field x = {.data = job->call->x + first_input,
+  const weight_args *args = context;
+  const ac_convolution_form *form = &args->call->form;
+  int64_t part = index % args->parts, block = index / args->parts;
+  int64_t first_input = block / args->output_blocks * BLOCK, first_output = block % args->output_blocks * BLOCK;
+  field x = {.data = args->call->x + first_input,
              .channels = AC_MIN(BLOCK, form->inputs - first_input),
              .pitch = form->inputs,
              .periodic = form->periodic,
              .silu = form->silu};
-  field y = {.data = job->call->y_gradient + first_output,
+  field y = {.data = args->call->y_gradient + first_output,
              .channels = AC_MIN(BLOCK, form->outputs - first_output),
              .pitch = form->outputs};
   int64_t width = whole_vectors(y.channels), term_size = x.channels * width + 16;
   float *sums = scratch, *x_terms = sums + TERMS * term_size, *y_terms = x_terms + GROUP_TILES * tile_pitch(x.channels);
   float *strip = y_terms + GROUP_TILES * tile_pitch(y.channels),
-        *bias = part_line(job, part, form->inputs * TAPS) + first_output;
+        *bias = part_line(args, part, form->inputs * TAPS) + first_output;
   if (!first_input) memset(bias, 0, (size_t)width * sizeof *bias);
-  int64_t start = part * job->tiles.groups / job->parts, end = (part + 1) * job->tiles.groups / job->parts;
+  int64_t start = part * args->tiles.groups / args->parts, end = (part + 1) * args->tiles.groups / args->parts;
   for (int64_t group = start; group < end; group++) {
-    int64_t tiles = spread_input(&x, &job->tiles, group, strip, x_terms);
-    spread(ac_winograd_output_gradient, SIDE, &y, &job->tiles, group, strip, y_terms);
-    if (!first_input) sum_bias(job, group, first_output, y.channels, bias);
+    int64_t tiles = spread_input(&x, &args->tiles, group, strip, x_terms);
+    spread(ac_winograd_output_gradient, SIDE, &y, &args->tiles, group, strip, y_terms);
+    if (!first_input) sum_bias(args, group, first_output, y.channels, bias);
     for (int64_t term = 0; term < TERMS; term++)
       ac_cpu_product(&(ac_product){.m = x.channels,
                                    .n = width,
@@ -329,19 +329,19 @@ static void part_task(const void *context, int64_t index, void *scratch) {
   for (int64_t input = 0; input < x.channels; input++)
     for (int64_t c = 0; c < width; c += AC_LANES)
       transform(ac_winograd_taps_gradient, SPAN, sums + input * width + c, SPAN * term_size, term_size, 3,
-                part_line(job, part, (first_input + input) * TAPS) + first_output + c, 3 * job->line, job->line);
+                part_line(args, part, (first_input + input) * TAPS) + first_output + c, 3 * args->line, args->line);
 }
 
 // Adds up the parts for a vector of outputs.
 static void total_task(const void *context, int64_t index, void *scratch) {
   (void)scratch;
-  const weight_job *job = context;
-  const ac_convolve_call *call = job->call;
+  const weight_args *args = context;
+  const ac_convolve_call *call = args->call;
   int64_t first = index * AC_LANES, lanes = AC_MIN(AC_LANES, call->form.outputs - first),
           lines = call->form.inputs * TAPS;
   for (int64_t line = 0; line <= lines; line++) {
     ac_vector sum = {0};
-    for (int64_t part = 0; part < job->parts; part++) sum += ac_load(part_line(job, part, line) + first, AC_LANES);
+    for (int64_t part = 0; part < args->parts; part++) sum += ac_load(part_line(args, part, line) + first, AC_LANES);
     if (line == lines && call->bias_gradient) ac_store(call->bias_gradient + first, sum, lanes);
     if (line == lines || !call->weight_gradient) continue;
     for (int64_t lane = 0; lane < lanes; lane++) call->weight_gradient[(first + lane) * lines + line] = sum[lane];
@@ -350,22 +350,22 @@ static void total_task(const void *context, int64_t index, void *scratch) {
 
 static bool differentiate_weight(const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
-  weight_job job = {.call = call,
-                    .tiles = tiling_of(form),
-                    .parts = 0,
-                    .input_blocks = ac_divide_up(form->inputs, BLOCK),
-                    .output_blocks = ac_divide_up(form->outputs, BLOCK),
-                    .line = whole_vectors(form->outputs)};
-  int64_t blocks = job.input_blocks * job.output_blocks;
-  job.parts = AC_MIN(ac_divide_up(MOST_PARTS, blocks), ac_divide_up(job.tiles.groups, 2));
-  int64_t inputs = AC_MIN(BLOCK, form->inputs), outputs = AC_MIN(BLOCK, job.line);
+  weight_args args = {.call = call,
+                      .tiles = tiling_of(form),
+                      .parts = 0,
+                      .input_blocks = ac_divide_up(form->inputs, BLOCK),
+                      .output_blocks = ac_divide_up(form->outputs, BLOCK),
+                      .line = whole_vectors(form->outputs)};
+  int64_t blocks = args.input_blocks * args.output_blocks;
+  args.parts = AC_MIN(ac_divide_up(MOST_PARTS, blocks), ac_divide_up(args.tiles.groups, 2));
+  int64_t inputs = AC_MIN(BLOCK, form->inputs), outputs = AC_MIN(BLOCK, args.line);
   int64_t scratch = TERMS * (inputs * outputs + 16) + GROUP_TILES * (tile_pitch(inputs) + tile_pitch(outputs)) +
                     strip_size(AC_MAX(inputs, outputs));
-  int64_t sums = job.parts * (form->inputs * TAPS + 1) * job.line;
-  return (job.part_sums = ac_workspace(ac_cpu(), (size_t)sums * sizeof(float))) &&
-         ac_cpu_run(part_task, &job, job.parts * blocks, (double)sums * (double)job.tiles.groups,
+  int64_t sums = args.parts * (form->inputs * TAPS + 1) * args.line;
+  return (args.part_sums = ac_workspace(ac_cpu(), (size_t)sums * sizeof(float))) &&
+         ac_cpu_run(part_task, &args, args.parts * blocks, (double)sums * (double)args.tiles.groups,
                     (size_t)scratch * sizeof(float)) &&
-         ac_cpu_run(total_task, &job, job.line / AC_LANES, (double)sums, 0);
+         ac_cpu_run(total_task, &args, args.line / AC_LANES, (double)sums, 0);
 }
 
 bool ac_winograd_backward(const ac_convolve_call *call) {
