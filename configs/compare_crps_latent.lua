@@ -13,7 +13,7 @@ return {
     },
     inputs = 2,
   },
-  encoder = { type = "dc", widths = { 8, 16, 32 }, blocks = { 1, 1, 1 }, latent = 8, periodic = true },
+  encoder = { type = "dc", widths = { 8, 16, 32 }, blocks = { 1, 1, 1 }, latent = 8 },
   autoencoder = {
     steps = 1500,
     batch_size = 8,

@@ -7,7 +7,6 @@ return {
     path = "ostia_monthly.nc",
     fields = { "surface_temperature" },
     forcings = { "time_of_year" },
-    weights = "latitude",
     split = { train = { 1, 38 }, valid = { 39, 44 }, test = { 45, 54 } },
   },
   processor = { type = "fno", modes = { 4, 16 }, width = 12, layers = 2 },

@@ -10,6 +10,7 @@
 #include "core/nn/convolution.h"
 #include "core/nn/encoder.h"
 #include "core/nn/patches.h"
+#include "core/nn/periodic.h"
 
 enum { MOST_LEVELS = 8, MOST_GROUPS = 16 };
 typedef enum { UNSATURATED, SOFTCLIP2, SOFTCLIP, TANH, ARCSINH, RMSNORM } saturation;
@@ -38,10 +39,7 @@ static const ac_option options[] = {
      .help = "residual blocks of each level; one number serves all",
      .list = true,
      AC_RANGE(0, 256)},
-    {.name = "periodic",
-     .type = AC_OPTION_BOOLEAN,
-     .fallback = "false",
-     .help = "wrap around the edges, rather than seeing zeros beyond them"},
+    AC_PERIODIC_OPTION("the axes to wrap round; the others are padded with zeros"),
     {.name = "pixel_shuffle",
      .type = AC_OPTION_BOOLEAN,
      .fallback = "true",
@@ -105,7 +103,8 @@ typedef struct {
   ac_layer mean, log_variance; // empty unless it is variational
   int levels;
   int64_t patch, coarsening;
-  bool periodic, shuffles;
+  unsigned periodic;
+  bool shuffles;
   saturation saturation;
 } dc;
 
@@ -244,7 +243,9 @@ static bool build(ac_encoder *encoder, ac_builder *builder) {
   net->levels = widths->count;
   net->patch = ac_get_integer(given, "patch_size");
   net->coarsening = net->patch << (net->levels - 1);
-  net->periodic = ac_get_boolean(given, "periodic");
+  const ac_value *periodic = ac_value_get(given, "periodic");
+  ac_frame_shapes shapes = encoder->shapes;
+  if (!ac_periodic_axes(periodic, shapes.geometry, shapes.grid.ndim, "encoder.periodic", &net->periodic)) return false;
   net->shuffles = ac_get_boolean(given, "pixel_shuffle");
   net->saturation = (saturation)ac_names_find(AC_NAMES(saturations, RMSNORM + 1), ac_get_string(given, "saturation"));
 

@@ -75,6 +75,7 @@ static const ac_encoder_type fourier = {
                   .help = "keeps the lowest Fourier modes, as a field on a coarser grid; needs no training",
                   .options = options},
     .bytes = sizeof(ac_encoder),
+    .any_resolution = true,
     .build = build,
     .latent_grid = latent_grid,
     .compress = compress,

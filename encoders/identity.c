@@ -27,6 +27,7 @@ static ac_tensor *decode(ac_encoder *encoder, ac_tensor *latent) {
 static const ac_encoder_type identity = {
     .component = {.name = "identity", .kind = "encoder", .help = "passes frames on unchanged; drops constant fields"},
     .bytes = sizeof(ac_encoder),
+    .any_resolution = true,
     .build = build,
     .encode = encode,
     .decode = decode};

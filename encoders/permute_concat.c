@@ -61,6 +61,7 @@ static const ac_encoder_type permute_concat = {
                   .help = "folds frames, constants and forcings into channels",
                   .options = options},
     .bytes = sizeof(ac_encoder),
+    .any_resolution = true,
     .build = build,
     .encode = encode,
     .decode = decode};

@@ -167,6 +167,7 @@ static const ac_processor_type spectral_linear_type = {
                   .help = "a linear map for each Fourier mode, fitted in closed form: a baseline",
                   .options = options},
     .bytes = sizeof(spectral_linear),
+    .any_resolution = true,
     .destroy = destroy,
     .build = build,
     .map = map,

@@ -9,6 +9,7 @@
 #include "core/nn/convolution.h"
 #include "core/nn/modulation.h"
 #include "core/nn/patches.h"
+#include "core/nn/periodic.h"
 
 enum { MOST_LEVELS = 16, MOST_GROUPS = 8 };
 
@@ -35,10 +36,7 @@ static const ac_option options[] = {
      .fallback = "\"layer\"",
      .help = "over each point's channels, or over 8 groups of them and the grid",
      AC_CHOICES("layer", "group")},
-    {.name = "periodic",
-     .type = AC_OPTION_BOOLEAN,
-     .fallback = "false",
-     .help = "wrap round the grid's edges, instead of padding with zeros"},
+    AC_PERIODIC_OPTION("the axes to wrap round; the others are padded with zeros"),
     {.name = "dropout",
      .type = AC_OPTION_NUMBER,
      .fallback = "0",
@@ -63,7 +61,7 @@ typedef struct {
 typedef struct {
   ac_processor base;
   int axes, level_count;
-  bool periodic;
+  unsigned periodic;
   ac_modulation modulation;
   unet_level levels[MOST_LEVELS];
   ac_convolution exit;
@@ -135,7 +133,8 @@ static bool build(ac_processor *processor, ac_builder *builder) {
   unet *net = (unet *)processor;
   net->axes = processor->grid.ndim ? processor->grid.ndim : 2;
   if (!read_levels(net)) return false;
-  net->periodic = ac_get_boolean(processor->options, "periodic");
+  const ac_value *periodic = ac_value_get(processor->options, "periodic");
+  if (!ac_periodic_axes(periodic, processor->geometry, net->axes, "processor.periodic", &net->periodic)) return false;
   net->modulation = ac_modulation_build(builder, processor->noise, processor->cond);
   for (int i = 0; i < net->level_count; i++)
     if (!make_level(net, builder, i)) return false;

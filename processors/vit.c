@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/nn/modulation.h"
 #include "core/nn/patches.h"
+#include "core/nn/periodic.h"
 
 static const ac_option options[] = {
     {.name = "width",
@@ -39,10 +40,7 @@ static const ac_option options[] = {
      .fallback = "0",
      .help = "share of hidden values dropped in training",
      AC_FRACTION},
-    {.name = "periodic",
-     .type = AC_OPTION_BOOLEAN,
-     .fallback = "false",
-     .help = "pad a grid that the patch does not divide by wrapping, not with zeros"},
+    AC_PERIODIC_OPTION("the axes to pad by wrapping, not with zeros, if the patch does not divide them"),
     {.name = "n_noise_input_channels",
      .type = AC_OPTION_INTEGER,
      .help = "draw this many numbers, and map them to `noise` by a layer",
@@ -60,7 +58,8 @@ typedef struct {
   ac_processor base;
   int64_t width, heads, patch;
   int axes, block_count;
-  bool qk_norm, periodic;
+  bool qk_norm;
+  unsigned periodic;
   double dropout;
   ac_modulation modulation;
   ac_layer noise_projection, entry, position, exit;
@@ -104,9 +103,10 @@ static bool read_options(vit *net) {
   net->patch = ac_get_integer(given, "patch");
   net->block_count = (int)ac_get_integer(given, "layers");
   net->qk_norm = ac_get_boolean(given, "qk_norm");
-  net->periodic = ac_get_boolean(given, "periodic");
-  net->dropout = ac_get_number(given, "dropout");
   net->axes = net->base.grid.ndim ? net->base.grid.ndim : 2;
+  const ac_value *periodic = ac_value_get(given, "periodic");
+  if (!ac_periodic_axes(periodic, net->base.geometry, net->axes, "processor.periodic", &net->periodic)) return false;
+  net->dropout = ac_get_number(given, "dropout");
   if (net->width % 2 || net->width % net->heads)
     return ac_refuse("processor.width: a ViT's width must be even and a multiple of its %lld heads, not %lld",
                      (long long)net->heads, (long long)net->width);

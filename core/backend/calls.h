@@ -152,7 +152,8 @@ typedef struct {
   int64_t batch, inputs, outputs;
   int64_t size[3];  // the last `axes` are the grid's, and the others are 1
   int axes, stride; // 1 to 3; 1 or 2
-  int periodic, silu;
+  int periodic;     // bit i: the axis of size[i] wraps
+  int silu;
 } ac_convolution_form;
 
 // The weight is [outputs, inputs, 3 (axes times)]. The bias and each gradient that is written may be NULL.

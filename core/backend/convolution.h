@@ -1,7 +1,7 @@
 // The geometry of a convolution, for every back end. Axes count 0 to 2, of which the last `axes` are the grid's.
 //
 // Libraries neither wrap round nor apply SiLU. For them x is first staged: f(x) is written out, with a rim of one point
-// if it is periodic. The gradient of the staged array is folded back into x's.
+// along each periodic axis. The gradient of the staged array is folded back into x's.
 #ifndef AC_BACKEND_CONVOLUTION_H
 #define AC_BACKEND_CONVOLUTION_H
 
@@ -11,9 +11,7 @@ AC_SCALAR int64_t ac_convolution_taps(const ac_convolution_form *form, int axis)
   return axis < 3 - form->axes ? 1 : 3;
 }
 
-AC_SCALAR int64_t ac_convolution_rim(const ac_convolution_form *form, int axis) {
-  return form->periodic && axis >= 3 - form->axes;
-}
+AC_SCALAR int64_t ac_convolution_rim(const ac_convolution_form *form, int axis) { return form->periodic >> axis & 1; }
 
 AC_SCALAR int64_t ac_convolution_staged_size(const ac_convolution_form *form, int axis) {
   return form->size[axis] + 2 * ac_convolution_rim(form, axis);

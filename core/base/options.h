@@ -42,7 +42,6 @@ typedef struct ac_option {
   ac_option_type type;
   const char *fallback; // the default, as JSON; without one the key may stay absent
   const char *help;     // one line
-  ac_effect affects;
   bool required;
   bool list; // a list of such items; one item alone stands for a list of one
   ac_range range;
@@ -52,6 +51,7 @@ typedef struct ac_option {
   const char *takes; // for a custom option: what `check` accepts, as a phrase
   // Runs after the type's own check. Returns the value in its normal form, or fails with a message led by `path`.
   const ac_value *(*check)(const ac_value *value, const char *path);
+  ac_effect affects;
 } ac_option;
 
 #define AC_CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})

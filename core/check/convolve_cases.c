@@ -2,21 +2,25 @@
 // the kernels.
 #include "core/check/cases.h"
 
-enum { STRIDED = 1, PERIODIC = 2, SILU = 4, UNBIASED = 8 };
+enum { STRIDED = 1, PERIODIC = 2, SILU = 4, UNBIASED = 8, LAST_WRAPS = 16, FIRST_WRAPS = 32 };
 
 static ac_tensor *convolve(ac_tensor *const *inputs, const int *settings) {
   int parts = settings[0];
+  unsigned periodic = parts & PERIODIC ? 7 : 0;
+  if (parts & FIRST_WRAPS) periodic |= 1;
+  if (parts & LAST_WRAPS) periodic |= 1U << (inputs[0]->shape.ndim - 3);
   return ac_convolve(inputs[0], &(ac_convolution){.weight = inputs[1],
                                                   .bias = parts & UNBIASED ? NULL : inputs[2],
                                                   .stride = parts & STRIDED ? 2 : 1,
-                                                  .periodic = parts & PERIODIC,
+                                                  .periodic = periodic,
                                                   .silu = parts & SILU});
 }
 
 // Bit i of `constants`: input i takes no gradient.
 static void add(ac_case_table *table, ac_shape x, int64_t outputs, int parts, unsigned constants,
                 ac_case_layout layout) {
-  static const char *const names[] = {"stride 2", "periodic", "silu", "no bias"};
+  static const char *const names[] = {
+      "stride 2", "periodic", "silu", "no bias", "the last axis periodic", "the first axis periodic"};
   ac_shape weight = {x.ndim, {outputs, x.size[x.ndim - 1], 3, 3, 3}};
   ac_case item = {
       .name = ac_phrase("convolve %s %s to %lld", ac_case_layout_name(layout), ac_shape_text(x), (long long)outputs),
@@ -37,6 +41,11 @@ static void add_convolve_cases(ac_case_table *table) {
     add(table, AC_SHAPE(2, 7, 3), 5, parts, 0, AC_LAYOUT_DENSE);
     add(table, AC_SHAPE(2, 5, 4, 3), 2, parts, 0, AC_LAYOUT_DENSE);
     add(table, AC_SHAPE(2, 2, 3, 4, 2), 3, parts, 0, AC_LAYOUT_DENSE);
+  }
+  for (int wraps = LAST_WRAPS; wraps <= FIRST_WRAPS; wraps *= 2) {
+    add(table, AC_SHAPE(2, 5, 6, 3), 2, wraps | STRIDED, 0, AC_LAYOUT_DENSE);
+    add(table, AC_SHAPE(2, 7, 5, 9), 9, wraps | SILU, 0, AC_LAYOUT_DENSE);
+    add(table, AC_SHAPE(1, 2, 3, 4, 2), 3, wraps | SILU, 0, AC_LAYOUT_DENSE);
   }
   // A single point is its own neighbour on both sides.
   for (int parts = 0; parts < SILU; parts++) add(table, AC_SHAPE(1, 1, 1, 1), 1, parts | UNBIASED, 0, AC_LAYOUT_DENSE);

@@ -1,7 +1,6 @@
 #include "core/data/augment.h"
 
 #include "core/source/components.h"
-#include "core/source/view.h"
 
 static const ac_value *check_axes(const ac_value *value, const char *path) {
   static const ac_option names = {.name = "", .type = AC_OPTION_STRING, .list = true};
@@ -28,23 +27,9 @@ struct ac_augmentation {
   const ac_components *components[GROUPS];
 };
 
-static bool is_periodic(const ac_source *source, int axis) {
-  const ac_boundary *ends = source->boundary[axis]; // a crop makes them open
-  if (source->has_boundary) return ends[0] == AC_BOUNDARY_PERIODIC;
-  return !source->axes[axis].is_latitude && ends[0] != AC_BOUNDARY_OPEN && ends[1] != AC_BOUNDARY_OPEN;
-}
-
-static bool choose_axes(const ac_source *source, const ac_value *given, int kind, const char *path, unsigned *axes) {
-  for (int axis = 0; given && given->boolean && axis < source->rank; axis++)
-    *axes |= (unsigned)(kind != ROLL || is_periodic(source, axis)) << axis;
-  for (int i = 0; given && i < given->count; i++) {
-    int axis = ac_source_axis_named(source, given->items[i]->string, path);
-    if (axis < 0) return false;
-    *axes |= 1u << axis;
-  }
-  if (!given || (given->kind == AC_BOOLEAN && !given->boolean) || __builtin_popcount(*axes) > (kind == ROTATE))
-    return true;
-  return ac_refuse("%s: %s; remove this key", path, kind == ROTATE ? "a turn needs two axes" : "no axis suits it");
+// An axis of which nothing is known may be.
+static bool may_be_periodic(const ac_axis *axis) {
+  return ac_axis_wraps(axis) || (axis->ends[0] == AC_BOUNDARY_UNKNOWN && axis->ends[1] == AC_BOUNDARY_UNKNOWN);
 }
 
 // The symmetry that mirrors `axis`, rolls it by one, or exchanges it with `other`.
@@ -70,9 +55,10 @@ static const int64_t *origins_under(ac_symmetry s, ac_shape grid) {
 }
 
 static bool keeps_weights(const ac_data *data, ac_symmetry s, bool *kept) {
-  const int64_t *origins = origins_under(s, data->grid);
+  if (!data->weights) return true;
+  const int64_t *origins = origins_under(s, data->grid->shape);
   const double *weights = data->weights->data;
-  for (int64_t i = 0; origins && i < ac_shape_count(data->grid); i++)
+  for (int64_t i = 0; origins && i < ac_shape_count(data->grid->shape); i++)
     *kept = *kept && fabs(weights[i] - weights[origins[i]]) <= 1e-5 * weights[i] + 1e-12;
   return origins;
 }
@@ -82,31 +68,47 @@ static double spacing(const ac_axis *axis) {
 }
 
 static bool check_axis(const ac_data *data, int kind, int axis, int other, const char *path) {
-  const ac_source *source = data->source;
-  const ac_axis *a = &source->axes[axis], *b = &source->axes[other];
-  const ac_boundary *ends = source->boundary[axis];
+  const ac_axis *a = &data->grid->axes[axis], *b = &data->grid->axes[other];
   const char *reason = NULL;
-  if (kind == ROLL && !is_periodic(source, axis)) reason = "it is not periodic";
-  if (kind != ROLL && source->has_boundary && (ends[0] != ends[1] || ends[0] != source->boundary[other][0]))
+  if (kind == ROLL && !may_be_periodic(a)) reason = "it is not periodic";
+  bool same_ends = a->ends[0] == a->ends[1] && a->ends[0] == b->ends[0];
+  if (kind != ROLL && !same_ends && (data->grid->states_boundary || ac_axis_wraps(a) != ac_axis_wraps(b)))
     reason = "the boundaries would change";
   if (a->size != b->size || fabs(spacing(a) - spacing(b)) > 1e-3 * fabs(spacing(a)))
     reason = ac_phrase("it differs from %s in size or spacing", b->field.name);
   bool kept = true;
-  if (!reason && data->weights && !keeps_weights(data, generator(kind, axis, other), &kept)) return false;
-  if (!kept) reason = "the area weights would change";
+  if (!reason && !keeps_weights(data, generator(kind, axis, other), &kept)) return false;
+  if (!kept) reason = "the area weights would change (data.weights = \"none\" has none)";
   return !reason ||
          ac_refuse("%s: the axis %s does not suit, since %s; name the axes that do", path, a->field.name, reason);
+}
+
+// `true` stands for the axes that may wrap, for a roll, and for those that keep the area weights, for a mirror.
+static bool choose_axes(const ac_data *data, const ac_value *given, int kind, const char *path, unsigned *axes) {
+  for (int axis = 0; given && given->boolean && axis < data->grid->rank; axis++) {
+    bool suits = kind != ROLL || may_be_periodic(&data->grid->axes[axis]);
+    if (kind == FLIP && !keeps_weights(data, generator(kind, axis, axis), &suits)) return false;
+    *axes |= (unsigned)suits << axis;
+  }
+  for (int i = 0; given && i < given->count; i++) {
+    int axis = ac_grid_axis_named(data->grid, given->items[i]->string, path);
+    if (axis < 0) return false;
+    *axes |= 1u << axis;
+  }
+  if (!given || (given->kind == AC_BOOLEAN && !given->boolean) || __builtin_popcount(*axes) > (kind == ROTATE))
+    return true;
+  return ac_refuse("%s: %s; remove this key", path, kind == ROTATE ? "a turn needs two axes" : "no axis suits it");
 }
 
 ac_augmentation *ac_augmentation_new(const ac_data *data, const ac_value *options, const char *path) {
   ac_augmentation *self = ac_object_new(sizeof *self, NULL);
   if (!self) return NULL;
-  self->grid = data->grid;
+  self->grid = data->grid->shape;
   for (int kind = 0; kind < KINDS; kind++) {
     const char *key = ac_augment_options[kind].name, *own = ac_phrase("%s.%s", path, key);
     unsigned *axes = &self->axes[kind];
-    if (!choose_axes(data->source, ac_value_get(options, key), kind, own, axes)) return NULL;
-    for (int axis = 0; axis < data->grid.ndim; axis++)
+    if (!choose_axes(data, ac_value_get(options, key), kind, own, axes)) return NULL;
+    for (int axis = 0; axis < data->grid->rank; axis++)
       if (*axes >> axis & 1 && !check_axis(data, kind, axis, kind == ROTATE ? __builtin_ctz(*axes) : axis, own))
         return NULL;
   }

@@ -13,23 +13,35 @@ typedef struct {
   ac_source *source;
   const ac_layout *layout;
   const ac_split *split;
-  ac_timeline timeline; // the source's, with the layout's step if it knows none
-  ac_shape grid;
-  ac_tensor *weights; // float64 [*grid]; NULL if all points weigh the same
+  ac_timeline timeline;       // the source's, with the layout's step if it knows none
+  const ac_grid *grid;        // the source's, with its points in the layout's order
+  bool other_grid;            // as in ac_expectation
+  bool on_layout_grid;        // it has just the points that the layout has
+  ac_tensor *weights;         // float64 [*grid]; NULL if all points weigh the same
+  const char *weights_reason; // why data.weights = "auto" became what `options` has; NULL if it was not "auto"
   // Each role's positions among the source's fields, constants or scalars. Those of a given layout's diagnostics and
   // forcings may be -1: the source lacks them.
   const int *channels[AC_ROLES];
-  const int64_t *boundary; // [space axis, 2] codes: the source's, or else the layout's; NULL if neither has any
-  const ac_value *options;
+  const ac_grid
+      *bounded; // the grid whose boundary samples carry: the source's or the layout's; NULL if neither states one
+  const ac_value *options;   // with data.weights settled
   const ac_value *measured;  // its statistics, once someone has kept them here
   ac_source *forcing_source; // optional
   const int *forcing_channels;
   struct ac_frame_cache *cache;
 } ac_data;
 
-// `options` is a checked `data` table. With a `layout`, from a model, that decides the roles and frames: its fields are
-// matched by name, and other units or another time step are refused.
-ac_data *ac_data_open(const ac_value *options, const ac_layout *layout);
+// What a trained model asks of the data that it is run on.
+typedef struct {
+  const ac_layout *layout;
+  ac_tensor *weights;  // that it was trained with, [*its grid]; or NULL
+  bool any_resolution; // it works on its domain at other resolutions too
+  bool other_grid;     // the user lets it run on any domain, level or spacing
+} ac_expectation;
+
+// `options` is a checked `data` table. A model's `expected` layout, which may be NULL, decides the roles and frames.
+// Its fields are then matched by name and its points by place. Other units, levels, grids and time steps are refused.
+ac_data *ac_data_open(const ac_value *options, const ac_expectation *expected);
 // The same data, but with forcings from these paths (a list), matched by date, wherever they have them.
 ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths);
 

@@ -65,8 +65,8 @@ ac_frame_cache *ac_frame_cache_new(const ac_data *data, double budget_bytes) {
   int wanted = data->layout->predicted.count + data->layout->roles[AC_FORCINGS].count;
   ac_frame_cache *cache = ac_object_new(sizeof *cache, destroy_cache);
   if (!ac_hold(cache, source)) return NULL;
-  *cache =
-      (ac_frame_cache){.source = source, .frame = ac_shape_join(data->grid, AC_SHAPE(wanted)), .budget = budget_bytes};
+  *cache = (ac_frame_cache){
+      .source = source, .frame = ac_shape_join(data->grid->shape, AC_SHAPE(wanted)), .budget = budget_bytes};
   cache->channels = ac_hold(cache, ac_array_new(wanted, sizeof(int)));
   cache->places = ac_hold(cache, ac_array_new(wanted, sizeof(int)));
   cache->frames_before = ac_hold(cache, ac_array_new(source->trajectories + 1, sizeof(int64_t)));
@@ -82,7 +82,7 @@ ac_frame_cache *ac_frame_cache_new(const ac_data *data, double budget_bytes) {
     cache->frames_before[i + 1] = cache->frames_before[i] + source->lengths[i];
   size_t unpacked = (size_t)wanted * sizeof(float), point_bytes = narrowest_point(cache, unpacked);
   cache->packs = point_bytes < unpacked;
-  double fitting = budget_bytes / ((double)point_bytes * (double)ac_shape_count(data->grid) + 512);
+  double fitting = budget_bytes / ((double)point_bytes * (double)ac_shape_count(data->grid->shape) + 512);
   bool in_memory = source->files->count == 0;
   cache->slot_count = in_memory ? 0 : AC_MIN((int64_t)fitting, fixed_item(cache, source->trajectories, false));
   return (cache->slots = ac_hold(cache, ac_array_new(cache->slot_count, sizeof *cache->slots))) ? cache : NULL;

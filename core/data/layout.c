@@ -1,17 +1,10 @@
 #include "core/data/layout.h"
 
+#include "core/data/cut.h"
 #include "core/tensor/ops.h"
 
-static const ac_option field_options[] = {
-    {.name = "name", .type = AC_OPTION_STRING, .help = "the field's name", .required = true},
-    {.name = "units", .type = AC_OPTION_STRING, .fallback = "\"\""},
-    {.name = "long_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
-    {.name = "standard_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
-    {0},
-};
-
-#define ROLE(name)                                                                                                     \
-  { name, AC_OPTION_TABLE, "[]", .list = true, .members = field_options }
+#define ROLE(key)                                                                                                      \
+  { .name = (key), .type = AC_OPTION_TABLE, .fallback = "[]", .list = true, .members = ac_field_options }
 
 // The roles come first, in their order.
 static const ac_option description_options[] = {
@@ -38,6 +31,8 @@ static const ac_option description_options[] = {
      .list = true,
      AC_RANGE(0, 2)},
     {.name = "north_first", .type = AC_OPTION_BOOLEAN},
+    {.name = "time_stride", .type = AC_OPTION_INTEGER, AC_AT_LEAST(1)},
+    {.name = "mask", .type = AC_OPTION_TABLE, .members = ac_mask_options},
     {0},
 };
 
@@ -47,76 +42,89 @@ bool ac_is_clock(const char *name) { return strcmp(name, "time_of_day") == 0 || 
 
 static ac_value *describe_fields(ac_fields fields) {
   ac_value *list = ac_value_list();
-  for (int i = 0; i < fields.count; i++) {
-    const ac_field *field = &fields.items[i];
-    const char *texts[] = {field->name, field->units, field->long_name, field->standard_name};
-    ac_value *table = ac_value_table();
-    for (int k = 0; k < AC_COUNT(texts); k++)
-      if (texts[k] && *texts[k]) table = ac_value_set(table, field_options[k].name, ac_value_string(texts[k]));
-    list = ac_value_append(list, table);
-  }
+  for (int i = 0; i < fields.count; i++) list = ac_value_append(list, ac_field_describe(&fields.items[i]));
   return list;
+}
+
+static ac_value *describe_grid(ac_value *table, const ac_grid *grid) {
+  ac_value *sizes = ac_value_list(), *codes = ac_value_list();
+  for (int axis = 0; axis < grid->rank; axis++) {
+    sizes = ac_value_append(sizes, ac_value_integer(grid->axes[axis].size));
+    for (int end = 0; end < 2; end++)
+      codes = ac_value_append(codes, ac_value_integer(ac_boundary_code(grid->axes[axis].ends[end])));
+  }
+  table = ac_value_set(table, "grid", sizes);
+  return grid->states_boundary ? ac_value_set(table, "boundary", codes) : table;
 }
 
 ac_layout *ac_layout_new(const ac_layout *draft) {
   ac_scope scope = ac_scope_enter();
-  ac_value *table = ac_value_table(), *grid = ac_value_list();
+  ac_value *table = describe_grid(ac_value_table(), draft->grid);
   for (int role = 0; role < AC_ROLES; role++)
     table = ac_value_set(table, ac_role_name((ac_role)role), describe_fields(draft->roles[role]));
-  for (int axis = 0; axis < draft->grid.ndim; axis++)
-    grid = ac_value_append(grid, ac_value_integer(draft->grid.size[axis]));
-  table = ac_value_set(table, "grid", grid);
-  ac_value *codes = ac_value_list();
-  for (int i = 0; draft->boundary && i < 2 * draft->grid.ndim; i++)
-    table = ac_value_set(table, "boundary", codes = ac_value_append(codes, ac_value_integer(draft->boundary[i])));
-  if (draft->north_first) table = ac_value_set(table, "north_first", ac_value_boolean(true));
-  table = ac_value_set(table, "inputs", ac_value_integer(draft->inputs));
-  table = ac_value_set(table, "outputs", ac_value_integer(draft->outputs));
-  table = ac_value_set(table, "calendar", ac_value_string(ac_calendar_name(draft->timeline.calendar)));
-  table = ac_value_set(table, "step", ac_value_number(draft->timeline.step));
-  table = ac_value_set(table, "step_months", ac_value_integer(draft->timeline.months));
-  return ac_scope_return(scope, ac_layout_from_description(table));
+  if (draft->north_first) table = ac_set_boolean(table, "north_first", true);
+  if (draft->time_stride) table = ac_set_integer(table, "time_stride", draft->time_stride);
+  if (draft->mask) table = ac_value_set(table, "mask", draft->mask);
+  table = ac_set_integer(table, "inputs", draft->inputs);
+  table = ac_set_integer(table, "outputs", draft->outputs);
+  table = ac_set_string(table, "calendar", ac_calendar_name(draft->timeline.calendar));
+  table = ac_set_number(table, "step", draft->timeline.step);
+  table = ac_set_integer(table, "step_months", draft->timeline.months);
+  return ac_scope_return(scope, ac_layout_from_description(table, draft->grid));
 }
 
-static bool read_boundary(ac_layout *layout, const ac_value *list) {
-  if (!list) return true;
-  if (list->count != 2 * layout->grid.ndim) return ac_refuse("layout.boundary: expected two codes for each axis");
-  int64_t *codes = ac_hold(layout, ac_array_new(list->count, sizeof *codes));
-  for (int i = 0; codes && i < list->count; i++) codes[i] = list->items[i]->integer;
-  return (layout->boundary = codes);
+static const ac_grid *read_grid(const ac_value *description) {
+  const ac_value *sizes = ac_value_get(description, "grid"), *codes = ac_value_get(description, "boundary");
+  if (codes && codes->count != 2 * sizes->count) return ac_refuse("layout.boundary: expected two codes for each axis");
+  ac_grid draft = {.rank = sizes->count, .states_boundary = codes != NULL};
+  for (int axis = 0; axis < draft.rank; axis++) {
+    draft.axes[axis].size = sizes->items[axis]->integer;
+    for (int end = 0; codes && end < 2; end++)
+      draft.axes[axis].ends[end] = ac_boundary_of_code(codes->items[2 * axis + end]->integer);
+  }
+  return ac_grid_new(&draft);
 }
 
-ac_layout *ac_layout_from_description(const ac_value *description) {
-  description = description ? ac_options_check(description_options, description, "layout") : NULL;
-  ac_layout *layout = description ? ac_object_new(sizeof *layout, NULL) : NULL;
-  if (!ac_hold(layout, description)) return NULL;
+static bool read_roles(ac_layout *layout, const ac_value *description) {
   int total = 0;
   for (int role = 0; role < AC_ROLES; role++) total += ac_value_get(description, ac_role_name((ac_role)role))->count;
   ac_field *next = ac_hold(layout, ac_array_new(total, sizeof *next));
-  if (!next) return NULL;
+  if (!next) return false;
   for (int role = 0; role < AC_ROLES; role++) {
     const ac_value *list = ac_value_get(description, ac_role_name((ac_role)role));
     layout->roles[role] = (ac_fields){next, list->count};
-    for (int i = 0; i < list->count; i++)
-      *next++ = (ac_field){.name = ac_get_string(list->items[i], "name"),
-                           .units = ac_get_string(list->items[i], "units"),
-                           .long_name = ac_get_string(list->items[i], "long_name"),
-                           .standard_name = ac_get_string(list->items[i], "standard_name")};
+    for (int i = 0; i < list->count; i++) *next++ = ac_field_from_description(list->items[i]);
   }
-  layout->description = description;
   layout->predicted = layout->roles[AC_STATE];
   layout->predicted.count += layout->roles[AC_DIAGNOSTICS].count;
+  return true;
+}
+
+ac_layout *ac_layout_from_description(const ac_value *description, const ac_grid *grid) {
+  description = description ? ac_options_check(description_options, description, "layout") : NULL;
+  ac_layout *layout = description ? ac_object_new(sizeof *layout, NULL) : NULL;
+  if (!ac_hold(layout, description) || !read_roles(layout, description)) return NULL;
+  int rank = ac_value_get(description, "grid")->count;
+  if (!layout->roles[AC_STATE].count || rank < 1 || rank > AC_MAX_SPACE)
+    return ac_refuse("a model needs at least one field, on a grid of 1 to %d axes", AC_MAX_SPACE);
+  layout->description = description;
   layout->north_first = ac_get_boolean(description, "north_first");
+  layout->time_stride = ac_get_integer(description, "time_stride");
+  layout->mask = ac_value_get(description, "mask");
   layout->inputs = ac_get_integer(description, "inputs");
   layout->outputs = ac_get_integer(description, "outputs");
   layout->timeline.step = ac_get_number(description, "step");
   layout->timeline.months = (int)ac_get_integer(description, "step_months");
-  const ac_value *grid = ac_value_get(description, "grid");
-  if (!layout->roles[AC_STATE].count || grid->count < 1 || grid->count > AC_MAX_SPACE)
-    return ac_refuse("a model needs at least one field, on a grid of 1 to %d axes", AC_MAX_SPACE);
-  for (int axis = 0; axis < grid->count; axis++) layout->grid.size[layout->grid.ndim++] = grid->items[axis]->integer;
-  if (!read_boundary(layout, ac_value_get(description, "boundary"))) return NULL;
+  layout->grid = ac_hold(layout, grid ? grid : read_grid(description));
+  if (!layout->grid) return NULL;
   return ac_calendar_parse(ac_get_string(description, "calendar"), &layout->timeline.calendar) ? layout : NULL;
+}
+
+ac_tensor *ac_boundary_codes(const ac_grid *grid, ac_device *device) {
+  int64_t codes[AC_MAX_SPACE][2];
+  for (int axis = 0; axis < grid->rank; axis++)
+    for (int end = 0; end < 2; end++) codes[axis][end] = ac_boundary_code(grid->axes[axis].ends[end]);
+  return ac_from_host(codes, AC_SHAPE(grid->rank, 2), AC_INT64, device);
 }
 
 ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_calendar calendar, const double *times, int64_t count,

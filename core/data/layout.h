@@ -17,19 +17,23 @@ typedef enum {
 
 // An object.
 typedef struct {
-  const ac_value *description; // all of the below, as plain data
+  const ac_value *description; // all of the below as plain data, but for where the points are
   ac_fields roles[AC_ROLES];
   ac_fields predicted; // the state, then the diagnostics
   int64_t inputs, outputs;
   ac_timeline timeline;
-  ac_shape grid;           // the one that it was trained on
-  const int64_t *boundary; // [space axis, 2] codes of that data; NULL if the model takes none
-  bool north_first;        // latitude descends in the frames that it takes and gives
+  const ac_grid *grid;  // the one that it was trained on; models of format 1 know only its sizes and boundary
+  bool north_first;     // latitude descends in the frames that it takes and gives
+  int64_t time_stride;  // the data.time_stride that it was trained with; 0 if that is not known
+  const ac_value *mask; // likewise data.mask, or NULL
 } ac_layout;
 
-// Copies a draft's roles, frames, timeline, grid, boundary and order of latitude.
+// Copies a draft, and holds its grid.
 ac_layout *ac_layout_new(const ac_layout *draft);
-ac_layout *ac_layout_from_description(const ac_value *description);
+// Without a `grid`, it gets one with the description's sizes and boundary.
+ac_layout *ac_layout_from_description(const ac_value *description, const ac_grid *grid);
+// The codes of the ends of each axis, as a model is given them: int64 [space axis, 2].
+ac_tensor *ac_boundary_codes(const ac_grid *grid, ac_device *device);
 // The role's key in a description: "fields", "diagnostics" and so on.
 const char *ac_role_name(ac_role role);
 

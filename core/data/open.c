@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "core/data/cut.h"
 #include "core/readers/paths.h"
 #include "core/readers/reader.h"
 #include "core/simulators/simulator.h"
-#include "core/source/view.h"
 
 static ac_source *open_parts(const char *const folders[AC_PARTS], const char *name, const ac_request *request) {
   ac_source *parts[AC_PARTS];
@@ -43,6 +43,12 @@ static ac_source *open_simulator(const ac_value *simulator, const ac_request *re
   return ac_reader_check_keys(NULL, request, "a simulator") ? ac_simulator_open(simulator) : NULL;
 }
 
+// The name of a stored variable's channel, if it has just one; otherwise NULL.
+static const ac_value *only_channel(const ac_source *source, const char *variable) {
+  const ac_value *group = variable ? ac_value_get(source->groups, variable) : NULL;
+  return group && group->count == 1 ? group->items[0] : NULL;
+}
+
 const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *data) {
   static const char *const keys[] = {"fields", "forcings", "diagnostics"};
   if (!source->groups) return data;
@@ -63,22 +69,32 @@ const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *
     }
     copy = ac_value_set(copy, keys[k], names);
   }
-  const char *weights = ac_get_string(data, "weights");
-  const ac_value *group = weights ? ac_value_get(source->groups, weights) : NULL;
-  return group && group->count == 1 ? ac_value_set(copy, "weights", group->items[0]) : copy;
+  const ac_value *weights = only_channel(source, ac_get_string(data, "weights"));
+  if (weights) copy = ac_value_set(copy, "weights", weights);
+  const ac_value *mask = ac_value_get(data, "mask"), *field = only_channel(source, ac_get_string(mask, "field"));
+  if (field)
+    copy = ac_value_set(copy, "mask", ac_value_set(ac_value_merge(ac_value_table(), "", mask), "field", field));
+  return copy;
+}
+
+bool ac_data_is_auxiliary(const ac_value *data, const char *name) {
+  const char *weights = ac_get_string(data, "weights"), *mask = ac_get_string(ac_value_get(data, "mask"), "field");
+  return (weights && strcmp(weights, name) == 0) || (mask && strcmp(mask, name) == 0);
 }
 
 static void *refuse_unknown(const ac_source *source, ac_wanted wanted) {
   ac_names fields = AC_FIELD_NAMES(source->fields), constants = AC_FIELD_NAMES(source->constants);
-  bool weights = strcmp(wanted.key, "weights") == 0;
-  const char **known = ac_array_new(fields.count + constants.count + 2, sizeof *known);
+  const char **known = ac_array_new(fields.count + constants.count + AC_WEIGHTS_KEYWORDS, sizeof *known);
   if (!known) return NULL;
   int count = 0;
   for (int i = 0; i < fields.count; i++) known[count++] = ac_names_at(fields, i);
-  for (int i = 0; weights && i < constants.count; i++) known[count++] = ac_names_at(constants, i);
-  if (weights || strcmp(wanted.key, "forcings") == 0) {
-    known[count++] = weights ? "none" : "time_of_day";
-    known[count++] = weights ? "latitude" : "time_of_year";
+  for (int i = 0; ac_wanted_is_auxiliary(wanted) && i < constants.count; i++)
+    known[count++] = ac_names_at(constants, i);
+  for (int i = 0; strcmp(wanted.key, "weights") == 0 && i < AC_WEIGHTS_KEYWORDS; i++)
+    known[count++] = ac_weights_keywords[i];
+  if (strcmp(wanted.key, "forcings") == 0) {
+    known[count++] = "time_of_day";
+    known[count++] = "time_of_year";
   }
   return ac_refuse("data.%s: %s has no field \"%s\"; %s", wanted.key, source->name, wanted.name,
                    ac_names_suggest(AC_NAMES(known, count), wanted.name));
@@ -87,17 +103,17 @@ static void *refuse_unknown(const ac_source *source, ac_wanted wanted) {
 static bool check_channel(const ac_source *source, ac_wanted wanted) {
   if (ac_names_find(AC_FIELD_NAMES(source->fields), wanted.name) >= 0) return true;
   if (ac_names_find(AC_FIELD_NAMES(source->constants), wanted.name) < 0) return refuse_unknown(source, wanted);
-  if (strcmp(wanted.key, "weights") == 0) return true;
+  if (ac_wanted_is_auxiliary(wanted)) return true;
   return ac_refuse("data.%s: \"%s\" does not vary in time in %s; remove it from the list, since constant fields are "
                    "read anyway",
                    wanted.key, wanted.name, source->name);
 }
 
-// The name of a stored variable stands for its channels, but weights are one channel.
+// The name of a stored variable stands for its channels, but weights and a mask are one channel.
 static bool check_required(const ac_source *source, ac_wanted wanted) {
   const ac_value *group = ac_value_get(source->groups, wanted.name);
   bool is_field = ac_names_find(AC_FIELD_NAMES(source->fields), wanted.name) >= 0;
-  bool is_single = strcmp(wanted.key, "weights") == 0;
+  bool is_single = ac_wanted_is_auxiliary(wanted);
   if (is_field || !group || (is_single && group->count > 1)) return check_channel(source, wanted);
   for (int i = 0; i < group->count; i++)
     if (!check_channel(source, (ac_wanted){.name = group->items[i]->string, .key = wanted.key})) return false;
@@ -115,7 +131,7 @@ static ac_source *open_source(const ac_value *data, const ac_request *request) {
   if (!source) return NULL;
   for (int i = 0; i < request->required.count; i++)
     if (!check_required(source, request->required.items[i])) return NULL;
-  return ac_source_view(source, data);
+  return ac_source_cut(source, data);
 }
 
 ac_source *ac_source_open_request(const ac_value *data, const ac_request *request) {

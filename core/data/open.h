@@ -15,5 +15,7 @@ ac_source *ac_source_open_request(const ac_value *data, const ac_request *reques
 
 // `data` with the names of stored variables in fields, forcings, diagnostics and weights replaced by their channels'.
 const ac_value *ac_source_expand_names(const ac_source *source, const ac_value *data);
+// Whether that field of a `data` table gives the weights or the mask, and so is no part of the state.
+bool ac_data_is_auxiliary(const ac_value *data, const char *name);
 
 #endif

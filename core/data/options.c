@@ -1,9 +1,10 @@
 // The options of a config's `data` table.
 #include <string.h>
 
+#include "core/data/cut.h"
 #include "core/data/open.h"
 #include "core/data/split.h"
-#include "core/source/view.h"
+#include "core/grid/region.h"
 
 static const ac_value *check_distinct(const ac_value *list, const char *path) {
   for (int i = 0; i < list->count; i++) {
@@ -91,8 +92,8 @@ const ac_option ac_data_options[] = {
      AC_RANGE(1, 1024)},
     {.name = "weights",
      .type = AC_OPTION_STRING,
-     .fallback = "\"none\"",
-     .help = "area weights: none, latitude, or a field's name"},
+     .fallback = "\"auto\"",
+     .help = "area weights: auto, grid, latitude, checkpoint, none, or a field's name"},
     {.name = "split",
      .type = AC_OPTION_CUSTOM,
      .help = "divides the data; by default 0.8, 0.1 and 0.1, or as their folders do",
@@ -125,7 +126,30 @@ const ac_option ac_data_options[] = {
      .type = AC_OPTION_BOOLEAN,
      .fallback = "true",
      .help = "put south first; false leaves a descending latitude as it is stored"},
-    AC_VIEW_OPTIONS,
+    {.name = "time_stride",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "keep every n-th frame; splits and starts count the kept ones",
+     AC_RANGE(1, 1e9)},
+    {.name = "region",
+     .type = AC_OPTION_CUSTOM,
+     .help = "the coordinates to keep, ends included",
+     .takes = "ranges by axis, as in { latitude = { 30, 60 }, longitude = { -10, 40 } }",
+     .check = ac_region_check},
+    {.name = "crop",
+     .type = AC_OPTION_CUSTOM,
+     .help = "the first and last point to keep, counted from 1",
+     .takes = "ranges by axis, as in { x = { 1, 64 } }, or one for each axis",
+     .check = ac_crop_check},
+    {.name = "mask",
+     .type = AC_OPTION_TABLE,
+     .help = "makes cells missing where a field lies outside a range",
+     .members = ac_mask_options},
+    {.name = "coarsen",
+     .type = AC_OPTION_INTEGER,
+     .help = "average blocks of this many points: one number, or one for each axis",
+     .list = true,
+     AC_RANGE(1, 1e6)},
     {.name = "cache_megabytes",
      .affects = AC_AFFECTS_NOTHING,
      .type = AC_OPTION_NUMBER,

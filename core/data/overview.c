@@ -110,18 +110,19 @@ static ac_value *describe_fields(ac_fields fields, const tally *tallies) {
 }
 
 static ac_value *describe_axes(const ac_source *source) {
-  static const char *const boundaries[] = {"wall", "open", "periodic"};
   ac_value *list = ac_value_list();
-  for (int i = 0; i < source->rank; i++) {
-    const ac_axis *axis = &source->axes[i];
+  for (int i = 0; i < source->grid->rank; i++) {
+    const ac_axis *axis = &source->grid->axes[i];
     ac_value *item = put_count(describe_field(&axis->field), "size", axis->size);
-    item = ac_value_set(item, "flipped", ac_value_boolean(axis->flipped));
-    item = ac_value_set(item, "is_latitude", ac_value_boolean(axis->is_latitude));
+    item = ac_value_set(item, "flipped", ac_value_boolean(ac_axis_is_flipped(axis)));
+    item = ac_value_set(item, "is_latitude", ac_value_boolean(axis->kind == AC_AXIS_LATITUDE));
     if (axis->coordinates)
       item = put_number(put_number(item, "first", axis->coordinates[0]), "last", axis->coordinates[axis->size - 1]);
-    if (source->has_boundary)
-      item = put_text(put_text(item, "low", boundaries[source->boundary[i][0]]), "high",
-                      boundaries[source->boundary[i][1]]);
+    item = ac_set_boolean(item, "wraps", ac_axis_wraps(axis));
+    if (source->grid->states_boundary) {
+      item = put_text(item, "low", ac_boundary_names[axis->ends[0]]);
+      item = put_text(item, "high", ac_boundary_names[axis->ends[1]]);
+    }
     list = ac_value_append(list, item);
   }
   return list;

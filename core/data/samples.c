@@ -59,7 +59,7 @@ static ac_tensor *read_forcing_frame(ac_data *data, ac_start position, bool cach
   int64_t frame = dated_forcing_frame(data, position);
   if (frame < 0)
     return ac_slice(ac_frame_cache_read(data->cache, position, 1, cached), -1, data->layout->predicted.count, count);
-  ac_tensor *out = ac_empty(ac_shape_splice(AC_SHAPE(1, count), 1, 1, data->grid), AC_FLOAT32, ac_cpu());
+  ac_tensor *out = ac_empty(ac_shape_splice(AC_SHAPE(1, count), 1, 1, data->grid->shape), AC_FLOAT32, ac_cpu());
   return out && ac_source_read(data->forcing_source, 0, frame, 1, data->forcing_channels, count, out->data) ? out
                                                                                                             : NULL;
 }
@@ -77,7 +77,7 @@ static ac_tensor *read_forcings(ac_data *data, ac_start first, int64_t count, bo
   int kinds = 0;
   if (layout->roles[AC_FORCINGS].count) parts[kinds++] = ac_concat(frames, (int)count, 0);
   if (layout->roles[AC_CLOCKS].count)
-    parts[kinds++] = ac_layout_clocks(layout, data->timeline.calendar, times, count, data->grid, ac_cpu());
+    parts[kinds++] = ac_layout_clocks(layout, data->timeline.calendar, times, count, data->grid->shape, ac_cpu());
   return ac_concat(parts, kinds, -1);
 }
 
@@ -115,9 +115,8 @@ static bool set_constants(ac_sample *sample, ac_data *data, ac_start start) {
     return false;
   if (layout->roles[AC_SCALARS].count && !(sample->constant_scalars = ac_data_scalars(data, start.trajectory)))
     return false;
-  ac_shape ends = AC_SHAPE(data->grid.ndim, 2);
-  if (data->boundary && !(sample->boundary_conditions = ac_from_host(data->boundary, ends, AC_INT64, ac_cpu())))
-    return false;
+  if (data->bounded) sample->boundary_conditions = ac_boundary_codes(data->bounded, ac_cpu());
+  if (data->bounded && !sample->boundary_conditions) return false;
   return (sample->origin = ac_origin_new(start.trajectory + 1, start.frame + 1, ac_data_time(data, start)));
 }
 
@@ -146,7 +145,7 @@ ac_sample *ac_data_sample(ac_data *data, ac_start start, int64_t leads, bool cac
 ac_sample *ac_data_blank_sample(ac_data *data, ac_start start, int64_t leads) {
   ac_scope scope = ac_scope_enter();
   ac_shape shape =
-      ac_shape_splice(AC_SHAPE(data->layout->inputs + leads, data->layout->predicted.count), 1, 1, data->grid);
+      ac_shape_splice(AC_SHAPE(data->layout->inputs + leads, data->layout->predicted.count), 1, 1, data->grid->shape);
   ac_tensor *zeros = ac_broadcast_to(ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT32, ac_cpu()), shape);
   return ac_scope_return(scope, sample_around(data, start, leads, zeros, true));
 }
@@ -164,7 +163,7 @@ static ac_tensor *forcings_among(const ac_data *data, const ac_start *firsts, ac
   for (int64_t i = 0; i < windows * span; i++)
     times[i] = ac_data_time(data, (ac_start){firsts[i / span].trajectory, firsts[i / span].frame + i % span});
   ac_tensor *clocks =
-      ac_layout_clocks(layout, data->timeline.calendar, times, windows * span, data->grid, frames->device);
+      ac_layout_clocks(layout, data->timeline.calendar, times, windows * span, data->grid->shape, frames->device);
   return ac_concat(AC_TENSORS(own, ac_reshape_axes(clocks, 0, 1, AC_SHAPE(windows, span))), -1);
 }
 
@@ -180,7 +179,7 @@ static ac_batch *send_packed(ac_data *data, const ac_start *starts, int count, i
   const ac_layout *layout = data->layout;
   const ac_start *firsts = first_frames(data, starts, count);
   const ac_sample **samples = ac_array_new(count, sizeof(ac_sample *));
-  ac_tensor *none = ac_empty(ac_shape_splice(AC_SHAPE(0, 1), 1, 1, data->grid), AC_FLOAT32, ac_cpu());
+  ac_tensor *none = ac_empty(ac_shape_splice(AC_SHAPE(0, 1), 1, 1, data->grid->shape), AC_FLOAT32, ac_cpu());
   if (!firsts || !samples || !none) return NULL;
   ac_tensor *frames = ac_frame_cache_send(data->cache, firsts, count, layout->inputs + leads, device);
   if (!frames) return NULL;

@@ -98,3 +98,11 @@ ac_starts *ac_starts_of_windows(const ac_dataset *set, int64_t every) {
       starts->items[starts->count++] = ac_dataset_start(set, index);
   return starts;
 }
+
+const char *ac_start_describe(const ac_data *data, ac_start start) {
+  ac_calendar calendar = data->timeline.calendar;
+  const char *when = calendar ? ac_time_format(calendar, ac_data_time(data, start))
+                              : ac_phrase("frame %lld", (long long)start.frame + 1);
+  return data->source->trajectories > 1 ? ac_phrase("%s of trajectory %lld", when, (long long)start.trajectory + 1)
+                                        : when;
+}

@@ -21,5 +21,7 @@ ac_starts *ac_starts_listed(const ac_data *data, const ac_value *list, const ac_
                             const char *path);
 // Every `every`-th window of each trajectory, from its first.
 ac_starts *ac_starts_of_windows(const ac_dataset *set, int64_t every);
+// A phrase: its date or its frame, and its trajectory if there are several.
+const char *ac_start_describe(const ac_data *data, ac_start start);
 
 #endif

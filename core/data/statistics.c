@@ -164,7 +164,7 @@ static ac_value *summarise(const survey *s) {
   for (int64_t i = 0; i < s->frame_size; i++)
     s->point_sums[i] = s->point_counts[i] > 0 ? s->point_sums[i] / s->point_counts[i] : NAN;
   ac_tensor *means =
-      ac_from_host(s->point_sums, ac_shape_join(s->data->grid, AC_SHAPE(s->channels)), AC_FLOAT64, ac_cpu());
+      ac_from_host(s->point_sums, ac_shape_join(s->data->grid->shape, AC_SHAPE(s->channels)), AC_FLOAT64, ac_cpu());
   return ac_table_put(ac_table_put(table, "change", change), "climatology",
                       ac_cast(ac_slice(means, -1, 0, predicted), AC_FLOAT32));
 }
@@ -174,7 +174,7 @@ ac_value *ac_statistics_compute(ac_data *data) {
   const ac_layout *layout = data->layout;
   ac_scope scope = ac_scope_enter();
   survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count};
-  s.frame_size = ac_shape_count(data->grid) * s.channels;
+  s.frame_size = ac_shape_count(data->grid->shape) * s.channels;
   bool ok = (s.varying = ac_array_new(s.channels, sizeof(tally))) &&
             (s.constants = ac_array_new(layout->roles[AC_CONSTANTS].count, sizeof(tally))) &&
             (s.scalars = ac_array_new(layout->roles[AC_SCALARS].count, sizeof(tally))) &&

@@ -2,7 +2,8 @@
 !
 ! autocast.h describes each call. Here, indices count from 1 and axes are in Fortran's order: the channel first, then
 ! the grid's axes from the last to the first, then the frame or the member. So frames are (state, nx, ny, inputs) for
-! data stored as (y, x). Functions that can fail return a status, and autocast_error() says why.
+! data stored as (y, x), and an array of another shape is refused. Functions that can fail return a status, and
+! autocast_error() says why.
 module autocast
   use, intrinsic :: iso_c_binding
   implicit none
@@ -18,13 +19,16 @@ module autocast
     type(c_ptr), private :: handle = c_null_ptr
   contains
     procedure :: load, fields, field_name, field_units, grid, north_first, inputs, outputs, time_step
+    procedure :: axis_name, coordinates, places
     procedure :: free => free_model
   end type
 
   type, public :: autocast_ensemble
     type(c_ptr), private :: handle = c_null_ptr
+    integer, private :: axes = 0
   contains
     procedure :: create, set_grid, set_constants, set_scalars, set_perturbation, start, force, step
+    procedure :: set_coordinates, set_places, allow_other_grid
     procedure :: free => free_ensemble
   end type
 
@@ -50,6 +54,17 @@ module autocast
       type(c_ptr), value :: handle, values
       integer(c_size_t), value :: count
     end function
+    integer(c_int) function takes_coordinates(handle, axis, values, count) bind(c)
+      import
+      type(c_ptr), value :: handle, values
+      integer(c_int), value :: axis
+      integer(c_size_t), value :: count
+    end function
+    integer(c_int) function takes_places(handle, latitudes, longitudes, count) bind(c)
+      import
+      type(c_ptr), value :: handle, latitudes, longitudes
+      integer(c_size_t), value :: count
+    end function
   end interface
 
   procedure(gives_text), bind(c, name="autocast_error") :: c_error
@@ -65,8 +80,28 @@ module autocast
   procedure(takes_array), bind(c, name="autocast_ensemble_set_scalars") :: c_set_scalars
   procedure(takes_array), bind(c, name="autocast_ensemble_force") :: c_force
   procedure(takes_array), bind(c, name="autocast_ensemble_step") :: c_step
+  procedure(takes_coordinates), bind(c, name="autocast_model_coordinates") :: c_coordinates
+  procedure(takes_coordinates), bind(c, name="autocast_ensemble_set_coordinates") :: c_set_coordinates
+  procedure(takes_places), bind(c, name="autocast_model_places") :: c_places
+  procedure(takes_places), bind(c, name="autocast_ensemble_set_places") :: c_set_places
 
   interface
+    type(c_ptr) function c_axis_name(handle, axis) bind(c, name="autocast_model_axis_name")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), value :: axis
+    end function
+    integer(c_int) function c_allow_other_grid(handle, allow) bind(c, name="autocast_ensemble_allow_other_grid")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), value :: allow
+    end function
+    integer(c_int) function c_check_shape(handle, role, sizes, axes) bind(c, name="autocast_ensemble_check_shape")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), value :: role, axes
+      integer(c_int64_t), intent(in) :: sizes(*)
+    end function
     integer(c_size_t) function c_length(text) bind(c, name="strlen")
       import
       type(c_ptr), value :: text
@@ -208,6 +243,31 @@ contains
     sizes = int(given(axes:1:-1))
   end function
 
+  ! Axes are counted as grid() gives them.
+  function axis_name(model, axis) result(text)
+    class(autocast_model), intent(in) :: model
+    integer, intent(in) :: axis
+    character(:), allocatable :: text
+    text = from_c(c_axis_name(model%handle, int(size(model%grid()) - axis, c_int)))
+  end function
+
+  integer function coordinates(model, axis, values)
+    class(autocast_model), intent(in) :: model
+    integer, intent(in) :: axis
+    real(c_double), intent(inout), contiguous, target :: values(:)
+    integer(c_int) :: in_c
+    in_c = int(size(model%grid()) - axis, c_int)
+    coordinates = c_coordinates(model%handle, in_c, c_loc(values), size(values, kind=c_size_t))
+  end function
+
+  integer function places(model, latitudes, longitudes)
+    class(autocast_model), intent(in) :: model
+    real(c_double), intent(inout), contiguous, target :: latitudes(..), longitudes(..)
+    integer(c_size_t) :: count
+    count = min(size(latitudes, kind=c_size_t), size(longitudes, kind=c_size_t))
+    places = c_places(model%handle, c_loc(latitudes), c_loc(longitudes), count)
+  end function
+
   logical function north_first(model)
     class(autocast_model), intent(in) :: model
     north_first = c_north_first(model%handle) == 1
@@ -236,6 +296,7 @@ contains
     call ensemble%free()
     ensemble%handle = c_create(model%handle, int(members, c_int), int(seed, c_int64_t))
     create = status_of(ensemble%handle)
+    if (create == AUTOCAST_OK) ensemble%axes = size(model%grid())
   end function
 
   subroutine free_ensemble(ensemble)
@@ -250,15 +311,49 @@ contains
     set_grid = c_set_grid(ensemble%handle, int(sizes(size(sizes):1:-1), c_int64_t), size(sizes, kind=c_int))
   end function
 
+  integer function set_coordinates(ensemble, axis, values)
+    class(autocast_ensemble), intent(inout) :: ensemble
+    integer, intent(in) :: axis
+    real(c_double), intent(in), contiguous, target :: values(:)
+    integer(c_int) :: in_c
+    in_c = int(ensemble%axes - axis, c_int)
+    set_coordinates = c_set_coordinates(ensemble%handle, in_c, c_loc(values), size(values, kind=c_size_t))
+  end function
+
+  integer function set_places(ensemble, latitudes, longitudes)
+    class(autocast_ensemble), intent(inout) :: ensemble
+    real(c_double), intent(in), contiguous, target :: latitudes(..), longitudes(..)
+    integer(c_size_t) :: count
+    count = min(size(latitudes, kind=c_size_t), size(longitudes, kind=c_size_t))
+    set_places = c_set_places(ensemble%handle, c_loc(latitudes), c_loc(longitudes), count)
+  end function
+
+  integer function allow_other_grid(ensemble, allow)
+    class(autocast_ensemble), intent(inout) :: ensemble
+    logical, intent(in) :: allow
+    allow_other_grid = c_allow_other_grid(ensemble%handle, merge(1_c_int, 0_c_int, allow))
+  end function
+
+  integer function check_shape(ensemble, role, sizes)
+    class(autocast_ensemble), intent(inout) :: ensemble
+    integer, intent(in) :: role
+    integer(c_int64_t), intent(in) :: sizes(:)
+    check_shape = c_check_shape(ensemble%handle, int(role, c_int), sizes(size(sizes):1:-1), size(sizes, kind=c_int))
+  end function
+
   integer function set_constants(ensemble, values)
     class(autocast_ensemble), intent(inout) :: ensemble
     real(c_float), intent(in), contiguous, target :: values(..)
+    set_constants = check_shape(ensemble, AUTOCAST_CONSTANTS, shape(values, c_int64_t))
+    if (set_constants /= AUTOCAST_OK) return
     set_constants = c_set_constants(ensemble%handle, c_loc(values), size(values, kind=c_size_t))
   end function
 
   integer function set_scalars(ensemble, values)
     class(autocast_ensemble), intent(inout) :: ensemble
     real(c_float), intent(in), contiguous, target :: values(..)
+    set_scalars = check_shape(ensemble, AUTOCAST_SCALARS, shape(values, c_int64_t))
+    if (set_scalars /= AUTOCAST_OK) return
     set_scalars = c_set_scalars(ensemble%handle, c_loc(values), size(values, kind=c_size_t))
   end function
 
@@ -278,6 +373,8 @@ contains
     class(autocast_ensemble), intent(inout) :: ensemble
     real(c_float), intent(in), contiguous, target :: frames(..)
     character(*), intent(in), optional :: date
+    start = check_shape(ensemble, AUTOCAST_STATE, shape(frames, c_int64_t))
+    if (start /= AUTOCAST_OK) return
     if (present(date)) then
       start = c_start(ensemble%handle, c_loc(frames), size(frames, kind=c_size_t), to_c(date))
     else
@@ -288,12 +385,16 @@ contains
   integer function force(ensemble, values)
     class(autocast_ensemble), intent(inout) :: ensemble
     real(c_float), intent(in), contiguous, target :: values(..)
+    force = check_shape(ensemble, AUTOCAST_FORCINGS, shape(values, c_int64_t))
+    if (force /= AUTOCAST_OK) return
     force = c_force(ensemble%handle, c_loc(values), size(values, kind=c_size_t))
   end function
 
   integer function step(ensemble, forecast)
     class(autocast_ensemble), intent(inout) :: ensemble
     real(c_float), intent(inout), contiguous, target :: forecast(..)
+    step = check_shape(ensemble, AUTOCAST_PREDICTED, shape(forecast, c_int64_t))
+    if (step /= AUTOCAST_OK) return
     step = c_step(ensemble%handle, c_loc(forecast), size(forecast, kind=c_size_t))
   end function
 

@@ -57,6 +57,12 @@ const char *autocast_model_field_units(const autocast_model *model, int role, in
 
 /* The grid that it was trained on. Fills in a size for each of its 1 to 3 axes and 1 for the rest; returns the axes. */
 int autocast_model_grid(const autocast_model *model, int64_t sizes[3]);
+/* An axis's name, which is empty if the checkpoint does not keep it; NULL if there is no such axis. */
+const char *autocast_model_axis_name(const autocast_model *model, int axis);
+/* Writes an axis's coordinates, in the model's order. Refuses if it has none, as with plain arrays. */
+int autocast_model_coordinates(const autocast_model *model, int axis, double *values, size_t count);
+/* Writes the latitude and longitude of every point, each [*grid], in degrees. Refuses if they are not known. */
+int autocast_model_places(const autocast_model *model, double *latitudes, double *longitudes, size_t count);
 /* 1 if latitude descends along its axis, and 0 if it ascends or there is none. */
 int autocast_model_north_first(const autocast_model *model);
 /* The frames that a call of the network reads, and those that it predicts. */
@@ -75,9 +81,18 @@ autocast_ensemble *autocast_ensemble_new(autocast_model *model, int members, int
 /* Accepts NULL. */
 void autocast_ensemble_free(autocast_ensemble *ensemble);
 
-/* These four set up the next start, and hold for later ones. The grid is the model's unless it is set, which only
- * some models allow. The constants are [*grid, constants], and the scalars [scalars]. */
+/* These set up the next start, and hold for later ones. The grid is the model's, in its order, unless it is set.
+ * Another resolution is refused unless the model suits it, as an FNO does. */
 int autocast_ensemble_set_grid(autocast_ensemble *ensemble, const int64_t *sizes, int axes);
+/* Gives your coordinates along an axis, and so its size. The model's points in another order or convention are put in
+ * its order, and forecasts come back in yours. Other points are refused. */
+int autocast_ensemble_set_coordinates(autocast_ensemble *ensemble, int axis, const double *values, size_t count);
+/* The same for a mesh or a list of points: the latitude and longitude of each, [*grid]. */
+int autocast_ensemble_set_places(autocast_ensemble *ensemble, const double *latitudes, const double *longitudes,
+                                 size_t count);
+/* If `allow` is not 0, later calls of those three take any domain and resolution. */
+int autocast_ensemble_allow_other_grid(autocast_ensemble *ensemble, int allow);
+/* The constants are [*grid, constants], and the scalars [scalars]. */
 int autocast_ensemble_set_constants(autocast_ensemble *ensemble, const float *values, size_t count);
 int autocast_ensemble_set_scalars(autocast_ensemble *ensemble, const float *values, size_t count);
 /* `type` is "gaussian", "correlated" or "bred", or NULL for none. `size` is in standard deviations of each field. */
@@ -94,6 +109,10 @@ int autocast_ensemble_force(autocast_ensemble *ensemble, const float *values, si
 /* Writes the next lead, [members, *grid, predicted]. After a wrong count or too few forcings, it may be called again.
  * Any other failure may end the forecast, which must then be started again. */
 int autocast_ensemble_step(autocast_ensemble *ensemble, float *forecast, size_t count);
+
+/* Refuses an array of that shape for the call that takes `role`: start for AUTOCAST_STATE, step for AUTOCAST_PREDICTED,
+ * and so on. Axes of size 1 may be left out, and neighbours may be merged. The Fortran module checks every array so. */
+int autocast_ensemble_check_shape(autocast_ensemble *ensemble, int role, const int64_t *shape, int axes);
 
 #ifdef __cplusplus
 }

@@ -33,4 +33,12 @@ static inline void *ac_embed_leave(const ac_embed_call *call, void *handle) {
   return handle;
 }
 
+// Gives a call's status, and puts the function's name before its error.
+static inline int ac_embed_finish(const ac_embed_call *call, bool ok, const char *function) {
+  ac_embed_leave(call, NULL);
+  if (ok) return AUTOCAST_OK;
+  ac_error_add_context("%s", function);
+  return autocast_status();
+}
+
 #endif

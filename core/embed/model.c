@@ -1,6 +1,7 @@
 // Loading a model for a host program, and describing it.
 #include "core/base/version.h"
 #include "core/embed/handles.h"
+#include "core/grid/globe.h"
 #include "core/model/checkpoint.h"
 
 const char *autocast_error(void) { return ac_error_message(); }
@@ -68,8 +69,58 @@ const char *autocast_model_field_units(const autocast_model *model, int role, in
 int autocast_model_grid(const autocast_model *model, int64_t sizes[3]) {
   const ac_layout *layout = layout_of(model);
   for (int axis = 0; layout && sizes && axis < 3; axis++)
-    sizes[axis] = axis < layout->grid.ndim ? layout->grid.size[axis] : 1;
-  return layout ? layout->grid.ndim : -1;
+    sizes[axis] = axis < layout->grid->rank ? layout->grid->shape.size[axis] : 1;
+  return layout ? layout->grid->rank : -1;
+}
+
+static const ac_axis *axis_of(const autocast_model *model, int axis) {
+  const ac_layout *layout = layout_of(model);
+  if (!layout) return NULL;
+  if (axis >= 0 && axis < layout->grid->rank) return &layout->grid->axes[axis];
+  return ac_refuse("the model has %d axes, so there is none at index %d, counted from 0", layout->grid->rank, axis);
+}
+
+const char *autocast_model_axis_name(const autocast_model *model, int axis) {
+  const ac_axis *found = axis_of(model, axis);
+  return found ? found->field.name : NULL;
+}
+
+static bool check_room(const double *values, size_t count, int64_t points) {
+  if (values && count == (size_t)points) return true;
+  return ac_refuse("expected room for %lld doubles, but got %s", (long long)points,
+                   values ? ac_phrase("%zu", count) : "NULL");
+}
+
+static bool copy_coordinates(const ac_axis *axis, double *values, size_t count) {
+  if (!axis) return false;
+  if (!axis->coordinates) return ac_refuse("the checkpoint keeps no coordinates for this axis");
+  if (!check_room(values, count, axis->size)) return false;
+  memcpy(values, axis->coordinates, count * sizeof *values);
+  return true;
+}
+
+int autocast_model_coordinates(const autocast_model *model, int axis, double *values, size_t count) {
+  ac_embed_call call = ac_embed_enter();
+  return ac_embed_finish(&call, copy_coordinates(axis_of(model, axis), values, count), __func__);
+}
+
+static bool copy_places(const ac_layout *layout, double *latitudes, double *longitudes, size_t count) {
+  if (!layout) return false;
+  const ac_grid *grid = layout->grid;
+  if (!ac_grid_has_places(grid)) return ac_refuse("the checkpoint keeps no latitudes and longitudes");
+  if (!check_room(latitudes, count, ac_grid_points(grid)) || !check_room(longitudes, count, ac_grid_points(grid)))
+    return false;
+  for (int64_t point = 0; point < ac_grid_points(grid); point++) {
+    ac_place place = ac_grid_place(grid, point);
+    latitudes[point] = place.latitude;
+    longitudes[point] = place.longitude;
+  }
+  return true;
+}
+
+int autocast_model_places(const autocast_model *model, double *latitudes, double *longitudes, size_t count) {
+  ac_embed_call call = ac_embed_enter();
+  return ac_embed_finish(&call, copy_places(layout_of(model), latitudes, longitudes, count), __func__);
 }
 
 int autocast_model_north_first(const autocast_model *model) {

@@ -56,7 +56,7 @@ static ac_ensemble *make(ac_model *model, ac_data *data, const ac_starts *starts
   if (!ensemble->stride) ensemble->stride = layout->outputs;
   if (!ensemble->batch_size)
     ensemble->batch_size =
-        AC_MAX(1, ac_model_points_per_group(model) / (ac_shape_count(data->grid) * ensemble->members));
+        AC_MAX(1, ac_model_points_per_group(model) / (ac_shape_count(data->grid->shape) * ensemble->members));
   for (int64_t i = 0; i < starts->count; i++) {
     int64_t frames = layout->inputs + ac_rollout_reach(layout, ensemble->stride, ac_ensemble_leads(ensemble, i));
     ac_start first = {starts->items[i].trajectory, starts->items[i].frame - layout->inputs + 1};
@@ -131,7 +131,9 @@ ac_members *ac_ensemble_rollout(const ac_ensemble *ensemble, const ac_piece *pie
   ac_rollout_options options = {.members = piece->members,
                                 .first_member = piece->first_member,
                                 .stride = ensemble->stride,
-                                .stream = ensemble->stream};
+                                .stream = ensemble->stream,
+                                .elsewhere = !ensemble->data->on_layout_grid,
+                                .area = ensemble->data->weights};
   if (ac_layout_forcing_channels(ensemble->model->layout)) options.forcings = &forcings->function;
   if (!resumes) options.perturb = ensemble->perturb;
   return ac_members_new(ensemble->model, ac_batch_collate(samples, (int)piece->count), options);
@@ -165,12 +167,12 @@ double ac_ensemble_bytes(const ac_ensemble *ensemble, int64_t ranks) {
   const ac_layout *layout = model->layout;
   int64_t starts = AC_MIN(ensemble->batch_size * ranks, ensemble->starts->count);
   int64_t rows = starts * ensemble->members / ranks;
-  double points = (double)ac_shape_count(ensemble->data->grid), frame = points * layout->predicted.count;
+  double points = (double)ac_shape_count(ensemble->data->grid->shape), frame = points * layout->predicted.count;
   double present = points * layout->roles[AC_STATE].count;
   // Checkpoints may differ in their latents, and a rank may take its members in several pieces.
   if (model->other_count) return (double)rows * present * sizeof(float);
   double states = (double)(layout->inputs + layout->outputs) *
-                  (double)ac_shape_count(ac_model_state_shape(model, ensemble->data->grid));
+                  (double)ac_shape_count(ac_model_state_shape(model, ensemble->data->grid->shape));
   double lead = (1 + WATCHING) * frame / (starts % ranks ? AC_MAX_PIECES : 1);
   return (double)rows * (present + states + lead) * sizeof(float);
 }

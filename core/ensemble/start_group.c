@@ -107,7 +107,7 @@ static ac_tensor *outgoing(const ac_start_group *group, ac_shape frame, size_t *
 
 static bool exchange(const ac_start_group *group) {
   const ac_ensemble *ensemble = group->ensemble;
-  ac_shape grid = ensemble->data->grid;
+  ac_shape grid = ensemble->data->grid->shape;
   ac_shape frame = ac_shape_splice(grid, grid.ndim, grid.ndim, AC_SHAPE(ensemble->model->layout->predicted.count));
   int64_t ranks = ac_team().size, start = 0, lead = 0;
   bool receives = frame_for(group, ac_team().rank, &start, &lead);
@@ -166,7 +166,7 @@ bool ac_start_group_advance(ac_start_group *group) {
 }
 
 ac_shape ac_start_group_windows_shape(const ac_ensemble *ensemble, int64_t rows) {
-  return AC_SHAPE(rows, ac_members_window_size(ensemble->model, ensemble->data->grid));
+  return AC_SHAPE(rows, ac_members_window_size(ensemble->model, ensemble->data->grid->shape));
 }
 
 ac_tensor *ac_start_group_windows(const ac_start_group *group) {

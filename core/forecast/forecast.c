@@ -72,7 +72,7 @@ double ac_forecast_bytes(const ac_ensemble *ensemble, const ac_value *options, c
   if (calibration && writes_by_default(options, "bounds") && !ac_calibration_mismatch(calibration, ensemble))
     rows += 2 * ac_value_get(calibration, "levels")->count;
   double frames = (double)ensemble->starts->count * (double)ensemble->leads;
-  double values = (double)ac_shape_count(ensemble->data->grid) * ensemble->model->layout->predicted.count;
+  double values = (double)ac_shape_count(ensemble->data->grid->shape) * ensemble->model->layout->predicted.count;
   return rows * frames * values * sizeof(float);
 }
 
@@ -133,12 +133,39 @@ static bool begin_file(void *out) { return ac_forecast_file_begin(((output *)out
 static bool flush_file(void *out) { return ac_forecast_file_flush(((output *)out)->file); }
 static bool finish_file(void *out) { return ac_forecast_file_finish(((output *)out)->file); }
 
+// The model's fields, with the levels and cell methods that the data give them.
+static ac_fields fields_to_write(const ac_data *data) {
+  ac_fields trained = data->layout->predicted, offered = data->source->fields;
+  ac_fields fields = {.items = ac_array_new(trained.count, sizeof *fields.items), .count = trained.count};
+  for (int i = 0; fields.items && i < fields.count; i++) {
+    fields.items[i] = trained.items[i];
+    int found = ac_names_find(AC_FIELD_NAMES(offered), trained.items[i].name);
+    if (found < 0) continue;
+    fields.items[i].cell_methods = offered.items[found].cell_methods;
+    if (offered.items[found].levels) fields.items[i].levels = offered.items[found].levels;
+  }
+  return fields;
+}
+
+// A checkpoint in the forecast's own folder is named from there, so that the folder can be moved.
+static const char *name_checkpoints(ac_model *model, const char *path) {
+  const char *slash = strrchr(path, '/'), *names = "";
+  size_t folder = slash ? (size_t)(slash + 1 - path) : 0;
+  for (int i = 0; i <= model->other_count; i++) {
+    const char *name = ac_model_of_member(model, i)->checkpoint;
+    if (!name) continue;
+    if (strncmp(name, path, folder) == 0) name += folder;
+    names = ac_phrase("%s%s%s", names, *names ? ", " : "", name);
+  }
+  return names;
+}
+
 static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_value *options, const char *path) {
   if (!ac_forecast_check(ensemble, options, ensemble->model->calibration)) return false;
   const ac_value *calibration = writes_by_default(options, "bounds") ? ac_calibration_for(ensemble, "forecast") : NULL;
   out->layout = (ac_forecast_layout){.source = ensemble->data->source,
                                      .timeline = ensemble->data->timeline,
-                                     .fields = ensemble->model->layout->predicted,
+                                     .fields = fields_to_write(ensemble->data),
                                      .starts = ensemble->starts->items,
                                      .start_count = ensemble->starts->count,
                                      .members = ensemble->members,
@@ -146,10 +173,12 @@ static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_va
                                      .without_members = !writes_by_default(options, "members"),
                                      .mean = asks_for(options, "mean"),
                                      .spread = asks_for(options, "spread"),
-                                     .levels = ac_value_get(calibration, "levels")};
+                                     .levels = ac_value_get(calibration, "levels"),
+                                     .checkpoint = name_checkpoints(ensemble->model, path)};
+  if (!out->layout.fields.items) return false;
   if (calibration) out->margins = ac_table_tensor(calibration, "margins")->data;
   out->calibrated_leads = ac_get_integer(calibration, "leads");
-  out->size = ac_shape_count(ensemble->data->grid) * out->layout.fields.count;
+  out->size = ac_shape_count(ensemble->data->grid->shape) * out->layout.fields.count;
   out->point = (ac_point){.count = ensemble->members, .values = ac_array_new(ensemble->members, sizeof(double))};
   if (!out->point.values) return false;
   for (ac_product product = AC_MEAN; product < AC_PRODUCTS; product++) {

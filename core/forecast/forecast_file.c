@@ -12,6 +12,7 @@
 #include "core/base/digest.h"
 #include "core/base/file.h"
 #include "core/forecast/forecast_header.h"
+#include "core/grid/selection.h"
 #include "core/parallel/team.h"
 
 // The ledger. The first rank enters the length and the offsets, and the checksum of all that is not frames.
@@ -26,10 +27,9 @@ struct ac_forecast_file {
   int first_variable[AC_PRODUCTS];
   int64_t rows[AC_PRODUCTS], all_rows;
   int64_t starts, leads, points;
-  int64_t sizes[AC_MAX_SPACE]; // led by ones if there are fewer axes
-  bool flipped[AC_MAX_SPACE];
-  int64_t *offsets; // of each variable in the file
-  float *plane;     // one field of one frame, in the stored order
+  const int64_t *order; // of the points in the file
+  int64_t *offsets;     // of each variable in the file
+  float *plane;         // one field of one frame, in the stored order
   double bytes;
   double *ledger;
 };
@@ -156,12 +156,11 @@ ac_forecast_file *ac_forecast_file_new(const char *path, const ac_forecast_layou
                              .channels = layout->fields.count,
                              .starts = layout->start_count,
                              .leads = layout->leads,
-                             .points = ac_source_points(source),
-                             .sizes = {1, 1, 1}};
-  for (int i = 0; i < source->rank; i++) {
-    file->sizes[AC_MAX_SPACE - source->rank + i] = source->axes[i].size;
-    file->flipped[AC_MAX_SPACE - source->rank + i] = source->axes[i].flipped;
-  }
+                             .points = ac_source_points(source)};
+  ac_selection order;
+  if (!ac_grid_stored_order(source->grid, &order)) return ac_scope_return(scope, NULL);
+  file->order = ac_hold(file, ac_selection_points(&order, source->grid));
+  if (!file->order) return ac_scope_return(scope, NULL);
   for (ac_product product = 0; product < AC_PRODUCTS; product++) {
     file->all_rows += file->rows[product] = ac_forecast_rows(layout, product);
     file->first_variable[product] = file->variables;
@@ -234,20 +233,9 @@ bool ac_forecast_file_reopen(ac_forecast_file *file, int64_t whole, int64_t begu
   return !*intact || ac_team_agree(open_to_write(file));
 }
 
-static int64_t delivered_index(const ac_forecast_file *file, int axis, int64_t index) {
-  return file->flipped[axis] ? file->sizes[axis] - 1 - index : index;
-}
-
 // `values` is the first of one channel's values in a frame.
 static void gather_plane(ac_forecast_file *file, const float *values) {
-  float *out = file->plane;
-  for (int64_t i = 0; i < file->sizes[0]; i++) {
-    for (int64_t j = 0; j < file->sizes[1]; j++) {
-      int64_t row = (delivered_index(file, 0, i) * file->sizes[1] + delivered_index(file, 1, j)) * file->sizes[2];
-      for (int64_t k = 0; k < file->sizes[2]; k++)
-        *out++ = values[(row + delivered_index(file, 2, k)) * file->channels];
-    }
-  }
+  for (int64_t i = 0; i < file->points; i++) file->plane[i] = values[file->order[i] * file->channels];
 }
 
 static bool write_plane(ac_forecast_file *file, int64_t offset) {

@@ -17,6 +17,7 @@ typedef struct {
   int64_t start_count, members, leads;
   bool without_members, mean, spread;
   const ac_value *levels; // of the bounds: a list of numbers, or NULL for none
+  const char *checkpoint; // its name, or NULL
 } ac_forecast_layout;
 
 // The frames that a product has for each start and lead: its members or levels, 1, or 0 if it is not written.

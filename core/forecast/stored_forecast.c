@@ -5,6 +5,7 @@
 
 #include "core/base/file.h"
 #include "core/base/log.h"
+#include "core/grid/match.h"
 #include "core/readers/netcdf.h"
 
 enum { MOST = AC_STORED_SPACE + AC_MAX_SPACE };
@@ -39,6 +40,12 @@ typedef struct {
   bool has_members;
 } candidate;
 
+static bool is_bounds(int file, int variables, int id) {
+  for (int other = 0; other < variables; other++)
+    if (strcmp(ac_netcdf_text(file, other, "bounds"), ac_netcdf_variable_name(file, id)) == 0) return true;
+  return false;
+}
+
 // The variables that have starts, leads and space.
 static candidate *list_candidates(int file, int *count) {
   int variables = 0;
@@ -51,7 +58,8 @@ static candidate *list_candidates(int file, int *count) {
     int seen[AC_STORED_SPACE + 1] = {0};
     for (int i = 0; i < next.rank; i++) seen[kind_of(file, next.dimensions[i])]++;
     next.has_members = seen[AC_STORED_MEMBER];
-    if (seen[AC_STORED_START] == 1 && seen[AC_STORED_LEAD] == 1 && seen[AC_STORED_MEMBER] < 2 && seen[AC_STORED_SPACE])
+    if (seen[AC_STORED_START] == 1 && seen[AC_STORED_LEAD] == 1 && seen[AC_STORED_MEMBER] < 2 &&
+        seen[AC_STORED_SPACE] && !is_bounds(file, variables, id))
       list[(*count)++] = next;
   }
   return !list || *count ? list
@@ -88,11 +96,11 @@ static bool is_axis(int file, int dimension, const ac_axis *axis, int pass) {
   int coordinate = ac_netcdf_coordinate(file, dimension);
   const char *name = coordinate < 0 ? ac_netcdf_dimension_name(file, dimension) : name_of(file, coordinate);
   if (pass == 0) return strcmp(name, axis->field.name) == 0;
-  return pass == 2 || (axis->is_latitude && ac_netcdf_is_latitude(file, dimension));
+  return pass == 2 || (axis->kind != AC_AXIS_PLAIN && axis->kind == ac_netcdf_axis_kind(file, dimension));
 }
 
 // The file's dimensions in the order [start, member, lead, *space], with -1 for absent members. Space axes are paired
-// by name, then latitude with latitude, and then in order.
+// by name, then by kind, and then in order.
 static bool order_dimensions(const ac_stored_forecast *self, const candidate *model, int order[MOST]) {
   const ac_source *source = self->data->source;
   int space[MOST], rank = 0;
@@ -101,38 +109,66 @@ static bool order_dimensions(const ac_stored_forecast *self, const candidate *mo
     int kind = kind_of(self->file, model->dimensions[i]);
     *(kind < AC_STORED_SPACE ? &order[kind] : &space[rank++]) = model->dimensions[i];
   }
-  if (rank != source->rank)
+  if (rank != source->grid->rank)
     return ac_refuse("%s has %d space axes, but %s has %d; drop the others, or give other data", model->name, rank,
-                     source->name, source->rank);
+                     source->name, source->grid->rank);
   for (int pass = 0; pass < 3; pass++)
     for (int axis = 0; axis < rank; axis++)
       for (int i = 0; i < rank && order[AC_STORED_SPACE + axis] < 0; i++)
-        if (space[i] >= 0 && is_axis(self->file, space[i], &source->axes[axis], pass))
+        if (space[i] >= 0 && is_axis(self->file, space[i], &source->grid->axes[axis], pass))
           order[AC_STORED_SPACE + axis] = space[i], space[i] = -1;
   return true;
 }
 
-static bool match_grid(ac_stored_forecast *self, const int *space) {
-  const ac_source *source = self->data->source;
-  ac_axis axes[AC_MAX_SPACE];
-  for (int i = 0; i < source->rank; i++) {
-    const ac_axis *wanted = &source->axes[i];
-    size_t size = ac_netcdf_length(self->file, space[i]);
-    int variable = ac_netcdf_coordinate(self->file, space[i]);
-    axes[i] = *wanted;
-    axes[i].size = (int64_t)size;
-    self->reversed[i] = wanted->flipped;
-    if (variable < 0 || !wanted->coordinates || axes[i].size != wanted->size) continue;
-    double *own = ac_netcdf_coordinates(self->file, variable, &(size_t){0}, &size, size);
-    if (!(axes[i].coordinates = own)) return false;
-    self->reversed[i] = (own[0] < own[size - 1]) != (wanted->coordinates[0] < wanted->coordinates[size - 1]);
-    for (size_t j = 0; self->reversed[i] && j < size / 2; j++) {
-      double first = own[j];
-      own[j] = own[size - 1 - j], own[size - 1 - j] = first;
-    }
+// The variable as the reader of data would describe it, with these dimensions as its space axes.
+static ac_netcdf_variable as_variable(const ac_stored_forecast *self, const candidate *found, const int *space) {
+  ac_netcdf_variable variable = {.id = found->id,
+                                 .rank = found->rank,
+                                 .time = -1,
+                                 .member = -1,
+                                 .level = -1,
+                                 .expver = -1,
+                                 .dates = -1,
+                                 .space_rank = self->data->grid->rank};
+  for (int i = 0; i < found->rank; i++) {
+    variable.dimensions[i] = found->dimensions[i];
+    variable.sizes[i] = ac_netcdf_length(self->file, found->dimensions[i]);
+    for (int axis = 0; axis < variable.space_rank; axis++)
+      if (space[axis] == found->dimensions[i]) variable.space[axis] = i;
   }
-  if (ac_grids_check_same(source->rank, axes, source->rank, source->axes)) return true;
-  return ac_refuse("it is not on the grid of %s: %s; regrid one", source->name, ac_phrase("%s", ac_error_message()));
+  return variable;
+}
+
+// Sets the order of the points, and may exchange the dimensions in `space`. Along an axis that nothing places, the
+// forecast is taken to be stored as the data's file is.
+static bool match_grid(ac_stored_forecast *self, const candidate *model, int *space) {
+  const ac_grid *wanted = self->data->grid;
+  ac_netcdf_variable variable = as_variable(self, model, space);
+  const ac_grid *own = ac_netcdf_grid(self->file, &variable, AC_WITH_PLACES);
+  ac_grid_match match;
+  if (!own || !ac_grid_compare(own, wanted, &match)) return false;
+  if (match.likeness != AC_SAME_POINTS)
+    return ac_refuse("it is not on the grid of %s: %s; regrid one", self->data->source->name, match.difference);
+  for (int axis = 0; axis < wanted->rank; axis++) {
+    int from = match.order.from[axis];
+    int64_t size = wanted->axes[axis].size, *indices = ac_hold(self, ac_array_new(size, sizeof *indices));
+    if (!indices) return false;
+    bool reversed = !own->axes[from].coordinates && !own->latitude.values && ac_axis_is_flipped(&wanted->axes[axis]);
+    for (int64_t i = 0; i < size; i++) indices[reversed ? size - 1 - i : ac_selection_index(&match.order, axis, i)] = i;
+    self->indices[axis] = indices;
+    space[axis] = variable.dimensions[variable.space[from]];
+  }
+  return true;
+}
+
+static bool match_level(const ac_stored_forecast *self, const candidate *found, const int *space,
+                        const ac_field *wanted) {
+  ac_netcdf_variable variable = as_variable(self, found, space);
+  ac_field own;
+  if (!ac_netcdf_describe_field(self->file, &variable, 0, &own)) return false;
+  return ac_levels_agree(&own, wanted) ||
+         ac_refuse("it has %s at %s, but %s has it at %s; choose that level with data.select", wanted->name,
+                   ac_levels_describe(&own), self->data->source->name, ac_levels_describe(wanted));
 }
 
 static bool match_field(const ac_stored_forecast *self, const candidate *found, const candidate *model,
@@ -150,6 +186,7 @@ static bool match_field(const ac_stored_forecast *self, const candidate *found, 
   if (found->rank != model->rank || matched != model->rank)
     return ac_refuse("%s and %s have different dimensions; score them apart, with data.fields", model->name,
                      found->name);
+  if (!match_level(self, found, order + AC_STORED_SPACE, wanted)) return false;
   return ac_netcdf_packing(self->file, found->id, &field->packing) || ac_explain("%s", found->name);
 }
 
@@ -165,7 +202,7 @@ static bool describe(ac_stored_forecast *self, const ac_value *options, ac_data 
   ac_names offered = AC_NAMES(list, count);
   const candidate *model = &list[ac_names_find(offered, fields.items[0].name)];
   if (!(self->fields = ac_hold(self, ac_array_new(fields.count, sizeof *self->fields))) ||
-      !order_dimensions(self, model, order) || !match_grid(self, order + AC_STORED_SPACE))
+      !order_dimensions(self, model, order) || !match_grid(self, model, order + AC_STORED_SPACE))
     return false;
   for (int i = 0; i < fields.count; i++)
     if (!match_field(self, &list[ac_names_find(offered, fields.items[i].name)], model, order, &fields.items[i],
@@ -200,29 +237,22 @@ ac_stored_forecast *ac_stored_forecast_open(const char *path, const ac_value *da
 // Puts one field of a frame, in the stored order, into its channel of `frame`.
 static void place(const ac_stored_forecast *self, const ac_stored_field *field, const size_t *count,
                   const float *stored, const ac_tensor *frame, int channel) {
-  int64_t steps[MOST] = {0}, index[MOST] = {0}, at = channel;
-  for (int i = 0; i < field->rank; i++) {
-    int axis = field->dimensions[i] - AC_STORED_SPACE;
-    if (axis < 0) {
-      steps[i] = frame->strides[1]; // starts and leads have one entry
-      continue;
-    }
-    steps[i] = frame->strides[2 + axis];
-    if (self->reversed[axis]) at += ((int64_t)count[i] - 1) * steps[i], steps[i] = -steps[i];
-  }
+  int64_t index[MOST] = {0};
   for (int carried = 0; carried >= 0;) {
-    ((float *)frame->data)[at] = *stored++;
-    for (carried = field->rank - 1; carried >= 0; carried--) {
-      at += steps[carried];
-      if (++index[carried] < (int64_t)count[carried]) break;
-      at -= index[carried] * steps[carried];
-      index[carried] = 0;
+    int64_t at = channel;
+    for (int i = 0; i < field->rank; i++) {
+      int axis = field->dimensions[i] - AC_STORED_SPACE;
+      // Starts and leads have one entry, so all but space can take the members' stride.
+      at += axis < 0 ? index[i] * frame->strides[1] : self->indices[axis][index[i]] * frame->strides[2 + axis];
     }
+    ((float *)frame->data)[at] = *stored++;
+    for (carried = field->rank - 1; carried >= 0 && ++index[carried] == (int64_t)count[carried]; carried--)
+      index[carried] = 0;
   }
 }
 
 ac_tensor *ac_stored_forecast_read(const ac_stored_forecast *forecast, int64_t start, int64_t lead) {
-  ac_shape grid = forecast->data->grid, block = ac_shape_join(AC_SHAPE(1, forecast->members, 1), grid);
+  ac_shape grid = forecast->data->grid->shape, block = ac_shape_join(AC_SHAPE(1, forecast->members, 1), grid);
   int channels = forecast->data->layout->predicted.count;
   int64_t values = ac_shape_count(block), origin[MOST] = {forecast->rows[start], 0, forecast->columns[lead]};
   ac_shape shape = ac_shape_join(ac_shape_join(AC_SHAPE(1, forecast->members), grid), AC_SHAPE(channels));

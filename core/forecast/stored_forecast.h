@@ -20,7 +20,7 @@ typedef struct {
   const int64_t *columns; // each lead's, or -1 if the file skips it
   int file;
   ac_stored_field *fields;
-  bool reversed[AC_MAX_SPACE]; // stored against the order that the data deliver
+  const int64_t *indices[AC_MAX_SPACE]; // for each index along a stored axis, the data's
 } ac_stored_forecast;
 
 enum { AC_STORED_START, AC_STORED_MEMBER, AC_STORED_LEAD, AC_STORED_SPACE };

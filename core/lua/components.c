@@ -152,7 +152,7 @@ static bool describe_system(const ac_simulator *simulator, const ac_value *optio
   }
   const ac_value *boundary = ac_value_get(described, "boundary"), *vector = ac_value_get(described, "vector");
   system->has_boundary = boundary != NULL;
-  if (boundary) system->boundary = (ac_boundary)boundary->integer;
+  if (boundary) system->boundary = ac_boundary_of_code(boundary->integer);
   for (int i = 0; vector && i < axes->count; i++) system->vector[i] = vector->items[i]->string;
   return system->fields.items && system->scalars.items;
 }

@@ -8,12 +8,14 @@ static ac_data *check_data(lua_State *L) { return ac_lua_check(L, 1, &ac_data_cl
 // open(data table, model or nil)
 static int open_data(lua_State *L) {
   const ac_model *model = lua_isnoneornil(L, 2) ? NULL : ac_lua_check(L, 2, &ac_model_class);
-  return ac_lua_push(L, &ac_data_class,
-                     ac_data_open(ac_lua_options(L, 1, ac_data_options, "data"), model ? model->layout : NULL));
+  const ac_value *options = ac_lua_options(L, 1, ac_data_options, "data");
+  if (!model) return ac_lua_push(L, &ac_data_class, ac_data_open(options, NULL));
+  ac_expectation expected = ac_model_expectation(model);
+  return ac_lua_push(L, &ac_data_class, ac_data_open(options, &expected));
 }
 
 static int trajectories(lua_State *L) { return lua_pushinteger(L, check_data(L)->source->trajectories), 1; }
-static int get_grid(lua_State *L) { return ac_lua_push_shape(L, check_data(L)->grid); }
+static int get_grid(lua_State *L) { return ac_lua_push_shape(L, check_data(L)->grid->shape); }
 static int get_name(lua_State *L) { return lua_pushstring(L, check_data(L)->source->name), 1; }
 static int get_files(lua_State *L) { return ac_lua_push_value(L, check_data(L)->source->files); }
 static int get_layout(lua_State *L) { return ac_lua_push_value(L, check_data(L)->layout->description); }
@@ -22,8 +24,35 @@ static int get_step(lua_State *L) { return lua_pushstring(L, ac_timeline_describ
 static int flips_latitude(lua_State *L) {
   const ac_source *source = check_data(L)->source;
   bool flips = false;
-  for (int axis = 0; axis < source->rank; axis++) flips |= source->axes[axis].flipped;
+  for (int axis = 0; axis < source->grid->rank; axis++) flips |= ac_axis_is_flipped(&source->grid->axes[axis]);
   return lua_pushboolean(L, flips), 1;
+}
+
+// Each axis's name, size and kind, whether it wraps, a phrase for its range, and any coordinates as a tensor.
+static int get_axes(lua_State *L) {
+  const ac_grid *grid = check_data(L)->grid;
+  ac_value *axes = ac_value_list();
+  for (const ac_axis *axis = grid->axes; axis < grid->axes + grid->rank; axis++) {
+    ac_value *item = ac_set_string(ac_value_table(), "name", axis->field.name);
+    item = ac_set_integer(item, "size", axis->size);
+    item = ac_set_string(item, "kind", ac_axis_kind_names[axis->kind]);
+    item = ac_set_boolean(item, "wraps", ac_axis_wraps(axis));
+    item = ac_set_string(item, "range", ac_axis_describe(axis));
+    if (axis->coordinates)
+      item = ac_table_put(item, "coordinates",
+                          ac_from_host(axis->coordinates, AC_SHAPE(axis->size), AC_FLOAT64, ac_cpu()));
+    axes = ac_value_append(axes, item);
+  }
+  return ac_lua_push_value(L, axes);
+}
+
+// What opening the data settled: data.weights, why if it was "auto", and data.mask.
+static int settled_data(lua_State *L) {
+  const ac_data *data = check_data(L);
+  ac_value *settled = ac_value_set(ac_value_table(), "weights", ac_value_get(data->options, "weights"));
+  if (data->weights_reason) settled = ac_set_string(settled, "reason", data->weights_reason);
+  const ac_value *mask = ac_value_get(data->options, "mask");
+  return ac_lua_push_value(L, mask ? ac_value_set(settled, "mask", mask) : settled);
 }
 
 static int get_weights(lua_State *L) {
@@ -74,9 +103,9 @@ static int read_frames(lua_State *L) {
 }
 
 static const luaL_Reg data_methods[] = {{"length", trajectory_length}, {"read", read_frames}, {0}};
-static const luaL_Reg data_properties[] = {{"grid", get_grid},   {"fields", get_fields}, {"name", get_name},
-                                           {"files", get_files}, {"layout", get_layout}, {"weights", get_weights},
-                                           {"parts", get_parts}, {"step", get_step},     {0}};
+static const luaL_Reg data_properties[] = {
+    {"grid", get_grid},       {"fields", get_fields}, {"name", get_name}, {"files", get_files}, {"layout", get_layout},
+    {"weights", get_weights}, {"parts", get_parts},   {"step", get_step}, {"axes", get_axes},   {0}};
 static const luaL_Reg data_metamethods[] = {{"__len", trajectories}, {0}};
 const ac_class ac_data_class = {.name = "source",
                                 .scoped = false,
@@ -169,8 +198,12 @@ static const ac_class loader_class = {.name = "batch order",
                                       .metamethods = loader_metamethods};
 
 void ac_lua_open_data(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"open", open_data}, {"flips_latitude", flips_latitude}, {"dataset", new_dataset}, {"loader", new_loader}, {0}};
+  static const luaL_Reg functions[] = {{"open", open_data},
+                                       {"flips_latitude", flips_latitude},
+                                       {"settled_data", settled_data},
+                                       {"dataset", new_dataset},
+                                       {"loader", new_loader},
+                                       {0}};
   ac_lua_set_functions(L, functions);
   ac_lua_add_class(L, &ac_data_class);
   ac_lua_add_class(L, &dataset_class);

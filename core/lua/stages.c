@@ -104,6 +104,21 @@ static int stage_sizes(lua_State *L) {
   return ac_lua_push_value(L, stage->type->sizes(stage));
 }
 
+// starts(most) gives phrases for the first and last few of its starts: dates, or frames counted from 1.
+static int stage_starts(lua_State *L) {
+  const ac_ensemble *ensemble = check_stage(L)->ensemble;
+  int64_t most = ac_lua_integer(L, 2, "most"), count = ensemble ? ensemble->starts->count : 0;
+  ac_value *list = ac_value_list();
+  for (int64_t i = 0; i < count; i++) {
+    if (count > most && i == most / 2) {
+      list = ac_value_append(list, ac_value_string("..."));
+      i = count - most / 2;
+    }
+    list = ac_value_append(list, ac_value_string(ac_start_describe(ensemble->data, ensemble->starts->items[i])));
+  }
+  return ac_lua_push_value(L, list);
+}
+
 static int stage_settled(lua_State *L) { return ac_lua_push_value(L, check_stage(L)->settled); }
 
 // What it reads beside the data.
@@ -143,9 +158,15 @@ static int stage_run(lua_State *L) {
   return 0;
 }
 
-static const luaL_Reg stage_methods[] = {
-    {"sizes", stage_sizes},       {"settled", stage_settled}, {"files", stage_files}, {"footprint", stage_footprint},
-    {"estimate", stage_estimate}, {"resume", stage_resume},   {"run", stage_run},     {0}};
+static const luaL_Reg stage_methods[] = {{"sizes", stage_sizes},
+                                         {"starts", stage_starts},
+                                         {"settled", stage_settled},
+                                         {"files", stage_files},
+                                         {"footprint", stage_footprint},
+                                         {"estimate", stage_estimate},
+                                         {"resume", stage_resume},
+                                         {"run", stage_run},
+                                         {0}};
 static const ac_class stage_class = {.name = "stage", .scoped = false, .methods = stage_methods};
 
 void ac_lua_open_stages(lua_State *L) {

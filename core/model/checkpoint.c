@@ -3,6 +3,8 @@
 #include "core/backend/profile.h"
 #include "core/base/file.h"
 #include "core/base/version.h"
+#include "core/grid/description.h"
+#include "core/grid/match.h"
 #include "core/model/calibration.h"
 #include "core/store/tensor_file.h"
 
@@ -21,6 +23,8 @@ bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value 
   attributes = ac_value_set(attributes, "layout", ac_value_string(ac_value_to_json(model->layout->description)));
   ac_value *tensors =
       ac_value_merge(ac_value_merge(ac_value_table(), "weights/", weights), "statistics/", model->statistics);
+  attributes = ac_set_string(attributes, "grid", ac_value_to_json(ac_grid_describe(model->layout->grid)));
+  tensors = ac_value_merge(tensors, "grid/", ac_grid_tensors(model->layout->grid));
   if (resume) tensors = ac_value_merge(tensors, "resume/", resume);
   bool ready = path && tensors && attributes &&
                (!model->calibration || ac_calibration_pack(model->calibration, tensors, attributes));
@@ -59,14 +63,29 @@ ac_value *ac_checkpoint_describe(const char *path) {
   description = ac_value_set(description, "seed", ac_value_integer(ac_get_integer(attributes, "seed")));
   if (writer && strverscmp(writer, AC_VERSION) > 0)
     description = ac_value_set(description, "newer", ac_value_string(writer));
-  static const char *const parts[] = {"architecture", "layout"};
-  for (int i = 0; i < AC_COUNT(parts); i++) {
+  static const char *const parts[] = {"architecture", "layout", "grid"};
+  int count = version == 1 ? 2 : AC_COUNT(parts); // format 1 has no grid but the sizes in its layout
+  for (int i = 0; i < count; i++) {
     const char *json = ac_get_string(attributes, parts[i]);
     const ac_value *part = json ? ac_value_from_json(json) : ac_refuse("it is absent");
     if (!part) return ac_explain("%s is damaged; use another copy. Its %s", path, parts[i]);
     description = ac_value_set(description, parts[i], part);
   }
   return description;
+}
+
+bool ac_is_checkpoint(const char *path) { return ac_value_get(ac_tensors_read_hdf5_attributes(path), "architecture"); }
+
+ac_layout *ac_checkpoint_layout(const char *path, const ac_value *description) {
+  const ac_value *stated = ac_value_get(description, "layout"), *placed = ac_value_get(description, "grid");
+  ac_layout *bare = ac_layout_from_description(stated, NULL);
+  if (!bare || !placed) return bare;
+  const ac_value *tensors = ac_grid_description_has_tensors(placed) ? ac_tensors_read(path, "grid") : ac_value_table();
+  const ac_grid *grid = tensors ? ac_grid_from_description(placed, tensors) : NULL;
+  if (!grid) return NULL;
+  if (!ac_shape_equal(grid->shape, bare->grid->shape) || grid->states_boundary != bare->grid->states_boundary)
+    return ac_refuse("its grid and its layout disagree, so it is damaged; use another copy");
+  return ac_layout_from_description(stated, grid);
 }
 
 bool ac_checkpoint_restore(const char *path, ac_model *model) {
@@ -76,10 +95,13 @@ bool ac_checkpoint_restore(const char *path, ac_model *model) {
                             : model->parameters->count ? ac_tensors_read(path, "weights")
                                                        : model->parameters;
   if (!weights) return ac_scope_finish(scope, false);
+  const char *name = ac_hold(model, ac_text("%s", path));
+  if (!name) return ac_scope_finish(scope, false);
   // The statistics are tried first and set last, so that a refusal changes nothing.
   bool ok = ac_normalization_new(statistics, model->layout, model->residual,
                                  model->autoencoder ? model->autoencoder->latent : 0, model->device) &&
             ac_parameters_assign(model->parameters, weights) && ac_model_set_statistics(model, statistics);
+  if (ok) model->checkpoint = name;
   return ac_scope_finish(scope, ok || ac_explain("%s", path));
 }
 
@@ -87,7 +109,7 @@ static ac_model *load(const char *path, ac_device *device) {
   static const ac_option schema[] = {AC_MODEL_OPTIONS, {0}};
   const ac_value *description = ac_checkpoint_describe(path);
   if (!description) return NULL;
-  const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
+  const ac_layout *layout = ac_checkpoint_layout(path, description);
   const ac_value *options = layout ? ac_options_check(schema, ac_value_get(description, "architecture"), "") : NULL;
   // A new option or component needs no new format.
   if (!options && ac_get_string(description, "newer"))
@@ -131,14 +153,36 @@ static const char *layout_text(const ac_layout *layout, const char *key) {
   return value ? ac_value_to_json(value) : "none";
 }
 
+// Sets a phrase if two layouts with the same fields and sizes have them in other places.
+static bool find_other_places(const ac_layout *first, const ac_layout *other, const char **difference) {
+  ac_grid_match match;
+  if (!ac_grid_compare(other->grid, first->grid, &match)) return false;
+  *difference = match.difference;
+  if (!match.difference && !ac_selection_is_all(&match.order, other->grid))
+    *difference = "the points are in another order";
+  for (int i = 0; !*difference && i < first->predicted.count; i++) {
+    const ac_field *own = &other->predicted.items[i], *wanted = &first->predicted.items[i];
+    if (!ac_levels_agree(own, wanted))
+      *difference =
+          ac_phrase("%s lies at %s, against %s", own->name, ac_levels_describe(own), ac_levels_describe(wanted));
+  }
+  return true;
+}
+
 static bool check_same_layout(const ac_layout *first, const char *first_path, const ac_layout *other,
                               const char *path) {
   if (first->north_first != other->north_first)
     return ac_refuse("%s and %s cannot make one ensemble: only one takes north first; train both with the same "
                      "data.flip_latitude",
                      first_path, path);
-  const ac_value *keys = first->boundary ? first->description : other->description;
+  // The stride counts only where there is no time step, and checkpoints of format 1 do not tell theirs.
+  const ac_value *keys =
+      ac_value_merge(ac_value_merge(ac_value_table(), "", first->description), "", other->description);
+  if (!keys) return false;
   for (int i = 0; i < keys->count; i++) {
+    if (strcmp(keys->keys[i], "time_stride") == 0 &&
+        (!first->time_stride || !other->time_stride || ac_timeline_has_step(first->timeline)))
+      continue;
     const char *here = layout_text(other, keys->keys[i]), *there = layout_text(first, keys->keys[i]);
     if (!here || !there) return false;
     if (strcmp(here, there) != 0)
@@ -146,7 +190,11 @@ static bool check_same_layout(const ac_layout *first, const char *first_path, co
                        "that were trained on the same fields, frames and grid",
                        first_path, path, keys->keys[i], there, here);
   }
-  return true;
+  const char *difference = NULL;
+  if (!find_other_places(first, other, &difference)) return false;
+  return !difference || ac_refuse("%s and %s cannot make one ensemble: in the second, %s; use checkpoints that were "
+                                  "trained on the same grid",
+                                  first_path, path, difference);
 }
 
 static ac_model *load_several(const ac_value *paths, ac_device *device) {

@@ -4,16 +4,20 @@
 
 #include "core/model/model.h"
 
-enum { AC_CHECKPOINT_VERSION = 1 };
+enum { AC_CHECKPOINT_VERSION = 2 };
 
 // `weights` has the names of the model's parameters. `resume` is NULL, or the tensors that training needs to go on.
 bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
                         const ac_value *resume);
 // Replaces a checkpoint by one that has this calibration, or with NULL none, and is otherwise the same.
 bool ac_checkpoint_calibrate(const char *path, const ac_value *calibration);
-// A table of `architecture`, `layout`, `seed` and `step`, read without the weights; and `newer`, the version of
-// autocast that wrote it, if that is above ours. Refuses other files and newer formats.
+// A table of `architecture`, `layout`, `grid` (from format 2), `seed` and `step`, read without the weights; and
+// `newer`, the version of autocast that wrote it, if that is above ours. Refuses other files and newer formats.
 ac_value *ac_checkpoint_describe(const char *path);
+// The layout in that description, on the grid that the file keeps.
+ac_layout *ac_checkpoint_layout(const char *path, const ac_value *description);
+// Whether a file of weights is one of ours.
+bool ac_is_checkpoint(const char *path);
 ac_model *ac_checkpoint_load(const char *path, ac_device *device);
 // Takes a path or a list of them, and gives the first's model, with the rest as its `others`. Refuses layouts that
 // differ. The calibration of one holds for no such ensemble, and is dropped.

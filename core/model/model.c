@@ -2,6 +2,7 @@
 #include "core/model/model.h"
 
 #include "core/backend/profile.h"
+#include "core/model/wrapping.h"
 #include "core/nn/weights.h"
 
 const char *const ac_rollout_choices[] = {"latent", "ambient", NULL};
@@ -37,7 +38,7 @@ static ac_value *processor_options(const ac_value *given, const ac_encoder *enco
   options = settle(options, "out_channels", ac_value_integer(encoder->out_channels));
   options = settle(options, "grid", grid);
   bool unconditioned = ac_value_get(given, "cond") && ac_get_integer(given, "cond") == 0;
-  int64_t cond = encoder->shapes.scalars + (layout->boundary ? 2 * layout->grid.ndim : 0);
+  int64_t cond = encoder->shapes.scalars + (layout->grid->states_boundary ? 2 * layout->grid->rank : 0);
   return unconditioned ? options : settle(options, "cond", ac_value_integer(cond));
 }
 
@@ -66,6 +67,8 @@ static const ac_value *make_autoencoder(ac_model *model, const ac_value *options
   model->frozen = ac_value_get(options, "processor") && (frozen ? frozen->boolean : trained);
   shapes->state = shapes->predicted = autoencoder->latent;
   shapes->grid = type->latent_grid(autoencoder, shapes->grid);
+  shapes->geometry = ac_grid_resized(shapes->geometry, shapes->grid);
+  if (!shapes->geometry) return NULL;
   ac_value *folding = ac_value_from_json("{\"type\": \"permute_concat\", \"order\": \"t c\"}");
   folding = ac_value_set(folding, "with_constants", ac_value_get(given, "with_constants"));
   return folding ? ac_option_check(&component, folding, "encoder") : NULL;
@@ -103,14 +106,20 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
                             .forcings = ac_layout_forcing_channels(layout),
                             .constants = layout->roles[AC_CONSTANTS].count,
                             .scalars = layout->roles[AC_SCALARS].count,
-                            .grid = layout->grid};
+                            .grid = layout->grid->shape,
+                            .geometry = layout->grid};
+  const ac_value *wrapped = ac_wrapping_settle("encoder", ac_value_get(options, "encoder"), layout->grid);
+  options = ac_value_set(ac_value_merge(ac_value_table(), "", options), "encoder", wrapped);
+  if (!options) return NULL;
   const ac_value *encoder = make_autoencoder(model, options, &shapes), *processor = ac_value_get(options, "processor");
   shapes.state += ac_get_integer(ac_value_get(options, "input_noise"), "channels");
   model->encoder = ac_hold(model, ac_encoder_new(encoder, shapes, ac_stream_named(stream, "encoder"), device));
   if (!model->encoder) return NULL;
   if (processor || !model->autoencoder) {
-    processor = processor_options(processor, model->encoder, layout);
-    if (!(model->processor = ac_hold(model, ac_processor_new(processor, stream, device)))) return NULL;
+    const ac_grid *geometry = ac_grid_resized(layout->grid, model->encoder->grid);
+    processor = ac_wrapping_settle("processor", processor_options(processor, model->encoder, layout), geometry);
+    model->processor = ac_hold(model, ac_processor_new_on(processor, geometry, stream, device));
+    if (!model->processor) return NULL;
   }
   model->architecture = ac_hold(model, describe(model, options, processor));
   return model->architecture && collect_parameters(model) && ac_model_configure(model, options) ? model : NULL;
@@ -143,6 +152,22 @@ bool ac_model_configure(ac_model *model, const ac_value *options) {
   return ac_scope_finish(scope, ok);
 }
 
+// An autoencoder that suits any resolution gives the processor the same latent grid for each.
+static bool suits_any_resolution(const ac_model *model) {
+  if (model->autoencoder) return model->autoencoder->type->any_resolution;
+  return model->encoder->type->any_resolution && model->processor->type->any_resolution;
+}
+
+ac_expectation ac_model_expectation(const ac_model *model) {
+  ac_expectation expected = {.layout = model->layout,
+                             .weights = ac_table_tensor(model->statistics, "area"),
+                             .any_resolution = suits_any_resolution(model),
+                             .other_grid = model->other_grid};
+  for (int i = 0; i < model->other_count; i++)
+    expected.any_resolution = expected.any_resolution && suits_any_resolution(model->others[i]);
+  return expected;
+}
+
 bool ac_model_is_random(const ac_model *model) {
   return ac_value_get(model->architecture, "input_noise") ||
          (model->processor && (model->processor->noise || model->processor->type->loss));
@@ -167,7 +192,7 @@ bool ac_model_set_statistics(ac_model *model, const ac_value *statistics) {
 ac_tensor *ac_model_climatology(const ac_model *model) {
   if (!model->normalization) return ac_fail("the model has no statistics yet");
   ac_tensor *means = model->normalization->climatology;
-  ac_axes space = ac_axes_between(0, model->layout->grid.ndim);
+  ac_axes space = ac_axes_between(0, model->layout->grid->rank);
   ac_tensor *total = ac_sum(ac_fill_missing_number(means, 0), space, false);
   return ac_fill_missing(means, ac_divide(total, ac_sum(ac_equal(means, means), space, false)));
 }

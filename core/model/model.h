@@ -5,6 +5,7 @@
 #ifndef AC_MODEL_MODEL_H
 #define AC_MODEL_MODEL_H
 
+#include "core/data/data.h"
 #include "core/model/constraints.h"
 #include "core/model/normalization.h"
 #include "core/nn/encoder.h"
@@ -57,6 +58,8 @@ typedef struct ac_model {
   struct ac_model **others;
   int other_count;
   const ac_value *calibration; // optional; see calibration.h
+  const char *checkpoint;      // the file that its weights came from, or NULL
+  bool other_grid;             // the user lets it run on any domain, level or spacing
 } ac_model;
 
 // The checkpoints take the members, counted from 0, in turn.
@@ -75,6 +78,8 @@ bool ac_model_set_statistics(ac_model *model, const ac_value *statistics);
 ac_tensor *ac_model_climatology(const ac_model *model);
 // A phrase that lists the constants that reach no network, or "".
 const char *ac_model_unused_constants(const ac_model *model);
+// What it asks of the data that it is run on.
+ac_expectation ac_model_expectation(const ac_model *model);
 // Whether members from the same start differ.
 bool ac_model_is_random(const ac_model *model);
 

@@ -139,10 +139,10 @@ ac_normalization *ac_normalization_new(const ac_value *statistics, const ac_layo
   ac_tensor *centre = splice(ac_zeros(AC_SHAPE(changing), AC_FLOAT64, ac_cpu()), n->predicted.mean, changing);
   n->output = (ac_scaling){ac_divide(ac_subtract(output.mean, centre), n->predicted.std),
                            ac_divide(output.std, n->predicted.std)};
-  ac_tensor *climatology = entry(statistics, "climatology", ac_shape_join(layout->grid, AC_SHAPE(predicted)));
+  ac_tensor *climatology = entry(statistics, "climatology", ac_shape_join(layout->grid->shape, AC_SHAPE(predicted)));
   n->climatology = ac_hold(n, ac_to(ac_cast(climatology, AC_FLOAT32), device));
   if (ac_value_get(statistics, "area") &&
-      !(n->area = ac_hold(n, ac_to(ac_cast(entry(statistics, "area", layout->grid), AC_FLOAT32), device))))
+      !(n->area = ac_hold(n, ac_to(ac_cast(entry(statistics, "area", layout->grid->shape), AC_FLOAT32), device))))
     return NULL;
   ac_scaling *all[] = {&n->predicted, &n->state, &n->forcings, &n->constants, &n->scalars, &n->output};
   if (latent && !place_latent(n, statistics, latent, residual, device)) return NULL;

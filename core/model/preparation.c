@@ -4,15 +4,11 @@
 #include "core/data/dataset.h"
 #include "core/data/statistics.h"
 #include "core/model/checkpoint.h"
+#include "core/nn/periodic.h"
 #include "core/nn/weights.h"
 #include "core/store/tensor_file.h"
 
 enum { LATENT_WINDOWS = 64 };
-
-static bool is_checkpoint(const char *path) {
-  const ac_value *attributes = ac_tensors_read_hdf5_attributes(path);
-  return ac_value_get(attributes, "architecture");
-}
 
 static bool check_same_fields(const ac_layout *own, const ac_layout *other) {
   if (own->north_first != other->north_first)
@@ -28,13 +24,14 @@ static bool check_same_fields(const ac_layout *own, const ac_layout *other) {
 }
 
 // Options such as `periodic` change what the same weights compute.
-static bool check_same_autoencoder(const ac_value *own, const ac_value *other) {
+static bool check_same_autoencoder(const ac_value *own, const ac_value *other, bool wraps_alike) {
   for (int side = 0; side < 2; side++) {
     const ac_value *keys = side ? other : own;
     for (int i = 0; i < keys->count; i++) {
       const char *key = keys->keys[i];
       const ac_value *here = ac_value_get(own, key), *there = ac_value_get(other, key);
-      bool equal = strcmp(key, "frozen") == 0 || strcmp(key, "with_constants") == 0;
+      bool equal = strcmp(key, "frozen") == 0 || strcmp(key, "with_constants") == 0 ||
+                   (wraps_alike && strcmp(key, "periodic") == 0);
       if (!equal && here && there && !ac_values_equal(here, there, &equal)) return false;
       if (!equal)
         return ac_refuse("it was trained with encoder.%s = %s; give the same", key,
@@ -44,14 +41,22 @@ static bool check_same_autoencoder(const ac_value *own, const ac_value *other) {
   return true;
 }
 
+// The same axes may have other names, or none, on another grid.
+static unsigned wrapped_axes(const ac_value *encoder, const ac_grid *grid) {
+  const ac_value *option = ac_value_get(encoder, "periodic");
+  unsigned axes = 0;
+  return option && ac_periodic_axes(option, grid, grid->rank, "encoder.periodic", &axes) ? axes : 0;
+}
+
 // Takes the autoencoder's weights, and returns the statistics that go with them.
 static const ac_value *load_own_autoencoder(const ac_model *model, const char *path) {
   const ac_value *description = ac_checkpoint_describe(path);
-  const ac_layout *layout = ac_layout_from_description(ac_value_get(description, "layout"));
+  const ac_layout *layout = description ? ac_checkpoint_layout(path, description) : NULL;
   const ac_value *autoencoder = ac_value_get(ac_value_get(description, "architecture"), "encoder");
-  if (!layout || !autoencoder || !check_same_fields(model->layout, layout) ||
-      !check_same_autoencoder(ac_value_get(model->architecture, "encoder"), autoencoder))
-    return NULL;
+  if (!layout || !autoencoder || !check_same_fields(model->layout, layout)) return NULL;
+  const ac_value *own = ac_value_get(model->architecture, "encoder");
+  bool wraps_alike = wrapped_axes(own, model->layout->grid) == wrapped_axes(autoencoder, layout->grid);
+  if (!check_same_autoencoder(own, autoencoder, wraps_alike)) return NULL;
   const ac_value *stored = ac_tensors_read(path, "weights");
   ac_value *weights = stored ? ac_value_table() : NULL;
   for (int i = 0; weights && i < stored->count; i++)
@@ -63,7 +68,7 @@ static const ac_value *load_own_autoencoder(const ac_model *model, const char *p
 // Returns `statistics`, with the normalisation of the autoencoder if it brings one.
 static ac_value *load_autoencoder(const ac_model *model, const char *path, ac_value *statistics) {
   if (!statistics) return NULL;
-  if (!is_checkpoint(path))
+  if (!ac_is_checkpoint(path))
     return ac_encoder_load(model->autoencoder, path) ? statistics : ac_explain("encoder.weights");
   const ac_value *own = load_own_autoencoder(model, path);
   if (!own) return ac_explain("encoder.weights: %s", path);
@@ -108,7 +113,7 @@ static ac_value *add_latent_statistics(const ac_model *model, ac_data *data, ac_
   ac_tensor *means = ac_zeros(AC_SHAPE(3, model->autoencoder->latent), AC_FLOAT64, ac_cpu());
   if (!set || !means) return NULL;
   ac_dataset_thin(set, LATENT_WINDOWS);
-  ac_axes all = ac_axes_between(0, data->grid.ndim + 1);
+  ac_axes all = ac_axes_between(0, data->grid->rank + 1);
   for (int64_t i = 0; i < set->sequence.length; i++) {
     ac_scope scope = ac_scope_enter();
     ac_tensor *z = latent_pair(model, set, i), *change = ac_subtract(ac_slice(z, 0, 1, 1), ac_slice(z, 0, 0, 1));

@@ -9,6 +9,7 @@ struct ac_rollout {
   ac_stream *streams; // one for each sample
   ac_forcings *forcings;
   ac_shape grid;
+  ac_tensor *area; // optional
   ac_tensor *mask; // the last input frame, in physical units
   // All that follows is normalised. A row is one member of one sample.
   ac_tensor *truth;               // states [sample, frame, ...]
@@ -98,12 +99,12 @@ static ac_stream *sample_streams(const ac_batch *batch, ac_stream stream, const 
 }
 
 // A diagnostic has no input to say where it is missing, so it is where the training part never had it.
-ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch) {
+ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch, bool elsewhere) {
   ac_tensor *last = ac_cast(ac_select(ac_detach(batch->input_fields), 1, model->layout->inputs - 1), AC_FLOAT32);
   int64_t state = model->layout->roles[AC_STATE].count, diagnostics = model->layout->roles[AC_DIAGNOSTICS].count;
   if (!last || !diagnostics) return last;
   int axes = last->shape.ndim;
-  ac_tensor *known = ac_shape_equal(ac_shape_part(last->shape, 1, axes - 1), model->layout->grid)
+  ac_tensor *known = !elsewhere && ac_shape_equal(ac_shape_part(last->shape, 1, axes - 1), model->layout->grid->shape)
                          ? ac_slice(model->normalization->climatology, -1, state, diagnostics)
                          : ac_zeros(AC_SCALAR_SHAPE, AC_FLOAT32, model->device);
   known = ac_broadcast_to(known, ac_shape_splice(last->shape, axes - 1, axes, AC_SHAPE(diagnostics)));
@@ -162,8 +163,26 @@ static bool take_constants(ac_rollout *rollout, const ac_batch *given, const ac_
   if (!hold_by_row(rollout, &rollout->scalars, normalized->constant_scalars, false)) return false;
   rollout->boundary = normalized->boundary_conditions;
   if (rollout->boundary && !ac_hold(rollout, rollout->boundary)) return false;
-  rollout->mask = ac_hold(rollout, ac_rollout_mask_of(model, given));
+  rollout->mask = ac_hold(rollout, ac_rollout_mask_of(model, given, rollout->options.elsewhere));
   return rollout->mask;
+}
+
+// A batch does not say where its points are, so only its sizes can be checked.
+static bool check_grid(const ac_model *model, ac_shape grid) {
+  ac_shape trained = model->layout->grid->shape;
+  if (ac_shape_equal(grid, trained) || model->other_grid || ac_model_expectation(model).any_resolution) return true;
+  return ac_refuse("the batch's grid is %s, but the model was trained on %s, and its weights suit no other; regrid the "
+                   "fields, or load it with other_grid = true",
+                   ac_shape_text(grid), ac_shape_text(trained));
+}
+
+static bool take_area(ac_rollout *rollout) {
+  const ac_model *model = rollout->model;
+  bool on_own_grid = !rollout->options.elsewhere && ac_shape_equal(rollout->grid, model->layout->grid->shape);
+  ac_tensor *area = on_own_grid ? model->normalization->area : rollout->options.area;
+  if (!area || !model->constraints) return true;
+  rollout->area = ac_hold(rollout, ac_to(ac_cast(area, AC_FLOAT32), model->device));
+  return rollout->area;
 }
 
 static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
@@ -173,12 +192,14 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
   const ac_batch *given = starting_batch(model, batch, options);
   const ac_batch *normalized = ac_model_normalize(model, given);
   if (!normalized) return NULL;
+  if (!options.elsewhere && !check_grid(model, ac_batch_grid(batch))) return NULL;
 
   ac_rollout *rollout = ac_object_new(sizeof *rollout, destroy_rollout);
   if (!ac_hold(rollout, model)) return NULL;
   *rollout =
       (ac_rollout){.model = model, .options = options, .samples = ac_batch_size(batch), .grid = ac_batch_grid(batch)};
   if (!take_constants(rollout, given, normalized)) return NULL;
+  if (!take_area(rollout)) return NULL;
   rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts));
   if (!rollout->streams) return NULL;
   rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings));
@@ -240,8 +261,7 @@ static ac_tensor *physical(const ac_rollout *rollout, ac_tensor *frames) {
   const ac_model *model = rollout->model;
   frames = by_member(rollout, ac_denormalize(frames, model->normalization->predicted));
   if (!frames || !model->constraints) return frames;
-  ac_tensor *area = ac_shape_equal(rollout->grid, model->layout->grid) ? model->normalization->area : NULL;
-  return ac_constrain(model->constraints, frames, rollout->mask, area);
+  return ac_constrain(model->constraints, frames, rollout->mask, rollout->area);
 }
 
 // Predicted frames as input frames: within the constraints, and without diagnostics or missing values.

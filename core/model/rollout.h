@@ -25,6 +25,10 @@ typedef struct {
   const ac_start *starts;
   int64_t members_between; // how many members' numbers are skipped from one to the next
   const ac_value *perturb; // optional, and read only by `ac_rollout_new`: a checked perturbation of the input frames
+  // For a batch from other points than the model was trained on, which the caller has found that it may run on. What
+  // it knows of each point does not hold there.
+  bool elsewhere;
+  ac_tensor *area; // then its area weights, or NULL; read only by `ac_rollout_new`
   // For training.
   bool keeps_truth;   // for ac_rollout_truth and ac_rollout_example
   bool gives_states;  // ac_rollout_advance does not decode, and states are fed back as they are
@@ -58,7 +62,7 @@ bool ac_rollout_resume(ac_rollout *rollout, int64_t leads, ac_tensor *window);
 // [batch, *space, predicted]: NaN where the forecast is missing.
 ac_tensor *ac_rollout_mask(const ac_rollout *rollout);
 // The same before a rollout is made, for a batch that fits the model and is on its device.
-ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch);
+ac_tensor *ac_rollout_mask_of(const ac_model *model, const ac_batch *batch, bool elsewhere);
 
 // How many frames after the start need forcings, for this many leads.
 int64_t ac_rollout_reach(const ac_layout *layout, int64_t stride, int64_t leads);

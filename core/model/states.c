@@ -20,18 +20,19 @@ static ac_batch *normalize(const ac_model *model, const ac_batch *batch) {
   if (!n) return ac_fail("the model has no statistics yet");
   ac_shape inputs = batch->input_fields->shape;
   if (batch->record.shape.ndim != 1) return ac_refuse("expected a Batch with one batch axis; collate samples first");
-  if (inputs.ndim != layout->grid.ndim + 3 || inputs.size[1] != layout->inputs || !ac_shape_count(inputs))
+  if (inputs.ndim != layout->grid->rank + 3 || inputs.size[1] != layout->inputs || !ac_shape_count(inputs))
     return ac_refuse("the batch's input_fields is %s, but the model takes [batch, %lld frames, %d space axes, %d]",
-                     ac_shape_text(inputs), (long long)layout->inputs, layout->grid.ndim,
+                     ac_shape_text(inputs), (long long)layout->inputs, layout->grid->rank,
                      layout->roles[AC_STATE].count);
-  if (!(batch = ac_batch_to(batch, model->device))) return NULL;
+  batch = ac_batch_to(batch, model->device);
+  if (!batch) return NULL;
   ac_batch out = *batch;
-  ac_shape ends = AC_SHAPE(layout->grid.ndim, 2);
-  if (!layout->boundary) out.boundary_conditions = NULL;
-  if (layout->boundary && !out.boundary_conditions &&
-      !(out.boundary_conditions = ac_from_host(layout->boundary, ends, AC_INT64, model->device)))
-    return NULL;
-  if (layout->boundary && ac_tensor_count(out.boundary_conditions) != ac_shape_count(ends))
+  ac_shape ends = AC_SHAPE(layout->grid->rank, 2);
+  bool bounded = layout->grid->states_boundary;
+  if (!bounded) out.boundary_conditions = NULL;
+  if (bounded && !out.boundary_conditions) out.boundary_conditions = ac_boundary_codes(layout->grid, model->device);
+  if (bounded && !out.boundary_conditions) return NULL;
+  if (bounded && ac_tensor_count(out.boundary_conditions) != ac_shape_count(ends))
     return ac_refuse("the batch's boundary_conditions is %s, but the model takes %s",
                      ac_shape_text(out.boundary_conditions->shape), ac_shape_text(ends));
   ac_fields forcings = layout->roles[AC_FORCINGS];
@@ -110,7 +111,7 @@ ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape gr
 
 ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields) {
   if (!model->autoencoder || !fields) return fields;
-  int leading = fields->shape.ndim - model->layout->grid.ndim - 1;
+  int leading = fields->shape.ndim - model->layout->grid->rank - 1;
   ac_tensor *frames = ac_reshape_axes(fields, 0, leading, AC_SHAPE(-1));
   frames = frames ? model->autoencoder->type->coarsen(model->autoencoder, frames) : NULL;
   return ac_reshape_axes(frames, 0, 1, ac_shape_part(fields->shape, 0, leading));
@@ -159,12 +160,12 @@ ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
 }
 
 static ac_tensor *decode_latents(const ac_model *model, ac_tensor *latents) {
-  ac_shape state = ac_model_state_shape(model, model->layout->grid);
+  ac_shape state = ac_model_state_shape(model, model->layout->grid->shape);
   if (latents && (latents->shape.ndim != state.ndim + 2 || !ac_tensor_count(latents) ||
                   !ac_shape_equal(ac_shape_part(latents->shape, 2, latents->shape.ndim), state)))
     return ac_refuse("decode: expected a batch and a time axis before %s, the latents of the model's own grid; got %s",
                      ac_shape_text(state), ac_shape_text(latents->shape));
-  return ac_model_expand(model, latents, model->layout->grid);
+  return ac_model_expand(model, latents, model->layout->grid->shape);
 }
 
 ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent) {

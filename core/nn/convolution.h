@@ -7,11 +7,11 @@
 typedef struct {
   int axes; // 1 to 3
   int64_t inputs, outputs;
-  int stride; // 1 or 2; 0 means 1
-  bool periodic;
-  bool silu;     // the layer's input goes through SiLU first
-  bool identity; // starts near a copy of the first channels
-  double gain;   // multiplies the initial weight, but not the bias; 0 means 1
+  int stride;        // 1 or 2; 0 means 1
+  unsigned periodic; // a bit for each axis that wraps
+  bool silu;         // the layer's input goes through SiLU first
+  bool identity;     // starts near a copy of the first channels
+  double gain;       // multiplies the initial weight, but not the bias; 0 means 1
 } ac_convolution_options;
 
 // NAME.weight [outputs, inputs, 3 (axes times)] and NAME.bias, uniform on +-1 / sqrt(inputs 3^axes). With `identity`,

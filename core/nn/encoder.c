@@ -4,6 +4,7 @@ ac_encoder *ac_encoder_new(const ac_value *options, ac_frame_shapes shapes, ac_s
   const ac_encoder_type *type = options ? ac_registry_find("encoder", ac_get_string(options, "type")) : NULL;
   ac_encoder *encoder = type ? ac_object_new(type->bytes, NULL) : NULL;
   if (!ac_hold(encoder, options)) return NULL;
+  if (shapes.geometry && !ac_hold(encoder, shapes.geometry)) return NULL;
   *encoder = (ac_encoder){.type = type, .options = options, .shapes = shapes, .grid = shapes.grid};
   ac_builder builder = {ac_value_table(), ac_stream_named(stream, "weights"), device};
   return type->build(encoder, &builder) && (encoder->parameters = ac_hold(encoder, builder.table)) ? encoder : NULL;

@@ -7,12 +7,14 @@
 #define AC_NN_ENCODER_H
 
 #include "core/batch/batch.h"
+#include "core/grid/grid.h"
 #include "core/nn/parameters.h"
 
 typedef struct {
   int64_t inputs, outputs;                                // frames
   int64_t state, predicted, forcings, constants, scalars; // channels; `predicted` is the state and the diagnostics
   ac_shape grid;
+  const ac_grid *geometry; // where its points are, or NULL
 } ac_frame_shapes;
 
 // The options that end every autoencoder's schema. One that has parameters takes the second set too.
@@ -67,6 +69,7 @@ struct ac_encoder_type {
   ac_tensor *(*expand)(const ac_encoder *encoder, ac_tensor *latents, ac_shape grid);
   // Brings forcings or constants [frame, *space, channel] to the latent grid, with no parameters.
   ac_tensor *(*coarsen)(const ac_encoder *encoder, ac_tensor *fields);
+  bool any_resolution; // it gives a processor the same kind of field at any resolution
 };
 
 // `options` is a checked component of kind "encoder".

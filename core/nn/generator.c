@@ -83,8 +83,9 @@ static bool rename_refused_key(void) {
 }
 
 bool ac_generator_build(ac_generator *generator, ac_builder *builder, const char *prefix) {
+  const ac_value *options = backbone_options(&generator->base);
   generator->backbone =
-      ac_hold(generator, ac_processor_new(backbone_options(&generator->base), builder->stream, builder->device));
+      ac_hold(generator, ac_processor_new_on(options, generator->base.geometry, builder->stream, builder->device));
   if (!generator->backbone) return rename_refused_key();
   builder->table = ac_value_merge(builder->table, prefix, generator->backbone->parameters);
   ac_shape square = AC_SHAPE(generator->backbone->noise, generator->backbone->noise);

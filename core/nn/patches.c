@@ -59,7 +59,7 @@ ac_tensor *ac_upsample(ac_tensor *x, int64_t factor) {
   return ac_scope_return(scope, ac_reshape(ac_broadcast_to(ac_reshape(x, single), repeated), whole));
 }
 
-ac_tensor *ac_pad_grid(ac_tensor *x, int64_t multiple, bool periodic) {
+ac_tensor *ac_pad_grid(ac_tensor *x, int64_t multiple, unsigned periodic) {
   int axes = space_axes("pad", x, multiple);
   if (!axes) return NULL;
   ac_scope scope = ac_scope_enter();
@@ -68,8 +68,8 @@ ac_tensor *ac_pad_grid(ac_tensor *x, int64_t multiple, bool periodic) {
     while (x && x->shape.size[a] % multiple) {
       ac_shape extra = x->shape;
       extra.size[a] = multiple - x->shape.size[a] % multiple;
-      ac_tensor *end =
-          periodic ? ac_slice(x, a, 0, AC_MIN(extra.size[a], x->shape.size[a])) : ac_zeros(extra, x->dtype, x->device);
+      ac_tensor *end = periodic >> (a - 1) & 1 ? ac_slice(x, a, 0, AC_MIN(extra.size[a], x->shape.size[a]))
+                                               : ac_zeros(extra, x->dtype, x->device);
       x = ac_concat(AC_TENSORS(x, end), a);
     }
   }

@@ -12,8 +12,8 @@ ac_tensor *ac_patch(ac_tensor *x, int64_t size);
 ac_tensor *ac_unpatch(ac_tensor *x, int64_t size);
 // Repeats each point `factor` times along every axis.
 ac_tensor *ac_upsample(ac_tensor *x, int64_t factor);
-// Extends the end of each axis to a multiple of `multiple`: with zeros, or if `periodic` with the axis's start.
-ac_tensor *ac_pad_grid(ac_tensor *x, int64_t multiple, bool periodic);
+// Extends the end of each axis to a multiple of `multiple`: with zeros, or if `periodic` has its bit, with its start.
+ac_tensor *ac_pad_grid(ac_tensor *x, int64_t multiple, unsigned periodic);
 // A view of the first points along each axis.
 ac_tensor *ac_crop_grid(ac_tensor *x, ac_shape grid);
 

@@ -2,16 +2,18 @@
 
 #include "core/nn/weights.h"
 
-static ac_processor *make(const ac_value *options, ac_stream stream, ac_device *device) {
+static ac_processor *make(const ac_value *options, const ac_grid *geometry, ac_stream stream, ac_device *device) {
   const ac_processor_type *type = ac_registry_find("processor", ac_get_string(options, "type"));
   ac_processor *processor = type ? ac_object_new(type->bytes, type->destroy) : NULL;
   if (!ac_hold(processor, options)) return NULL;
+  if (geometry && !ac_hold(processor, geometry)) return NULL;
   *processor = (ac_processor){.type = type,
                               .options = options,
                               .in_channels = ac_get_integer(options, "in_channels"),
                               .out_channels = ac_get_integer(options, "out_channels"),
                               .cond = ac_get_integer(options, "cond"),
                               .noise = ac_get_integer(options, "noise"),
+                              .geometry = geometry,
                               .device = device,
                               .stream = ac_stream_named(stream, "noise")};
   if (!processor->in_channels || !processor->out_channels)
@@ -30,9 +32,14 @@ static ac_processor *make(const ac_value *options, ac_stream stream, ac_device *
                          : ac_explain("processor.weights");
 }
 
-ac_processor *ac_processor_new(const ac_value *options, ac_stream stream, ac_device *device) {
+ac_processor *ac_processor_new_on(const ac_value *options, const ac_grid *geometry, ac_stream stream,
+                                  ac_device *device) {
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, options && device ? make(options, stream, device) : NULL);
+  return ac_scope_return(scope, options && device ? make(options, geometry, stream, device) : NULL);
+}
+
+ac_processor *ac_processor_new(const ac_value *options, ac_stream stream, ac_device *device) {
+  return ac_processor_new_on(options, NULL, stream, device);
 }
 
 static bool check_vector(const char *name, const ac_tensor *vector, int64_t batch, int64_t width) {

@@ -3,6 +3,7 @@
 #ifndef AC_NN_PROCESSOR_H
 #define AC_NN_PROCESSOR_H
 
+#include "core/grid/grid.h"
 #include "core/nn/parameters.h"
 
 // The options that end every processor's schema. A generative one has all but the noise.
@@ -47,7 +48,8 @@ typedef struct {
   const ac_processor_type *type;
   const ac_value *options, *parameters;
   int64_t in_channels, out_channels, cond, noise;
-  ac_shape grid; // no axes if it was not given
+  ac_shape grid;           // no axes if it was not given
+  const ac_grid *geometry; // where the points of that grid are; NULL for a processor that is built on its own
   ac_device *device;
   ac_stream stream; // for noise that the caller does not bring
   int64_t draws;
@@ -73,10 +75,14 @@ struct ac_processor_type {
   ac_tensor *(*loss)(ac_processor *processor, const ac_example *example);
   void (*loaded)(ac_processor *processor); // optional: hears that it has been given weights from a file
   const ac_closed_form *closed_form;       // optional: takes the place of descent
+  bool any_resolution;                     // trained on one grid, it works on the same domain at another resolution
 };
 
 // `options` is a checked component of kind "processor", with in_channels and out_channels. Any `weights` are loaded.
 ac_processor *ac_processor_new(const ac_value *options, ac_stream stream, ac_device *device);
+// The same with a geometry, which must have the sizes in options.grid, or is NULL.
+ac_processor *ac_processor_new_on(const ac_value *options, const ac_grid *geometry, ac_stream stream,
+                                  ac_device *device);
 // Draws fresh noise if the processor takes some and the context has none.
 ac_tensor *ac_processor_map(ac_processor *processor, ac_tensor *x, ac_context context);
 // A generative processor's own loss. It leaves its temporaries, and any estimate, in the caller's scope.

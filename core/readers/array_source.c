@@ -81,7 +81,7 @@ static bool fits(const ac_source *source, const ac_stored_array *array, const de
     same = meaning == AC_ON_CHANNEL ||
            array->shape[i] == (meaning == AC_ON_TRAJECTORY ? source->trajectories
                                : meaning == AC_ON_TIME     ? source->lengths[0]
-                                                           : source->axes[meaning - AC_ON_SPACE].size);
+                                                           : source->grid->axes[meaning - AC_ON_SPACE].size);
   }
   return same;
 }

@@ -145,7 +145,7 @@ static bool read_kind(ac_source *source, ac_mapped_kind kind, reading r, float *
     mapping->array->cursors = source->cursors;
   }
   for (int i = 0; i < AC_MAX_SPACE; i++)
-    widest *= r.sizes[i] = kind < AC_AS_SCALARS && i < source->rank ? source->axes[i].size : 1;
+    widest *= r.sizes[i] = kind < AC_AS_SCALARS && i < source->grid->rank ? source->grid->axes[i].size : 1;
   int64_t block = AC_MAX(1, BLOCK_VALUES / AC_MAX(1, widest));
   bool *delivered = ac_array_new(r.channel_count, sizeof *delivered), ok = delivered;
   for (int64_t done = 0; ok && done < r.count; done += block) {
@@ -215,15 +215,12 @@ ac_source *ac_mapped_new(const char *path, int64_t trajectories, int64_t frames,
   *source = (ac_source){.methods = &methods,
                         .name = ac_hold(self, ac_text("%s", path)),
                         .trajectories = trajectories,
-                        .lengths = lengths,
-                        .rank = rank};
+                        .lengths = lengths};
   source->groups = self->groups = ac_hold(self, ac_value_table());
-  for (int i = 0; i < rank; i++) {
-    source->axes[i] = axes[i];
-    if (!ac_field_hold(self, &source->axes[i].field) || (axes[i].coordinates && !ac_hold(self, axes[i].coordinates)))
-      return NULL;
-  }
-  return source->name && source->groups ? source : NULL;
+  ac_grid draft = {.rank = rank};
+  memcpy(draft.axes, axes, (size_t)rank * sizeof *axes);
+  source->grid = ac_hold(self, ac_grid_new(&draft));
+  return source->name && source->groups && source->grid ? source : NULL;
 }
 
 int ac_mapping_channels(const ac_mapping *mapping) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/log.h"
+#include "core/grid/match.h"
 
 typedef struct {
   ac_source *part;
@@ -52,8 +53,8 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
 
 static void crop(ac_source *source, const ac_grid_box *box) {
   const merged *self = (merged *)source;
-  for (int c = 0; c < source->fields.count; c++) ac_source_crop(self->fields[c].part, box);
-  for (int c = 0; c < source->constants.count; c++) ac_source_crop(self->constants[c].part, box);
+  for (int c = 0; c < source->fields.count; c++) ac_source_crop(self->fields[c].part, box, source->grid);
+  for (int c = 0; c < source->constants.count; c++) ac_source_crop(self->constants[c].part, box, source->grid);
 }
 
 static const ac_source_methods methods = {
@@ -107,7 +108,6 @@ static ac_source *merge(const ac_source *model, ac_source *const *parts, int cou
 }
 
 static bool check_same(const ac_netcdf_file *a, const ac_netcdf_file *b) {
-  if (!ac_grids_check_same(a->rank, a->axes, b->rank, b->axes)) return false;
   if (!b->fields.count && !b->members) return true;
   if (!a->times != !b->times) return ac_refuse("only one has a time coordinate");
   if (!ac_calendars_agree(a->calendar, b->calendar, a->times ? fmin(*a->times, *b->times) : 0))
@@ -172,13 +172,13 @@ static void find_invariants(ac_netcdf_file **files, int count) {
   }
 }
 
-static ac_source *combine(ac_netcdf_file **files, int count, const ac_request *request) {
+static ac_source *combine(ac_netcdf_file **files, int count, const ac_grid *grid, const ac_request *request) {
   ac_source **parts = ac_array_new(count, sizeof *parts), *model = NULL;
   int part_count = 0;
   double model_start = 0;
   for (int f = 0, taken = 0; parts && f < count; f += taken) {
     taken = take_series(files + f, count - f);
-    ac_source *part = parts[part_count++] = ac_netcdf_series_new(files + f, taken, count, request);
+    ac_source *part = parts[part_count++] = ac_netcdf_series_new(files + f, taken, count, grid, request);
     if (!part) return NULL;
     if (!part->fields.count) continue;
     double start = files[f]->times ? INFINITY : 0;
@@ -202,6 +202,44 @@ static bool check_selected(ac_netcdf_file *const *files, int count, const ac_req
   return true;
 }
 
+static bool needs_flip(const ac_axis *axis, const ac_request *request) {
+  if (axis->kind != AC_AXIS_LATITUDE || axis->size < 2 || request->latitude_order == AC_AS_STORED) return false;
+  double wanted = request->latitude_order == AC_NORTH_FIRST ? -1 : 1;
+  for (int64_t i = 1; i < axis->size; i++)
+    if ((axis->coordinates[i] - axis->coordinates[i - 1]) * wanted >= 0) return false;
+  return true;
+}
+
+// The data set's grid is that of one file, with latitude in the order that is asked for.
+static const ac_grid *choose_grid(ac_netcdf_file *model, const ac_request *request) {
+  const ac_grid *stored = ac_netcdf_file_grid(model, AC_WITH_CORNERS);
+  if (!stored) return NULL;
+  ac_selection order = ac_selection_all(stored);
+  for (int axis = 0; axis < stored->rank; axis++) {
+    int64_t size = stored->axes[axis].size;
+    if (needs_flip(&stored->axes[axis], request) && !ac_selection_set_run(&order, axis, size - 1, size, -1, size))
+      return NULL;
+  }
+  if (!ac_netcdf_file_order(model, &order)) return NULL;
+  return ac_selection_is_all(&order, stored) ? stored : ac_grid_select(stored, &order);
+}
+
+static bool follow_grid(ac_netcdf_file *file, const ac_grid *grid) {
+  ac_scope scope = ac_scope_enter();
+  const ac_grid *own = ac_netcdf_file_grid(file, AC_WITH_PLACES);
+  ac_selection order;
+  return ac_scope_finish(scope, own && ac_grid_order_like(own, grid, &order) && ac_netcdf_file_order(file, &order));
+}
+
+// The constant field that cell_measures names, or else one whose standard name says that it is the area.
+static const char *find_area(const ac_source *source, const ac_netcdf_file *model) {
+  int named = ac_names_find(AC_FIELD_NAMES(source->constants), model->area_name);
+  if (named >= 0) return source->constants.items[named].name;
+  for (int i = 0; i < source->constants.count; i++)
+    if (strcmp(source->constants.items[i].standard_name, "cell_area") == 0) return source->constants.items[i].name;
+  return NULL;
+}
+
 static ac_source *open_files(const ac_value *paths, const ac_request *request) {
   ac_netcdf_file **files = ac_array_new(paths->count, sizeof *files), *model = NULL;
   if (!files) return NULL;
@@ -215,18 +253,23 @@ static ac_source *open_files(const ac_value *paths, const ac_request *request) {
     if (files[f]->fields.count && is_needed(files[f], request)) model = files[f];
   // With no field to read, the first file alone gives the reason.
   if (!model && !(model = ac_netcdf_file_describe(paths->items[0]->string, request, true))) return NULL;
+  const ac_grid *grid = choose_grid(model, request);
+  if (!grid) return NULL;
   for (int f = 0; f < paths->count; f++) {
     // A file that shares other fields with the model stays, so that its lack of the needed ones is refused.
     if (!is_needed(files[f], request) && !share_a_field(files[f], model)) {
       if (!skipped++) first_skipped = files[f]->path;
       continue;
     }
+    if (files[f] != model && !follow_grid(files[f], grid)) return ac_netcdf_differ(model, files[f]);
     if (!check_same(model, files[f])) return ac_netcdf_differ(model, files[f]);
     files[count++] = files[f];
   }
   if (skipped) ac_log("files with none of the chosen fields are left out: %d, such as %s", skipped, first_skipped);
-  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), request);
-  return source && ac_netcdf_find_vectors(source) ? source : NULL;
+  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), grid, request);
+  if (!source) return NULL;
+  source->area_name = find_area(source, model);
+  return ac_netcdf_find_vectors(source) ? source : NULL;
 }
 
 // h5py's users often attach a scale to some axes alone, which NetCDF never does and cannot read.

@@ -6,6 +6,7 @@
 #include <netcdf.h>
 #include <sys/stat.h>
 
+#include "core/grid/selection.h"
 #include "core/readers/reader.h"
 #include "core/store/packing.h"
 
@@ -30,7 +31,9 @@ ac_field ac_netcdf_field(int file, int variable);
 int ac_netcdf_coordinate(int file, int dimension);
 // Refuses a variable that does not hold real numbers.
 bool ac_netcdf_packing(int file, int variable, ac_packing *packing);
-// A block of `total` values of a coordinate, unpacked. Refuses missing ones.
+// A block of `total` values of a variable, unpacked, with NaN for missing.
+double *ac_netcdf_numbers(int file, int variable, const size_t *start, const size_t *count, size_t total);
+// The same for a coordinate, whose missing values are refused.
 double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const size_t *count, size_t total);
 // A list of a dimension's labels: its coordinate's numbers or strings, or else 1, 2, 3 and so on.
 ac_value *ac_netcdf_labels(int file, int dimension);
@@ -44,6 +47,7 @@ typedef struct {
   size_t start[AC_NETCDF_MAX_RANK];    // the index that is read along each dimension that is dropped or selected
   int time, member, level, expver;     // positions among `dimensions`, or -1
   int space_rank, space[AC_MAX_SPACE]; // positions, in the delivered order
+  unsigned vertical;                   // a bit for each position that is a level
   int dates;                           // the variable that dates its frames, or -1
   size_t recent;                       // the index of expver 5; `start` has that of expver 1
   ac_packing packing;
@@ -57,11 +61,31 @@ typedef struct {
 // variable, as far as this one has them.
 ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
                                            const ac_request *request);
-bool ac_netcdf_is_latitude(int file, int dimension);
+ac_axis_kind ac_netcdf_axis_kind(int file, int dimension);
+// What a variable's attributes, or for a level its name, say that it is.
+bool ac_netcdf_marks_latitude(int file, int variable);
+bool ac_netcdf_marks_longitude(int file, int variable);
+bool ac_netcdf_marks_level(int file, int variable);
+// The variables that a variable's `coordinates` attribute names and that exist. The list ends with -1.
+int *ac_netcdf_auxiliaries(int file, int variable);
 // Whether data.select keeps the label at `index`.
 bool ac_netcdf_selects(const ac_value *choice, const ac_value *labels, int index);
 // A label as it appears in a channel's name.
 const char *ac_netcdf_label_text(const ac_value *label);
+
+// netcdf_grid.c: the grid of a variable's space axes, with its points in the stored order. The places of a mesh are
+// large, so they are read only if asked for.
+typedef enum { AC_WITH_AXES, AC_WITH_PLACES, AC_WITH_CORNERS } ac_netcdf_detail;
+ac_grid *ac_netcdf_grid(int file, const ac_netcdf_variable *variable, ac_netcdf_detail detail);
+bool ac_netcdf_has_places(int file, const ac_netcdf_variable *variable);
+// The variable that the attribute `bounds` names, if it has a coordinate's dimensions and then one of `*count`; or -1.
+int ac_netcdf_bounds(int file, int coordinate, size_t *count);
+
+// netcdf_meaning.c: a variable as a field, with its cell methods and the levels that it lies on. `level` is the index
+// along its level dimension, if it has one.
+bool ac_netcdf_describe_field(int file, const ac_netcdf_variable *variable, size_t level, ac_field *field);
+// The variable that `cell_measures` names as the area: a phrase, or "".
+const char *ac_netcdf_area_name(int file, int variable);
 
 typedef struct {
   ac_field field;
@@ -78,11 +102,16 @@ typedef struct {
 // One file's description. An object, which closes the file when it is released.
 typedef struct {
   const char *path, *absolute;
-  struct stat status; // when it was described
-  int id;             // negative while the file is closed
-  int rank;
-  ac_axis axes[AC_MAX_SPACE];
-  ac_grid_box box; // what is read; along a flipped axis it counts in the stored direction
+  struct stat status;              // when it was described
+  int id;                          // negative while the file is closed
+  const ac_netcdf_variable *model; // decides the grid and the times
+  const ac_grid *grid;             // as it is stored, with its axes alone
+  bool has_places;
+  const char *area_name;
+  // Set by ac_netcdf_file_order: along each axis, the stored index of each point of the data set's grid.
+  const int64_t *order[AC_MAX_SPACE];
+  ac_grid_box kept; // those of them that are delivered
+  ac_grid_box box;  // the stored points that are read for those
   ac_netcdf_channels fields, constants;
   const ac_value *members;  // their labels, or NULL
   const ac_value *selected; // a table of those keys of data.select that are its dimensions
@@ -90,6 +119,7 @@ typedef struct {
   ac_calendar calendar;
   const double *times; // without a calendar, in `time_units`; NULL if time has no coordinate
   const char *time_units;
+  double periods[2][2]; // the bounds of its first and last times; all 0 if it has none
   uint64_t last_use;
   double cache_bytes; // that its chunk caches may grow to
 } ac_netcdf_file;
@@ -98,8 +128,12 @@ typedef struct {
 // lack the fields and the selected dimensions that the request names, or have only constant fields.
 ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_request *request, bool alone);
 
+// The file's grid in full. Its messages name the file.
+const ac_grid *ac_netcdf_file_grid(ac_netcdf_file *file, ac_netcdf_detail detail);
+
 // netcdf_series.c: files with the same variables, which it sorts by date. `total` counts the data set's files.
-ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_request *request);
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_grid *grid,
+                                const ac_request *request);
 // Explains the recorded difference between two files.
 void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b);
 
@@ -113,6 +147,9 @@ enum { AC_NETCDF_MOST_OPEN = 16 };
 // Opening closes the least recently used files, if too many are open or their caches are too large.
 bool ac_netcdf_file_open(ac_netcdf_file *file);
 void ac_netcdf_file_close(ac_netcdf_file *file);
+// Has a file deliver its points in this order, which must keep its axes; and then only a box of those.
+bool ac_netcdf_file_order(ac_netcdf_file *file, const ac_selection *order);
+void ac_netcdf_file_crop(ac_netcdf_file *file, const ac_grid_box *kept);
 // Sizes the chunk cache of a channel's variable to hold the chunks under one frame of the box, at the levels read so
 // far, or `allowance` bytes of it if that is more.
 void ac_netcdf_size_cache(ac_netcdf_file *file, ac_netcdf_channel *channel, double allowance, int64_t cursors);

@@ -187,7 +187,7 @@ bool ac_netcdf_packing(int file, int variable, ac_packing *packing) {
   return true;
 }
 
-double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const size_t *count, size_t total) {
+double *ac_netcdf_numbers(int file, int variable, const size_t *start, const size_t *count, size_t total) {
   const char *name = ac_netcdf_variable_name(file, variable);
   ac_packing packing;
   double *values = ac_array_new((int64_t)total, sizeof *values);
@@ -199,11 +199,17 @@ double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const
     if (is_unsigned && values[i] < 0) values[i] += ldexp(1, 8 * (int)ac_dtype_bytes(packing.type));
     bool missing = !isfinite(values[i]);
     for (int m = 0; m < packing.missing_count; m++) missing = missing || values[i] == packing.missing[m];
-    if (missing)
-      return ac_refuse("value %zu of the coordinate %s is missing; fill it in, or finish writing the file", i + 1,
-                       name);
-    values[i] = values[i] * packing.scale + packing.offset;
+    values[i] = missing ? NAN : values[i] * packing.scale + packing.offset;
   }
+  return values;
+}
+
+double *ac_netcdf_coordinates(int file, int variable, const size_t *start, const size_t *count, size_t total) {
+  double *values = ac_netcdf_numbers(file, variable, start, count, total);
+  for (size_t i = 0; values && i < total; i++)
+    if (isnan(values[i]))
+      return ac_refuse("value %zu of the coordinate %s is missing; fill it in, or finish writing the file", i + 1,
+                       ac_netcdf_variable_name(file, variable));
   return values;
 }
 

@@ -18,12 +18,12 @@ static bool has(int file, int variable, const char *attribute, const char *list)
   return is_one_of(ac_netcdf_text(file, variable, attribute), list);
 }
 
-static bool marks_latitude(int file, int variable) {
+bool ac_netcdf_marks_latitude(int file, int variable) {
   return has(file, variable, "units", "degrees_north degree_north degrees_n degree_n degreesn degreen") ||
          has(file, variable, "standard_name", "latitude");
 }
 
-static bool marks_longitude(int file, int variable) {
+bool ac_netcdf_marks_longitude(int file, int variable) {
   return has(file, variable, "units", "degrees_east degree_east degrees_e degree_e degreese degreee") ||
          has(file, variable, "standard_name", "longitude");
 }
@@ -39,8 +39,8 @@ static bool marks_pressure(int file, int variable) {
 
 static role role_by_attributes(int file, int variable) {
   if (marks_dates(file, variable)) return TIME;
-  if (marks_latitude(file, variable)) return Y;
-  if (marks_longitude(file, variable)) return X;
+  if (ac_netcdf_marks_latitude(file, variable)) return Y;
+  if (ac_netcdf_marks_longitude(file, variable)) return X;
   if (has(file, variable, "axis", "t") || has(file, variable, "standard_name", "time")) return TIME;
   if (has(file, variable, "axis", "y") || has(file, variable, "standard_name", "grid_latitude projection_y_coordinate"))
     return Y;
@@ -55,7 +55,7 @@ static role role_by_attributes(int file, int variable) {
   return UNKNOWN;
 }
 
-static role role_of(int file, int dimension) {
+static role role_by_name(const char *name) {
   static const struct {
     role meaning;
     const char *names;
@@ -67,19 +67,37 @@ static role role_of(int file, int dimension) {
       {LEVEL, "level levels lev plev pressure pressure_level model_level isobaricinhpa height depth altitude z"},
       {EXPVER, "expver"},
   };
-  role meaning = role_by_attributes(file, ac_netcdf_coordinate(file, dimension));
-  for (int i = 0; meaning == UNKNOWN && i < AC_COUNT(known); i++)
-    if (is_one_of(ac_netcdf_dimension_name(file, dimension), known[i].names)) meaning = known[i].meaning;
-  return meaning;
+  for (int i = 0; i < AC_COUNT(known); i++)
+    if (is_one_of(name, known[i].names)) return known[i].meaning;
+  return UNKNOWN;
 }
 
-bool ac_netcdf_is_latitude(int file, int dimension) {
+static role role_of(int file, int dimension) {
+  role meaning = role_by_attributes(file, ac_netcdf_coordinate(file, dimension));
+  return meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_dimension_name(file, dimension));
+}
+
+bool ac_netcdf_marks_level(int file, int variable) {
+  role meaning = role_by_attributes(file, variable);
+  return (meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_variable_name(file, variable))) == LEVEL;
+}
+
+// A name tells only where the attributes do not say otherwise.
+ac_axis_kind ac_netcdf_axis_kind(int file, int dimension) {
   int variable = ac_netcdf_coordinate(file, dimension);
-  if (variable < 0) return false;
-  const char *units = ac_netcdf_text(file, variable, "units");
-  return marks_latitude(file, variable) ||
-         (is_one_of(ac_netcdf_dimension_name(file, dimension), "latitude lat") && role_of(file, dimension) == Y &&
-          !*ac_netcdf_text(file, variable, "standard_name") && (!*units || is_one_of(units, "degrees degree deg")));
+  if (variable < 0) return AC_AXIS_PLAIN;
+  if (has(file, variable, "standard_name", "grid_latitude")) return AC_AXIS_ROTATED_LATITUDE;
+  if (has(file, variable, "standard_name", "grid_longitude")) return AC_AXIS_ROTATED_LONGITUDE;
+  if (ac_netcdf_marks_latitude(file, variable)) return AC_AXIS_LATITUDE;
+  if (ac_netcdf_marks_longitude(file, variable)) return AC_AXIS_LONGITUDE;
+  const char *name = ac_netcdf_dimension_name(file, dimension), *units = ac_netcdf_text(file, variable, "units");
+  bool in_degrees = !*units || is_one_of(units, "degrees degree deg");
+  if (!in_degrees || *ac_netcdf_text(file, variable, "standard_name") || role_of(file, dimension) != role_by_name(name))
+    return AC_AXIS_PLAIN;
+  if (is_one_of(name, "latitude lat")) return AC_AXIS_LATITUDE;
+  if (is_one_of(name, "longitude lon")) return AC_AXIS_LONGITUDE;
+  if (is_one_of(name, "rlat")) return AC_AXIS_ROTATED_LATITUDE;
+  return is_one_of(name, "rlon") ? AC_AXIS_ROTATED_LONGITUDE : AC_AXIS_PLAIN;
 }
 
 const char *ac_netcdf_label_text(const ac_value *label) {
@@ -147,9 +165,8 @@ static int varying_positions(int file, const ac_netcdf_variable *self, const rol
   return bits;
 }
 
-// The variables that the `coordinates` attribute names and that exist. The list ends with -1.
-static int *find_auxiliaries(int file, int id) {
-  char *names = ac_text("%s", ac_netcdf_text(file, id, "coordinates")), *rest = NULL;
+int *ac_netcdf_auxiliaries(int file, int variable) {
+  char *names = ac_text("%s", ac_netcdf_text(file, variable, "coordinates")), *rest = NULL;
   int *found = names ? ac_array_new((int64_t)strlen(names) + 1, sizeof *found) : NULL, count = 0;
   if (!found) return NULL;
   for (const char *name = strtok_r(names, " \t\n,", &rest); name; name = strtok_r(NULL, " \t\n,", &rest))
@@ -197,7 +214,7 @@ static bool choose_space(int file, ac_netcdf_variable *self, role *roles, const 
   int horizontal = count_roles(self, roles, Y, SPACE), unknown = count_roles(self, roles, UNKNOWN, UNKNOWN);
   bool geographic = false, all_bare = true;
   for (int i = 0; i < self->rank; i++) {
-    geographic = geographic || roles[i] == SPACE || ac_netcdf_is_latitude(file, self->dimensions[i]);
+    geographic = geographic || roles[i] == SPACE || ac_netcdf_axis_kind(file, self->dimensions[i]) == AC_AXIS_LATITUDE;
     if (roles[i] == UNKNOWN && ac_netcdf_coordinate(file, self->dimensions[i]) >= 0) all_bare = false;
   }
   for (int i = 0; i < self->rank; i++) {
@@ -260,7 +277,7 @@ static bool assign_further(int file, ac_netcdf_variable *self, const role *roles
 ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
                                            const ac_request *request) {
   ac_netcdf_variable *self = ac_object_new(sizeof *self, NULL);
-  const int *auxiliaries = find_auxiliaries(file, id);
+  const int *auxiliaries = ac_netcdf_auxiliaries(file, id);
   if (!self || !auxiliaries) return NULL;
   *self = (ac_netcdf_variable){.id = id, .time = -1, .member = -1, .level = -1, .expver = -1, .dates = -1};
   if (!ac_netcdf_check(nc_inq_varndims(file, id, &self->rank))) return NULL;
@@ -278,12 +295,13 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
     self->sizes[i] = ac_netcdf_length(file, self->dimensions[i]);
     if (!self->sizes[i]) return ac_refuse("its dimension %s is empty; finish writing the file", name);
     roles[i] = role_of(file, self->dimensions[i]);
+    if (roles[i] == LEVEL) self->vertical |= 1U << i;
     const ac_value *choice = ac_value_get(select, name);
     if (choice && !apply_selection(file, self, i, choice, &roles[i])) return ac_explain("data.select.%s", name);
   }
   // The dimensions of a curvilinear grid are known by the latitudes and longitudes that span them.
   for (const int *other = auxiliaries; *other >= 0; other++) {
-    if (!marks_latitude(file, *other) && !marks_longitude(file, *other)) continue;
+    if (!ac_netcdf_marks_latitude(file, *other) && !ac_netcdf_marks_longitude(file, *other)) continue;
     int bits = varying_positions(file, self, roles, *other);
     for (int i = 0; bits > 0 && i < self->rank; i++)
       if (bits >> i & 1 && roles[i] == UNKNOWN) roles[i] = SPACE;
@@ -295,5 +313,6 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
     follow_model(self, roles, model);
   else if (!choose_space(file, self, roles, select))
     return NULL;
+  for (int axis = 0; axis < self->space_rank; axis++) self->vertical &= ~(1U << self->space[axis]);
   return assign_further(file, self, roles) ? self : NULL;
 }

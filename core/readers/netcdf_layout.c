@@ -156,57 +156,46 @@ static bool choose_model(survey *self) {
              self->listed ? ac_phrase("%s lacks", self->entries[first].name) : "no variable of the root group has");
 }
 
-static bool needs_flip(const ac_request *request, const double *latitudes, size_t size) {
-  bool north_first = request->latitude_order == AC_NORTH_FIRST, opposite = size > 1;
-  for (size_t j = 1; j < size; j++)
-    opposite = opposite && (north_first ? latitudes[j] > latitudes[j - 1] : latitudes[j] < latitudes[j - 1]);
-  return opposite && request->latitude_order != AC_AS_STORED;
-}
-
-static bool read_axes(const survey *self) {
+static bool read_grid(const survey *self) {
   ac_netcdf_file *file = self->file;
-  double points = 1;
-  file->rank = self->model->space_rank;
-  for (int i = 0; i < file->rank; i++) {
-    int dimension = self->model->dimensions[self->model->space[i]], id = ac_netcdf_coordinate(self->id, dimension);
-    size_t size = self->model->sizes[self->model->space[i]];
-    if ((points *= (double)size) > 0x1p40) return ac_refuse("its grid is too large to hold one frame; cut it down");
-    ac_axis *axis = &file->axes[i];
-    *axis = (ac_axis){.field = {.name = ac_netcdf_dimension_name(self->id, dimension)}, .size = (int64_t)size};
-    file->box.size[i] = axis->size;
-    nc_type type = NC_CHAR;
-    if (id >= 0) nc_inq_vartype(self->id, id, &type);
-    if (type != NC_CHAR && type < NC_STRING) {
-      double *values = ac_hold(file, ac_netcdf_coordinates(self->id, id, &(size_t){0}, &size, size));
-      if (!values) return false;
-      axis->field = ac_netcdf_field(self->id, id);
-      axis->coordinates = values;
-      axis->is_latitude = ac_netcdf_is_latitude(self->id, dimension);
-      axis->flipped = axis->is_latitude && needs_flip(self->request, values, size);
-      for (size_t j = 0; axis->flipped && j < size / 2; j++) {
-        double value = values[j];
-        values[j] = values[size - 1 - j];
-        values[size - 1 - j] = value;
-      }
-    }
-    if (!ac_field_hold(file, &axis->field)) return false;
-  }
-  return true;
+  file->model = ac_hold(file, self->model);
+  file->grid = ac_hold(file, ac_netcdf_grid(self->id, self->model, AC_WITH_AXES));
+  if (!file->model || !file->grid) return false;
+  file->has_places = ac_netcdf_has_places(self->id, self->model);
+  file->area_name = ac_hold(file, ac_text("%s", ac_netcdf_area_name(self->id, self->model->id)));
+  return file->area_name;
 }
 
-static bool decode_dates(const survey *self, double *times) {
+static bool decode_dates(const survey *self, double *times, int64_t count) {
   ac_netcdf_file *file = self->file;
   const char *calendar = ac_netcdf_text(self->id, self->model->dates, "calendar");
   double unit, epoch;
   if (!ac_calendar_parse(*calendar ? calendar : "standard", &file->calendar)) return false;
   if (!file->calendar) return true;
   if (!ac_time_units_parse(file->calendar, file->time_units, &unit, &epoch)) return false;
-  for (int64_t i = 0; i < file->frames; i++) {
+  for (int64_t i = 0; i < count; i++) {
     double time = epoch + times[i] * unit;
     if (!(fabs(time) < AC_TIME_LIMIT)) return ac_refuse("%g %s is not a date; correct it", times[i], file->time_units);
     // An hour is not a whole binary fraction of a day.
     times[i] = fabs(time - round(time)) < (unit >= 60 ? 0.5 : 1e-6) ? round(time) : time;
   }
+  return true;
+}
+
+// Reads the bounds of the first and last frames. `start` and `count` are the block of their `rank` dates.
+static bool read_periods(const survey *self, int rank, const size_t *start, const size_t *count) {
+  size_t ends = 0, from[AC_NETCDF_MAX_RANK + 1] = {0}, extent[AC_NETCDF_MAX_RANK + 1] = {0};
+  int id = ac_netcdf_bounds(self->id, self->model->dates, &ends);
+  if (id < 0 || ends != 2 || !self->file->calendar) return true;
+  memcpy(from, start, (size_t)rank * sizeof *from);
+  memcpy(extent, count, (size_t)rank * sizeof *extent);
+  extent[rank] = 2;
+  int64_t frames = self->file->frames;
+  const double *bounds = ac_netcdf_numbers(self->id, id, from, extent, 2 * (size_t)frames);
+  if (!bounds) return false;
+  double both[] = {bounds[0], bounds[1], bounds[2 * frames - 2], bounds[2 * frames - 1]};
+  // Bounds that are no dates are left out, since a forecast can be made without them.
+  if (decode_dates(self, both, AC_COUNT(both))) memcpy(self->file->periods, both, sizeof both);
   return true;
 }
 
@@ -235,7 +224,8 @@ static bool read_times(const survey *self) {
   double *times = ac_hold(file, ac_netcdf_coordinates(self->id, id, start, count, (size_t)file->frames));
   file->times = times;
   if (!times || model->dates < 0) return times != NULL;
-  return decode_dates(self, times) || ac_explain("the coordinate %s", self->entries[id].name);
+  if (!decode_dates(self, times, file->frames)) return ac_explain("the coordinate %s", self->entries[id].name);
+  return read_periods(self, rank, start, count);
 }
 
 // Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
@@ -269,8 +259,7 @@ static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, a
 }
 
 static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_netcdf_channels *channels) {
-  ac_netcdf_channel channel = {.field = ac_netcdf_field(self->id, variable->id),
-                               .variable = ac_hold(self->file, variable)};
+  ac_netcdf_channel channel = {.variable = ac_hold(self->file, variable)};
   if (!channel.variable) return false;
   const ac_value *labels = NULL, *choice = NULL;
   if (variable->level >= 0) {
@@ -279,11 +268,10 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
     choice = ac_value_get(self->request->select, ac_netcdf_dimension_name(self->id, dimension));
   }
   for (int i = 0; i < (labels ? labels->count : 1); i++) {
-    if (labels) {
-      if (!ac_netcdf_selects(choice, labels, i)) continue;
-      channel.level = (size_t)i;
-      channel.field.name = ac_phrase("%s_%s", self->entries[variable->id].name, ac_netcdf_label_text(labels->items[i]));
-    }
+    if (labels && !ac_netcdf_selects(choice, labels, i)) continue;
+    channel.level = (size_t)i;
+    if (!ac_netcdf_describe_field(self->id, variable, channel.level, &channel.field)) return false;
+    if (labels) channel.field.name = ac_phrase("%s_%s", channel.field.name, ac_netcdf_label_text(labels->items[i]));
     if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
       if (!ac_request_needs(self->request, channel.field.name)) continue;
       return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
@@ -327,7 +315,7 @@ static bool add_variable(survey *self, int id) {
 }
 
 static bool survey_file(survey *self) {
-  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_axes(self) || !read_times(self))
+  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_grid(self) || !read_times(self))
     return false;
   if (self->model->member >= 0) self->member_dimension = self->model->dimensions[self->model->member];
   for (int i = 0; i < self->count; i++) {
@@ -365,4 +353,14 @@ ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_request *requ
   ac_netcdf_file_close(file);
   ac_netcdf_end();
   return ac_scope_return(scope, described ? file : ac_explain("%s", path));
+}
+
+const ac_grid *ac_netcdf_file_grid(ac_netcdf_file *file, ac_netcdf_detail detail) {
+  if (!file->has_places) return file->grid;
+  ac_scope scope = ac_scope_enter();
+  ac_netcdf_begin();
+  const ac_grid *grid = ac_netcdf_file_open(file) ? ac_netcdf_grid(file->id, file->model, detail) : NULL;
+  ac_netcdf_file_close(file);
+  ac_netcdf_end();
+  return ac_scope_return(scope, grid ? grid : ac_explain("%s", file->path));
 }

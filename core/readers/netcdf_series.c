@@ -62,18 +62,14 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
 
 static void crop(ac_source *source, const ac_grid_box *box) {
   const series *self = (series *)source;
-  for (int f = 0; f < self->count; f++) {
-    ac_netcdf_file *file = self->files[f];
-    file->box = *box;
-    for (int i = 0; i < file->rank; i++)
-      if (file->axes[i].flipped) file->box.first[i] = file->axes[i].size - box->first[i] - box->size[i];
-  }
+  for (int f = 0; f < self->count; f++) ac_netcdf_file_crop(self->files[f], box);
 }
 
 static const ac_source_methods methods = {
     .read = read_frames, .read_constants = read_constants, .packing_at = packing_at, .crop = crop};
 
 void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+  if (ac_error_status() != AC_REFUSED) return NULL;
   return ac_refuse("%s and %s are not one data set: %s; set data.path to files that belong together", a->path, b->path,
                    ac_error_message());
 }
@@ -115,7 +111,21 @@ static bool join_times(series *self) {
   return before == after ? ac_explain("%s", after->path) : ac_explain("%s and %s", before->path, after->path);
 }
 
-ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_request *request) {
+// Periods are kept only if they move along with the frames, as those of means do; totals since a fixed date do not.
+static void find_periods(series *self) {
+  ac_source *source = &self->source;
+  if (!source->times) return;
+  memcpy(source->first_period, self->files[0]->periods[0], sizeof source->first_period);
+  if (!ac_source_has_periods(source)) return;
+  const double *stated = self->files[self->count - 1]->periods[1];
+  double last[2];
+  ac_source_period_at(source, source->times[source->lengths[0] - 1], last);
+  if (fabs(last[0] - stated[0]) > 1 || fabs(last[1] - stated[1]) > 1)
+    source->first_period[0] = source->first_period[1] = 0;
+}
+
+ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_grid *grid,
+                                const ac_request *request) {
   series *self = ac_object_new(sizeof *self, NULL);
   if (!self || !(self->files = ac_hold(self, ac_array_new(count, sizeof *self->files)))) return NULL;
   self->count = count;
@@ -129,7 +139,7 @@ ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int tot
   if (!share_channels(self, request, false, &source->fields, &self->field_indices) ||
       !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self))
     return NULL;
-  source->rank = self->files[0]->rank;
-  memcpy(source->axes, self->files[0]->axes, sizeof source->axes);
-  return source;
+  find_periods(self);
+  source->grid = ac_hold(self, grid);
+  return source->grid ? source : NULL;
 }

@@ -52,6 +52,34 @@ void ac_netcdf_file_close(ac_netcdf_file *file) {
   ac_netcdf_end();
 }
 
+bool ac_netcdf_file_order(ac_netcdf_file *file, const ac_selection *order) {
+  ac_grid_box all = {0};
+  for (int axis = 0; axis < file->grid->rank; axis++) {
+    if (order->from[axis] != axis) return ac_refuse("their axes are stored in different orders");
+    int64_t *indices = ac_hold(file, ac_array_new(order->size[axis], sizeof *indices));
+    if (!indices) return false;
+    for (int64_t i = 0; i < order->size[axis]; i++) indices[i] = ac_selection_index(order, axis, i);
+    file->order[axis] = indices;
+    all.size[axis] = order->size[axis];
+  }
+  ac_netcdf_file_crop(file, &all);
+  return true;
+}
+
+void ac_netcdf_file_crop(ac_netcdf_file *file, const ac_grid_box *kept) {
+  file->kept = *kept;
+  for (int axis = 0; axis < file->grid->rank; axis++) {
+    const int64_t *indices = file->order[axis] + kept->first[axis];
+    int64_t lowest = indices[0], highest = indices[0];
+    for (int64_t i = 1; i < kept->size[axis]; i++) {
+      lowest = AC_MIN(lowest, indices[i]);
+      highest = AC_MAX(highest, indices[i]);
+    }
+    file->box.first[axis] = lowest;
+    file->box.size[axis] = highest - lowest + 1;
+  }
+}
+
 // Without a cache, HDF5 reads just the wanted rows of a chunk that is not compressed.
 static bool reads_in_part(const ac_netcdf_file *file, const ac_netcdf_variable *variable) {
   bool in_rows = false;
@@ -126,21 +154,22 @@ static void deliver(const ac_netcdf_file *file, const ac_netcdf_variable *variab
                     const float *values, float *out, int64_t stride) {
   int64_t stored_steps[AC_NETCDF_MAX_RANK], step = 1;
   for (int i = variable->rank - 1; i >= 0; step *= (int64_t)count[i--]) stored_steps[i] = step;
-  int64_t sizes[AC_MAX_SPACE] = {1, 1, 1}, steps[AC_MAX_SPACE] = {0};
-  for (int axis = 0; axis < file->rank; axis++) {
-    int slot = AC_MAX_SPACE - file->rank + axis;
-    sizes[slot] = file->box.size[axis];
+  static const int64_t only[] = {0};
+  const int64_t *indices[AC_MAX_SPACE] = {only, only, only};
+  int64_t sizes[AC_MAX_SPACE] = {1, 1, 1}, steps[AC_MAX_SPACE] = {0}, corner = 0;
+  for (int axis = 0; axis < file->grid->rank; axis++) {
+    int slot = AC_MAX_SPACE - file->grid->rank + axis;
+    sizes[slot] = file->kept.size[axis];
     steps[slot] = stored_steps[variable->space[axis]];
-    if (!file->axes[axis].flipped) continue;
-    values += (sizes[slot] - 1) * steps[slot];
-    steps[slot] = -steps[slot];
+    indices[slot] = file->order[axis] + file->kept.first[axis];
+    corner += file->box.first[axis] * steps[slot];
   }
   int64_t time_step = variable->time < 0 ? 0 : stored_steps[variable->time], at = 0;
   for (int64_t t = 0; t < frames; t++) {
     for (int64_t i = 0; i < sizes[0]; i++) {
       for (int64_t j = 0; j < sizes[1]; j++) {
-        const float *row = values + t * time_step + i * steps[0] + j * steps[1];
-        for (int64_t k = 0; k < sizes[2]; k++, at += stride) out[at] = row[k * steps[2]];
+        int64_t row = t * time_step + indices[0][i] * steps[0] + indices[1][j] * steps[1] - corner;
+        for (int64_t k = 0; k < sizes[2]; k++, at += stride) out[at] = values[row + indices[2][k] * steps[2]];
       }
     }
   }
@@ -158,7 +187,7 @@ static bool read_block(const ac_netcdf_file *file, const ac_netcdf_channel *chan
                                        : variable->start[i];
     count[i] = i == variable->time ? (size_t)frames : 1;
   }
-  for (int axis = 0; axis < file->rank; axis++) {
+  for (int axis = 0; axis < file->grid->rank; axis++) {
     start[variable->space[axis]] = (size_t)file->box.first[axis];
     count[variable->space[axis]] = (size_t)file->box.size[axis];
     total *= file->box.size[axis];
@@ -182,7 +211,7 @@ static bool read_block(const ac_netcdf_file *file, const ac_netcdf_channel *chan
 bool ac_netcdf_read(const ac_netcdf_file *file, const ac_netcdf_channel *channel, int64_t member, int64_t first,
                     int64_t count, float *out, int64_t stride) {
   int64_t points = 1;
-  for (int axis = 0; axis < file->rank; axis++) points *= file->box.size[axis];
+  for (int axis = 0; axis < file->grid->rank; axis++) points *= file->kept.size[axis];
   int64_t block = AC_MAX(1, BLOCK_VALUES / points);
   for (int64_t done = 0; done < count; done += block) {
     ac_scope scope = ac_scope_enter();

@@ -64,9 +64,9 @@ static ac_value *append_pairs(ac_value *vectors, ac_fields fields) {
 }
 
 bool ac_netcdf_find_vectors(ac_source *source) {
-  const ac_axis *first = &source->axes[0];
+  const ac_axis *first = &source->grid->axes[0];
   // On other grids it is not known which way the axes point.
-  if (source->rank != 2 || !(first->is_latitude || strcmp(first->field.name, "y") == 0)) return true;
+  if (source->grid->rank != 2 || !(first->kind == AC_AXIS_LATITUDE || strcmp(first->field.name, "y") == 0)) return true;
   const ac_value *vectors = append_pairs(append_pairs(ac_value_list(), source->fields), source->constants);
   return vectors && (!vectors->count || (source->vectors = ac_hold(source, vectors)));
 }

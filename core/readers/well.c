@@ -40,7 +40,7 @@ static bool read_variation(const well *w, const char *path, bool in_space, varia
   *v = (variation){true, true, {true, true, true}};
   return read_flags(w->file, path, "sample_varying", 1, &v->sample) &&
          read_flags(w->file, path, "time_varying", 1, &v->time) &&
-         (!in_space || read_flags(w->file, path, "dim_varying", w->source->rank, v->space));
+         (!in_space || read_flags(w->file, path, "dim_varying", w->source->grid->rank, v->space));
 }
 
 // Takes the array's next axis, if it has this size.
@@ -58,11 +58,11 @@ static bool take_leading(const ac_source *source, const variation *v, ac_mapping
 // An axis along which the field does not vary is stored or left out, and a tensor has two axes or one.
 static bool fit_field(const ac_source *source, const variation *v, int order, bool left_out, bool flat,
                       ac_mapping *mapping) {
-  int at = 0, rank = source->rank;
+  int at = 0, rank = source->grid->rank;
   bool ok = take_leading(source, v, mapping, &at);
   for (int i = 0; ok && i < rank; i++)
     ok = (!v->space[i] && (left_out || take(mapping, &at, AC_ON_SPACE + i, 1))) ||
-         take(mapping, &at, AC_ON_SPACE + i, source->axes[i].size);
+         take(mapping, &at, AC_ON_SPACE + i, source->grid->axes[i].size);
   for (int i = 0; ok && i < (flat ? 1 : order); i++) ok = take(mapping, &at, AC_ON_CHANNEL, flat ? rank * rank : rank);
   return ok && at == mapping->array->rank;
 }
@@ -71,9 +71,9 @@ static void *refuse_shape(const ac_source *source, const ac_stored_array *array,
   ac_stored_array expected = {0};
   if (v->sample) expected.shape[expected.rank++] = source->trajectories;
   if (v->time) expected.shape[expected.rank++] = source->lengths[0];
-  for (int i = 0; order >= 0 && i < source->rank; i++)
-    expected.shape[expected.rank++] = v->space[i] ? source->axes[i].size : 1;
-  for (int i = 0; i < order; i++) expected.shape[expected.rank++] = source->rank;
+  for (int i = 0; order >= 0 && i < source->grid->rank; i++)
+    expected.shape[expected.rank++] = v->space[i] ? source->grid->axes[i].size : 1;
+  for (int i = 0; i < order; i++) expected.shape[expected.rank++] = source->grid->rank;
   return ac_refuse(
       "%s has the shape %s, but its attributes and the file's dimensions call for %s; write the file again",
       array->name, ac_stored_array_describe(array), ac_stored_array_describe(&expected));
@@ -81,10 +81,10 @@ static void *refuse_shape(const ac_source *source, const ac_stored_array *array,
 
 static ac_value *name_components(const ac_source *source, const char *name, int order) {
   ac_value *names = ac_value_list();
-  for (int i = 0; i < (order > 0 ? source->rank : 1); i++)
-    for (int j = 0; j < (order > 1 ? source->rank : 1); j++) {
-      const char *text = ac_text("%s%s%s%s", name, order ? "_" : "", order ? source->axes[i].field.name : "",
-                                 order > 1 ? source->axes[j].field.name : "");
+  for (int i = 0; i < (order > 0 ? source->grid->rank : 1); i++)
+    for (int j = 0; j < (order > 1 ? source->grid->rank : 1); j++) {
+      const char *text = ac_text("%s%s%s%s", name, order ? "_" : "", order ? source->grid->axes[i].field.name : "",
+                                 order > 1 ? source->grid->axes[j].field.name : "");
       names = text ? ac_value_append(names, ac_value_string(text)) : NULL;
     }
   return names;
@@ -156,7 +156,7 @@ static bool mark_ends(ac_stored_array *mask, int first, int stored, ac_boundary 
   return true;
 }
 
-static bool add_boundary(const well *w, const char *group) {
+static bool add_boundary(const well *w, const char *group, ac_grid *draft) {
   static const char *const types[] = {"wall", "open", "periodic"};
   ac_source *source = w->source;
   const ac_value *kind = read_names(w->file, group, "bc_type");
@@ -168,35 +168,39 @@ static bool add_boundary(const well *w, const char *group) {
   if (type == AC_COUNT(types))
     return ac_refuse("%s has the bc_type %s; make it wall, open or periodic", group, ac_value_describe(kind));
   int indices[AC_MAX_SPACE] = {0};
-  bool fits = first >= 0 && axes->count <= source->rank;
+  bool fits = first >= 0 && axes->count <= source->grid->rank;
   for (int i = 0; fits && i < first; i++) fits = mask->shape[i] > 0;
   for (int i = 0; fits && i < axes->count; i++) {
-    indices[i] = ac_names_find(AC_NAMES(source->axes, source->rank), axes->items[i]->string);
-    fits = indices[i] >= 0 && mask->shape[first + i] == source->axes[indices[i]].size;
+    indices[i] = ac_names_find(AC_NAMES(source->grid->axes, source->grid->rank), axes->items[i]->string);
+    fits = indices[i] >= 0 && mask->shape[first + i] == source->grid->axes[indices[i]].size;
   }
   if (!fits)
     return ac_refuse("%s has the shape %s, which is not that of the axes %s; write the file again", mask->name,
                      ac_stored_array_describe(mask), ac_value_describe(axes));
   for (int i = 0; i < axes->count; i++)
-    if (!mark_ends(mask, first, first + i, (ac_boundary)type, source->boundary[indices[i]])) return false;
+    if (!mark_ends(mask, first, first + i, ac_boundary_of_code(type), draft->axes[indices[i]].ends)) return false;
   return true;
 }
 
 static bool add_boundaries(const well *w) {
-  ac_source *source = w->source;
-  if (!(source->has_boundary = ac_hdf5_has(w->file, "boundary_conditions", H5I_GROUP))) return true;
-  for (int i = 0; i < source->rank; i++) source->boundary[i][0] = source->boundary[i][1] = AC_BOUNDARY_OPEN;
+  if (!ac_hdf5_has(w->file, "boundary_conditions", H5I_GROUP)) return true;
+  ac_grid draft = *w->source->grid;
+  draft.states_boundary = true;
+  for (int i = 0; i < draft.rank; i++) draft.axes[i].ends[0] = draft.axes[i].ends[1] = AC_BOUNDARY_OPEN;
   const ac_value *names = ac_hdf5_members(w->file, "boundary_conditions");
-  for (int i = 0; names && i < names->count; i++) {
+  if (!names) return false;
+  for (int i = 0; i < names->count; i++) {
     ac_scope scope = ac_scope_enter();
     const char *group = ac_text("boundary_conditions/%s", names->items[i]->string);
-    if (!ac_scope_finish(scope, group && add_boundary(w, group))) return false;
+    if (!ac_scope_finish(scope, group && add_boundary(w, group, &draft))) return false;
   }
-  return names;
+  w->source->grid = ac_hold(w->source, ac_grid_new(&draft));
+  return w->source->grid;
 }
 
 static bool is_vector(const ac_source *source, const ac_value *names) {
-  bool valid = names->kind == AC_LIST && (names->count == source->rank || names->count == source->rank * source->rank);
+  bool valid = names->kind == AC_LIST &&
+               (names->count == source->grid->rank || names->count == source->grid->rank * source->grid->rank);
   for (int i = 0; valid && i < names->count; i++)
     valid = names->items[i]->kind == AC_STRING &&
             (ac_names_find(AC_FIELD_NAMES(source->fields), names->items[i]->string) >= 0 ||

@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/sort.h"
 #include "core/ensemble/part_ensemble.h"
+#include "core/grid/selection.h"
 #include "core/store/tensor_file.h"
 
 // Saving the work takes up to twice as much again.
@@ -79,7 +80,7 @@ ac_calibrator *ac_calibrator_plan(ac_model *model, ac_data *data, const ac_value
   if (!self || !(self->options = ac_hold(self, fill_in(options, like)))) return NULL;
   self->ensemble = ac_hold(self, ac_ensemble_of_part(model, data, AC_PART_VALID, self->options, "calibrate", seed));
   if (!self->ensemble) return NULL;
-  int64_t starts = self->ensemble->starts->count, points = ac_shape_count(data->grid);
+  int64_t starts = self->ensemble->starts->count, points = ac_shape_count(data->grid->shape);
   int64_t samples = ac_get_integer(options, "samples");
   double each = (double)sizeof(double) * ac_value_get(options, "levels")->count * (double)self->ensemble->leads *
                 model->layout->predicted.count;
@@ -104,6 +105,22 @@ double ac_conformal_margin(double *excesses, int64_t count, double level) {
   if (k > count) return INFINITY;
   ac_sort_numbers(excesses, count);
   return excesses[k - 1];
+}
+
+bool ac_conformal_weighted_margin(const double *excesses, const double *weights, int64_t count, double level,
+                                  double *margin) {
+  ac_scope scope = ac_scope_enter();
+  const int64_t *order = ac_ascending_order(excesses, count);
+  if (!order) return ac_scope_finish(scope, false);
+  double total = 0, reached = 0;
+  for (int64_t i = 0; i < count; i++) total += weights[i];
+  double wanted = count ? total / (double)count * ((double)(count + 1) * level - 1e-9) : 0;
+  *margin = INFINITY;
+  for (int64_t i = 0; i < count && reached < wanted; i++) {
+    reached += weights[order[i]];
+    if (reached >= wanted) *margin = excesses[order[i]];
+  }
+  return ac_scope_finish(scope, true);
 }
 
 enum { SPREAD, SKILL, MEASURES };
@@ -148,14 +165,22 @@ static void measure(tally *t, sample s, int64_t channel) {
 }
 
 // A sample takes one point from each of `kept` equal runs of the grid.
+static int64_t kept_point(const tally *t, ac_stream of_start, int64_t index) {
+  int64_t kept = t->calibrator->kept;
+  if (kept == t->points) return index;
+  double share = ((double)index + ac_random_uniform(of_start, index)) / (double)kept;
+  return AC_MIN(t->points - 1, (int64_t)(share * (double)t->points));
+}
+
+static ac_stream stream_of_start(const tally *t, int64_t start) {
+  return ac_stream_split(ac_stream_named(t->ensemble->stream, "samples"), start);
+}
+
 static void keep_excesses(tally *t, sample s, int64_t channel) {
   int64_t kept = t->calibrator->kept;
-  ac_stream stream = ac_stream_split(ac_stream_named(t->ensemble->stream, "samples"), s.start);
+  ac_stream stream = stream_of_start(t, s.start);
   for (int64_t i = 0; i < kept; i++) {
-    int64_t p = i;
-    if (kept < t->points)
-      p = AC_MIN(t->points - 1,
-                 (int64_t)(((double)i + ac_random_uniform(stream, i)) / (double)kept * (double)t->points));
+    int64_t p = kept_point(t, stream, i);
     int64_t at = p * t->channels + channel;
     ac_point_take(&t->point, s.members + at, t->points * t->channels);
     ac_point_sort(&t->point);
@@ -195,25 +220,44 @@ static double inflation_of(const tally *t, int64_t cell) {
   return spread > 0 ? skill / spread : 1;
 }
 
-static void fit_margins(const tally *t, int level, double *margins, double *points) {
+// One lead and field's margin, and the number of points that it is from. Coverage is scored by area, so it is fitted
+// so.
+static bool fit_margin(const tally *t, double *excesses, int64_t starts, double share, double *margin, double *points) {
+  int64_t kept = t->calibrator->kept, count = 0;
+  double *weights = t->weights ? ac_array_new(starts * kept, sizeof *weights) : NULL;
+  if (t->weights && !weights) return false;
+  for (int64_t start = 0; start < starts; start++) {
+    ac_stream stream = stream_of_start(t, start);
+    for (int64_t i = 0; i < kept; i++) {
+      if (excesses[start * kept + i] == LEFT_OUT) continue;
+      if (weights) weights[count] = t->weights[kept_point(t, stream, i)];
+      excesses[count++] = excesses[start * kept + i];
+    }
+  }
+  *points = (double)count;
+  if (weights) return ac_conformal_weighted_margin(excesses, weights, count, share, margin);
+  *margin = ac_conformal_margin(excesses, count, share);
+  return true;
+}
+
+static bool fit_margins(const tally *t, int level, double *margins, double *points) {
   int64_t kept = t->calibrator->kept, cells = t->leads * t->channels, infinite = 0, first = 0;
   double share = t->levels->items[level]->number;
   for (int64_t cell = 0; cell < cells; cell++) {
     double *excesses = t->excesses + (level * cells + cell) * t->starts * kept;
-    int64_t count = 0;
-    for (int64_t i = 0, end = ac_ensemble_reaching(t->ensemble, cell / t->channels) * kept; i < end; i++)
-      if (excesses[i] != LEFT_OUT) excesses[count++] = excesses[i];
-    points[cell] = (double)count;
-    margins[cell] = ac_conformal_margin(excesses, count, share);
+    int64_t starts = ac_ensemble_reaching(t->ensemble, cell / t->channels);
+    ac_scope scope = ac_scope_enter();
+    if (!ac_scope_finish(scope, fit_margin(t, excesses, starts, share, &margins[cell], &points[cell]))) return false;
     if (isinf(margins[cell]) && !infinite++) first = cell;
   }
-  if (!infinite) return;
+  if (!infinite) return true;
   bool few = ceil((points[first] + 1) * share - 1e-9) > points[first];
   ac_log("warning: calibrate: at level %g, %lld of %lld margins are infinite, first for %s at lead %lld, from %.0f "
          "points; %s",
          share, (long long)infinite, (long long)cells,
          t->ensemble->model->layout->predicted.items[first % t->channels].name, (long long)(first / t->channels) + 1,
          points[first], few ? "use more starts or samples, or a lower level" : "too many members blew up");
+  return true;
 }
 
 static bool write_calibration(void *context) {
@@ -223,7 +267,8 @@ static bool write_calibration(void *context) {
   ac_tensor *inflation = ac_empty(AC_SHAPE(t->leads, t->channels), AC_FLOAT64, ac_cpu());
   ac_tensor *points = ac_empty(AC_SHAPE(t->leads, t->channels), AC_FLOAT64, ac_cpu());
   if (!margins || !inflation || !points) return false;
-  for (int k = 0; k < t->levels->count; k++) fit_margins(t, k, (double *)margins->data + k * cells, points->data);
+  for (int k = 0; k < t->levels->count; k++)
+    if (!fit_margins(t, k, (double *)margins->data + k * cells, points->data)) return false;
   double *factors = inflation->data, least = INFINITY, most = 0;
   for (int64_t cell = 0; cell < cells; cell++) {
     factors[cell] = inflation_of(t, cell);
@@ -250,7 +295,7 @@ bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const 
              .starts = ensemble->starts->count,
              .leads = ensemble->leads,
              .channels = ensemble->model->layout->predicted.count,
-             .points = ac_shape_count(ensemble->data->grid),
+             .points = ac_shape_count(ensemble->data->grid->shape),
              .point = {.count = ensemble->members, .values = ac_array_new(ensemble->members, sizeof(double))}};
   int64_t cells = t.leads * t.channels * t.starts;
   ac_sums sums[] = {{NULL, t.levels->count * cells * calibrator->kept}, {NULL, cells * MEASURES}};

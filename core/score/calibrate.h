@@ -28,5 +28,8 @@ bool ac_calibrator_run(const ac_calibrator *calibrator, const char *path, const 
 double ac_conformal_excess(const ac_point *point, double level, double truth);
 // The margin that `count` excesses give, or infinity if they are too few. It reorders them.
 double ac_conformal_margin(double *excesses, int64_t count, double level);
+// The same where each excess counts by its weight, and the point to come by their mean.
+bool ac_conformal_weighted_margin(const double *excesses, const double *weights, int64_t count, double level,
+                                  double *margin);
 
 #endif

@@ -31,10 +31,10 @@ static void destroy_specimen(void *object) {
 }
 
 static void thin_grid(ac_specimen *self, const ac_data *data, int64_t most) {
-  self->frame = ac_shape_join(data->grid, AC_SHAPE(data->layout->predicted.count));
-  for (int axis = 0; axis < data->grid.ndim; axis++) {
-    int64_t size = data->grid.size[axis];
-    bool sliced = data->grid.ndim == 3 && axis == 0;
+  self->frame = ac_shape_join(data->grid->shape, AC_SHAPE(data->layout->predicted.count));
+  for (int axis = 0; axis < data->grid->rank; axis++) {
+    int64_t size = data->grid->shape.size[axis];
+    bool sliced = data->grid->rank == 3 && axis == 0;
     self->first[axis] = sliced ? size / 2 : 0;
     self->step[axis] = sliced ? size : (size - 1) / most + 1;
     self->frame.size[axis] = (size - 1) / self->step[axis] + 1;
@@ -59,7 +59,7 @@ ac_specimen *ac_specimen_new(const ac_scorecard_plan *plan, ac_sums *sums) {
                         .leads = AC_MAX(self->count, 1),
                         .channels = plan->data->layout->predicted.count,
                         .members = plan->sources[0].members,
-                        .grid = plan->data->grid,
+                        .grid = plan->data->grid->shape,
                         .spectra = true};
   if (!self->values || !scoring.scores || !(self->spectra = ac_hold(self, ac_scorer_plan(scoring)))) return NULL;
   sums[1] = ac_scorer_sums(self->spectra);
@@ -131,8 +131,10 @@ static ac_value *put_example(ac_value *tensors, ac_specimen *self, const ac_sour
   for (int64_t i = 0; i < self->count; i++) values[i] = (double)self->leads[i] + 1;
   tensors = ac_table_put(tensors, "sample/leads", ac_from_host(values, AC_SHAPE(self->count), AC_FLOAT64, ac_cpu()));
   static const char *const names[] = {"sample/coordinates_1", "sample/coordinates_2", "sample/coordinates_3"};
-  for (int axis = 0; axis < AC_MIN(source->rank, AC_MAX_SPACE); axis++) {
-    const double *known = source->axes[axis].coordinates;
+  for (int axis = 0; axis < AC_MIN(source->grid->rank, AC_MAX_SPACE); axis++) {
+    const ac_axis *own = &source->grid->axes[axis];
+    const double *known = own->coordinates ? ac_axis_unwrapped(own) : NULL;
+    if (own->coordinates && !known) return NULL;
     int64_t size = self->frame.size[axis];
     for (int64_t i = 0, at = self->first[axis]; i < size; i++, at += self->step[axis])
       values[i] = known ? known[at] : (double)at + 1;
@@ -181,9 +183,10 @@ bool ac_diagnostics_write(const ac_scorecard *card, const char *path) {
   ac_value *fields = ac_value_list(), *axes = ac_value_list();
   for (int i = 0; i < data->layout->predicted.count; i++)
     fields = ac_value_append(fields, describe_field(&data->layout->predicted.items[i]));
-  for (const ac_axis *axis = data->source->axes; axis < data->source->axes + data->source->rank; axis++)
-    axes = ac_value_append(
-        axes, ac_value_set(describe_field(&axis->field), "is_latitude", ac_value_boolean(axis->is_latitude)));
+  for (const ac_axis *axis = data->source->grid->axes; axis < data->source->grid->axes + data->source->grid->rank;
+       axis++)
+    axes = ac_value_append(axes, ac_value_set(describe_field(&axis->field), "is_latitude",
+                                              ac_value_boolean(axis->kind == AC_AXIS_LATITUDE)));
   ac_value *attributes = ac_value_set(ac_value_table(), "format_version", ac_value_integer(FORMAT_VERSION));
   attributes = ac_value_set(attributes, "members", ac_value_integer(card->plan.sources[0].members));
   attributes = put_json(put_json(attributes, "fields", fields), "axes", axes);

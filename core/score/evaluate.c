@@ -91,7 +91,7 @@ enum { MODEL, INFLATED, WIDENED, PERSISTENCE, CLIMATOLOGY, AUTOENCODER, SOURCES 
 
 static ac_scorecard_plan plan_scorecard(const ac_evaluation *evaluation) {
   const ac_ensemble *ensemble = evaluation->ensemble;
-  bool same_grid = ac_shape_equal(ensemble->data->grid, ensemble->model->layout->grid);
+  bool same_grid = ensemble->data->on_layout_grid;
   return (ac_scorecard_plan){
       .options = evaluation->options,
       .scores = evaluation->scores,

@@ -22,7 +22,7 @@ static ac_scoring scoring_of(const ac_scorecard_plan *plan, int source, int64_t 
                       .leads = plan->leads,
                       .channels = plan->data->layout->predicted.count,
                       .members = plan->sources[source].members,
-                      .grid = plan->data->grid,
+                      .grid = plan->data->grid->shape,
                       .samples = plan->starts->count,
                       .groups = AC_MAX(groups, 1),
                       .windows = ac_value_get(plan->options, "windows"),

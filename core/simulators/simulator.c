@@ -47,7 +47,7 @@ static bool simulate_one(const simulated_source *self, int64_t index, float *fra
   ac_simulation simulation = {.options = self->options, .index = index, .frame_count = self->frame_count};
   simulation.frames = frames;
   simulation.scalars = scalars;
-  for (int axis = 0; axis < source->rank; axis++) simulation.grid[axis] = source->axes[axis].size;
+  for (int axis = 0; axis < source->grid->rank; axis++) simulation.grid[axis] = source->grid->axes[axis].size;
   ac_stream stream = ac_stream_named((ac_stream)ac_get_integer(self->options, "seed"), "simulator");
 
   for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -296,29 +296,30 @@ static bool copy_fields(void *owner, ac_fields from, ac_fields *to) {
   return true;
 }
 
-static bool set_axes(simulated_source *self, const ac_system *system) {
+static bool set_grid(simulated_source *self, const ac_system *system) {
   const ac_value *grid = ac_value_get(self->options, "grid");
   if (grid->count != 1 && grid->count != system->rank)
     return ac_refuse("simulator.grid: %s has %d space axes, so give one size or %d, not %s", self->source.name,
                      system->rank, system->rank, ac_value_describe(grid));
-  self->source.rank = system->rank;
+  ac_grid draft = {.rank = system->rank, .states_boundary = system->has_boundary};
   self->points = 1;
   for (int i = 0; i < system->rank; i++) {
-    ac_axis *axis = &self->source.axes[i];
+    ac_axis *axis = &draft.axes[i];
     axis->size = grid->items[grid->count == 1 ? 0 : i]->integer;
     self->points *= axis->size;
-    double *coordinates = ac_hold(self, ac_array_new(axis->size, sizeof *coordinates));
-    if (!coordinates || !copy_field(self, (ac_field){.name = system->axes[i].name}, &axis->field)) return false;
+    double *coordinates = ac_array_new(axis->size, sizeof *coordinates);
+    if (!coordinates) return false;
+    axis->field.name = system->axes[i].name;
+    axis->ends[0] = axis->ends[1] = system->boundary;
     for (int64_t j = 0; j < axis->size; j++)
       coordinates[j] = system->axes[i].origin + system->axes[i].length * (double)j / (double)axis->size;
     axis->coordinates = coordinates;
   }
-  return true;
+  self->source.grid = ac_hold(self, ac_grid_new(&draft));
+  return self->source.grid;
 }
 
-static bool set_geometry(ac_source *source, const ac_system *system) {
-  source->has_boundary = system->has_boundary;
-  for (int i = 0; i < system->rank; i++) source->boundary[i][0] = source->boundary[i][1] = system->boundary;
+static bool set_vectors(ac_source *source, const ac_system *system) {
   if (!system->vector[0]) return true;
   ac_value *names = ac_value_list();
   for (int i = 0; i < system->rank; i++) names = ac_value_append(names, ac_value_string(system->vector[i]));
@@ -337,8 +338,8 @@ static bool set_up(simulated_source *self) {
   source->trajectories = ac_get_integer(self->options, "trajectories");
   source->timeline = (ac_timeline){.calendar = AC_CALENDAR_NONE, .step = system.frame_spacing};
   self->frame_count = ac_get_integer(self->options, "frames");
-  if (!set_axes(self, &system) || !set_geometry(source, &system) ||
-      !copy_fields(self, system.fields, &source->fields) || !check_memory(self, 1, ""))
+  if (!set_grid(self, &system) || !set_vectors(source, &system) || !copy_fields(self, system.fields, &source->fields) ||
+      !check_memory(self, 1, ""))
     return false;
 
   int64_t *lengths = ac_hold(self, ac_array_new(source->trajectories, sizeof *lengths));

@@ -77,35 +77,35 @@ static bool write_dimensions(hid_t file, const ac_source *source, int64_t frames
   hid_t group = add_group(file, "dimensions");
   double *times = ac_array_new(frames, sizeof *times);
   for (int64_t i = 0; times && i < frames; i++) times[i] = ac_source_time_at(source, (ac_start){0, i});
-  bool ok = group >= 0 && times && put_names(group, "spatial_dims", AC_NAMES(source->axes, source->rank)) &&
+  bool ok = group >= 0 && times && put_names(group, "spatial_dims", AC_NAMES(source->grid->axes, source->grid->rank)) &&
             write_coordinate(group, "time", frames, times, true);
-  for (const ac_axis *axis = source->axes; ok && axis < source->axes + source->rank; axis++)
+  for (const ac_axis *axis = source->grid->axes; ok && axis < source->grid->axes + source->grid->rank; axis++)
     ok = write_coordinate(group, axis->field.name, axis->size, axis->coordinates, false);
   return ok;
 }
 
-static bool write_boundary(hid_t parent, const ac_axis *axis, const ac_boundary ends[2], ac_boundary type) {
-  static const char *const names[] = {"wall", "open", "periodic"}, *const types[] = {"WALL", "OPEN", "PERIODIC"};
+static bool write_boundary(hid_t parent, const ac_axis *axis, ac_boundary type) {
+  static const char *const types[] = {"WALL", "OPEN", "PERIODIC"};
+  const ac_boundary *ends = axis->ends;
   if (ends[0] != type && ends[1] != type) return true;
   bool *mask = ac_array_new(axis->size, sizeof *mask);
-  const char *name = ac_text("%s_%s", axis->field.name, names[type]);
+  const char *name = ac_text("%s_%s", axis->field.name, ac_boundary_names[type]);
   if (!mask || !name) return false;
   mask[0] = ends[0] == type;
   mask[axis->size - 1] = ends[1] == type;
   hid_t group = add_group(parent, name);
   return group >= 0 && put_strings(group, "associated_dims", 1, &axis->field.name) &&
-         put_strings(group, "associated_fields", 0, NULL) && put_string(group, "bc_type", types[type]) &&
-         put_flags(group, false, false) && add_list(group, "mask", boolean_type(), axis->size, mask) >= 0;
+         put_strings(group, "associated_fields", 0, NULL) &&
+         put_string(group, "bc_type", types[ac_boundary_code(type)]) && put_flags(group, false, false) &&
+         add_list(group, "mask", boolean_type(), axis->size, mask) >= 0;
 }
 
 static bool write_boundaries(hid_t file, const ac_source *source) {
   hid_t group = add_group(file, "boundary_conditions");
   bool ok = group >= 0;
-  // A system may be known to be periodic, and yet give models no boundary codes.
-  bool known = source->has_boundary || source->boundary[0][0] == AC_BOUNDARY_PERIODIC;
-  for (int axis = 0; known && axis < source->rank; axis++)
+  for (int axis = 0; axis < source->grid->rank; axis++)
     for (ac_boundary type = AC_BOUNDARY_WALL; ok && type <= AC_BOUNDARY_PERIODIC; type++)
-      ok = write_boundary(group, &source->axes[axis], source->boundary[axis], type);
+      ok = write_boundary(group, &source->grid->axes[axis], type);
   return ok;
 }
 
@@ -136,7 +136,7 @@ static int *all_channels(const ac_source *source) {
 
 // `sizes` are the datasets': [trajectory, time, *space].
 static bool write_frame(ac_source *source, ac_start from, int64_t row, const hid_t *datasets, const hsize_t *sizes) {
-  int fields = source->fields.count, rank = source->rank + 2, *channels = all_channels(source);
+  int fields = source->fields.count, rank = source->grid->rank + 2, *channels = all_channels(source);
   int64_t points = ac_source_points(source);
   float *frame = ac_array_new(points * fields, sizeof *frame), *plane = ac_array_new(points, sizeof *plane);
   if (!channels || !frame || !plane || !ac_source_read(source, from.trajectory, from.frame, 1, channels, fields, frame))
@@ -155,16 +155,16 @@ static bool write_frame(ac_source *source, ac_start from, int64_t row, const hid
 static bool write_fields(hid_t file, const ac_hdf5_sink *sink, ac_source *source, int64_t first, int64_t count) {
   int64_t frames = source->lengths[first];
   hsize_t sizes[2 + AC_MAX_SPACE] = {(hsize_t)count, (hsize_t)frames};
-  for (int axis = 0; axis < source->rank; axis++) sizes[2 + axis] = (hsize_t)source->axes[axis].size;
+  for (int axis = 0; axis < source->grid->rank; axis++) sizes[2 + axis] = (hsize_t)source->grid->axes[axis].size;
   hid_t group = add_field_group(file, "t0_fields", source->fields);
   hid_t *datasets = ac_array_new(source->fields.count, sizeof *datasets);
   bool ok = group >= 0 && datasets && add_field_group(file, "t1_fields", (ac_fields){0}) >= 0 &&
             add_field_group(file, "t2_fields", (ac_fields){0}) >= 0;
   for (int c = 0; ok && c < source->fields.count; c++) {
     const ac_field *field = &source->fields.items[c];
-    datasets[c] = add_dataset(group, field->name, H5T_NATIVE_FLOAT, source->rank + 2, sizes);
+    datasets[c] = add_dataset(group, field->name, H5T_NATIVE_FLOAT, source->grid->rank + 2, sizes);
     ok = datasets[c] >= 0 && put_flags(datasets[c], true, true) &&
-         put(datasets[c], "dim_varying", boolean_type(), source->rank, (bool[]){true, true, true}) &&
+         put(datasets[c], "dim_varying", boolean_type(), source->grid->rank, (bool[]){true, true, true}) &&
          (!*field->units || put_string(datasets[c], "units", field->units));
   }
   for (int64_t i = 0; ok && !sink->failure && i < count * frames; i++) {
@@ -178,7 +178,7 @@ static bool write_fields(hid_t file, const ac_hdf5_sink *sink, ac_source *source
 static bool write_header(hid_t file, const ac_source *source, int64_t count, const ac_value *attributes) {
   const char *vectors = source->vectors ? ac_value_to_json(source->vectors) : "[]";
   bool ok = vectors && put_string(file, "autocast_vectors", vectors) && put_string(file, "grid_type", "cartesian") &&
-            put(file, "n_spatial_dims", H5T_NATIVE_INT64, ONE, &(int64_t){source->rank}) &&
+            put(file, "n_spatial_dims", H5T_NATIVE_INT64, ONE, &(int64_t){source->grid->rank}) &&
             put(file, "n_trajectories", H5T_NATIVE_INT64, ONE, &count) &&
             put_strings(file, "simulation_parameters", 0, NULL); // those are fixed for a file; ours are scalars
   for (int i = 0; ok && i < attributes->count; i++)

@@ -42,13 +42,18 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
   return self->joined->methods->packing_at(self->joined, own, frame, channel);
 }
 
-static void crop(ac_source *source, const ac_grid_box *box) { ac_source_crop(((chained *)source)->joined, box); }
+static void crop(ac_source *source, const ac_grid_box *box) {
+  ac_source_crop(((chained *)source)->joined, box, source->grid);
+}
 
 static const ac_source_methods methods = {.read = read_frames,
                                           .read_constants = read_constants,
                                           .read_scalars = read_scalars,
                                           .packing_at = packing_at,
                                           .crop = crop};
+
+static const ac_source_methods methods_without_crop = {
+    .read = read_frames, .read_constants = read_constants, .read_scalars = read_scalars, .packing_at = packing_at};
 
 ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_request *request) {
   chained *self = ac_object_new(sizeof *self, NULL);
@@ -68,7 +73,7 @@ ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_reques
   for (int64_t i = 0; i < trajectories; i++) lengths[i] = frames;
   self->count = count;
   self->source = *self->joined;
-  self->source.methods = &methods;
+  self->source.methods = self->joined->methods->crop ? &methods : &methods_without_crop;
   self->source.trajectories = trajectories;
   self->source.lengths = lengths;
   return &self->source;

@@ -1,7 +1,5 @@
 #include "core/source/components.h"
 
-#include "core/source/view.h"
-
 typedef struct {
   int order, axes[2];                        // 0 for a scalar, 1 for a vector's component, 2 for a tensor's
   int partners[AC_MAX_SPACE * AC_MAX_SPACE]; // the channel of each component of the same field, or -1
@@ -58,7 +56,7 @@ static bool declare_given(ac_components *self, const ac_source *source, ac_field
     const ac_value *vector = vectors->items[i];
     const char *names[AC_MAX_SPACE] = {0};
     for (int j = 0; j < vector->count; j++) {
-      int axis = ac_source_axis_named(source, vector->keys[j], ac_phrase("%s.vectors", path));
+      int axis = ac_grid_axis_named(source->grid, vector->keys[j], ac_phrase("%s.vectors", path));
       if (axis < 0 || !check_known(source, names[axis] = vector->items[j]->string, path, "vectors")) return false;
     }
     declare(self, fields, names, self->rank);
@@ -87,7 +85,7 @@ ac_components *ac_components_new(const ac_source *source, ac_fields fields, cons
                                  const char *path) {
   ac_components *self = ac_object_new(sizeof *self + (size_t)fields.count * sizeof *self->kinds, NULL);
   if (!self) return NULL;
-  self->rank = source->rank, self->count = fields.count;
+  self->rank = source->grid->rank, self->count = fields.count;
   for (int i = 0; source->vectors && i < source->vectors->count; i++) {
     const ac_value *list = source->vectors->items[i];
     const char *names[AC_MAX_SPACE * AC_MAX_SPACE];

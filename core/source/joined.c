@@ -1,7 +1,9 @@
 // A source that puts the trajectories of several others one after another.
 #include <string.h>
 
+#include "core/grid/match.h"
 #include "core/source/joined.h"
+#include "core/source/view.h"
 
 typedef struct {
   ac_source source;
@@ -70,7 +72,7 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
 
 static void crop(ac_source *source, const ac_grid_box *box) {
   const joined *self = (joined *)source;
-  for (int p = 0; p < self->count; p++) ac_source_crop(self->parts[p], box);
+  for (int p = 0; p < self->count; p++) ac_source_crop(self->parts[p], box, source->grid);
 }
 
 static const ac_source_methods methods = {.read = read_frames,
@@ -81,30 +83,13 @@ static const ac_source_methods methods = {.read = read_frames,
                                           .read_time_scalars = read_time_scalars,
                                           .crop = crop};
 
-static const char *describe_shape(int rank, const ac_axis *axes) {
-  const char *text = "";
-  for (int i = 0; i < rank; i++) text = ac_phrase("%s%s%lld", text, i ? " x " : "", (long long)axes[i].size);
-  return text;
-}
-
-bool ac_grids_check_same(int rank, const ac_axis *axes, int other_rank, const ac_axis *other_axes) {
-  bool same = rank == other_rank;
-  for (int i = 0; same && i < rank; i++) same = axes[i].size == other_axes[i].size;
-  if (!same)
-    return ac_refuse("their grids are %s and %s", describe_shape(rank, axes), describe_shape(other_rank, other_axes));
-  for (int i = 0; i < rank; i++) {
-    const double *a = axes[i].coordinates, *b = other_axes[i].coordinates;
-    if (!a != !b) return ac_refuse("only one has coordinates for %s", axes[i].field.name);
-    if (!a) continue;
-    // One file may hold in single precision what the other holds in double.
-    double tolerance = 2e-7 * fmax(fabs(a[0]), fabs(a[axes[i].size - 1]));
-    for (int64_t j = 0; j < axes[i].size; j++)
-      if (fabs(a[j] - b[j]) > tolerance)
-        return ac_refuse("their coordinates differ: %s is %.9g in one and %.9g in the other", axes[i].field.name, a[j],
-                         b[j]);
-  }
-  return true;
-}
+// For parts that have been reordered, which cannot be cropped.
+static const ac_source_methods methods_without_crop = {.read = read_frames,
+                                                       .read_constants = read_constants,
+                                                       .read_scalars = read_scalars,
+                                                       .time_at = time_at,
+                                                       .packing_at = packing_at,
+                                                       .read_time_scalars = read_time_scalars};
 
 static bool is_gregorian(ac_calendar calendar) {
   return calendar == AC_CALENDAR_STANDARD || calendar == AC_CALENDAR_PROLEPTIC_GREGORIAN;
@@ -116,6 +101,7 @@ bool ac_calendars_agree(ac_calendar a, ac_calendar b, double earliest) {
 }
 
 static void *differ(const joined *self, int part) {
+  if (ac_error_status() != AC_REFUSED) return NULL;
   ac_error_set(AC_REFUSED, "%s and %s are not one data set: %s; set data.path to files that belong together",
                self->parts[0]->name, self->parts[part]->name, ac_error_message());
   return NULL;
@@ -125,17 +111,21 @@ static const ac_field *field_at(ac_names fields, int index) {
   return (const ac_field *)((const char *)fields.first + (size_t)index * fields.stride);
 }
 
-// The first part that lacks `field` or has it in other units, with the reason recorded; or -1.
+// Whether a list has `field`, in its units and on its level. If not, it records why.
+static bool check_field(ac_names part, const ac_field *field) {
+  int at = ac_names_find(part, field->name);
+  if (at < 0) return ac_refuse("only one has %s", field->name);
+  const ac_field *own = field_at(part, at);
+  if (strcmp(own->units, field->units) != 0)
+    return ac_refuse("%s is in \"%s\" and \"%s\"", field->name, field->units, own->units);
+  return ac_levels_agree(field, own) || ac_refuse("%s lies at %s in one and at %s in the other", field->name,
+                                                  ac_levels_describe(field), ac_levels_describe(own));
+}
+
+// The first part that fails that check, or -1.
 static int find_dissent(const ac_names *parts, int count, const ac_field *field) {
-  for (int p = 0; p < count; p++) {
-    int at = ac_names_find(parts[p], field->name);
-    if (at >= 0 && strcmp(field_at(parts[p], at)->units, field->units) == 0) continue;
-    if (at < 0)
-      ac_error_set(AC_REFUSED, "only one has %s", field->name);
-    else
-      ac_error_set(AC_REFUSED, "%s is in \"%s\" and \"%s\"", field->name, field->units, field_at(parts[p], at)->units);
-    return p;
-  }
+  for (int p = 0; p < count; p++)
+    if (!check_field(parts[p], field)) return p;
   return -1;
 }
 
@@ -178,14 +168,23 @@ static bool check_scalars(const char *what, ac_fields own, ac_fields other) {
                            ac_names_join(AC_FIELD_NAMES(other)));
 }
 
+// Where the boundaries differ from file to file, no one description holds for the whole.
+static bool share_boundary(ac_source *whole, const ac_grid *other) {
+  const ac_grid *grid = whole->grid;
+  bool same = other->states_boundary;
+  for (int i = 0; i < grid->rank; i++)
+    same = same && grid->axes[i].ends[0] == other->axes[i].ends[0] && grid->axes[i].ends[1] == other->axes[i].ends[1];
+  if (same || !grid->states_boundary) return true;
+  ac_grid draft = *grid;
+  draft.states_boundary = false;
+  for (int i = 0; i < grid->rank; i++) draft.axes[i].ends[0] = draft.axes[i].ends[1] = AC_BOUNDARY_UNKNOWN;
+  whole->grid = ac_hold(whole, ac_grid_new(&draft));
+  return whole->grid;
+}
+
 static bool check_part(ac_source *whole, const ac_source *part) {
-  if (!ac_grids_check_same(whole->rank, whole->axes, part->rank, part->axes) ||
-      !check_scalars("scalars", whole->scalars, part->scalars) ||
-      !check_scalars("scalars per frame", whole->time_scalars, part->time_scalars))
-    return false;
-  // Where the boundaries differ from file to file, no one description holds for the whole.
-  if (!part->has_boundary || memcmp(whole->boundary, part->boundary, sizeof part->boundary) != 0)
-    whole->has_boundary = false;
+  if (!check_scalars("scalars", whole->scalars, part->scalars)) return false;
+  if (!check_scalars("scalars per frame", whole->time_scalars, part->time_scalars)) return false;
   ac_timeline *own = &whole->timeline, other = part->timeline;
   if (!ac_calendars_agree(own->calendar, other.calendar,
                           whole->times && part->times ? fmin(*whole->times, *part->times) : 0))
@@ -209,8 +208,13 @@ ac_source *ac_source_join(ac_source *const *sources, int count, const ac_request
   self->firsts = ac_hold(self, ac_array_new(count, sizeof *self->firsts));
   if (!self->parts || !self->firsts) return NULL;
   for (int p = 0; p < count; p++) {
-    if (!(self->parts[p] = ac_hold(self, sources[p]))) return NULL;
-    if (!check_part(whole, sources[p])) return differ(self, p);
+    self->parts[p] = sources[p];
+    ac_selection order;
+    if (!check_part(whole, sources[p]) || !ac_grid_order_like(sources[p]->grid, whole->grid, &order))
+      return differ(self, p);
+    self->parts[p] = ac_hold(self, ac_source_select(sources[p], &order, NULL));
+    if (!self->parts[p] || !share_boundary(whole, self->parts[p]->grid)) return NULL;
+    if (!self->parts[p]->methods->crop) whole->methods = &methods_without_crop;
     self->firsts[p] = whole->trajectories;
     whole->trajectories += sources[p]->trajectories;
   }
@@ -218,7 +222,7 @@ ac_source *ac_source_join(ac_source *const *sources, int count, const ac_request
   if (!lengths) return NULL;
   for (int p = 0; p < count; p++) {
     memcpy(lengths + self->firsts[p], sources[p]->lengths, (size_t)sources[p]->trajectories * sizeof *lengths);
-    sources[p]->timeline = whole->timeline; // a part of one frame does not know the step
+    sources[p]->timeline = self->parts[p]->timeline = whole->timeline; // a part of one frame does not know the step
   }
   whole->lengths = lengths;
   bool shared = share_fields(self, request, false, &whole->fields, &self->field_indices) &&

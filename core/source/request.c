@@ -4,6 +4,8 @@
 
 #include "core/base/text.h"
 
+const char *const ac_weights_keywords[] = {"auto", "grid", "latitude", "checkpoint", "none"};
+
 bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field) {
   // The array doubles whenever its count reaches a power of two.
   if (!(list->count & (list->count - 1))) {
@@ -19,7 +21,7 @@ bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field
 // Whether the key takes this word for something that is worked out, and not read.
 static bool is_keyword(const char *key, const char *name) {
   if (strcmp(key, "forcings") == 0) return strcmp(name, "time_of_day") == 0 || strcmp(name, "time_of_year") == 0;
-  return strcmp(key, "weights") == 0 && (strcmp(name, "none") == 0 || strcmp(name, "latitude") == 0);
+  return strcmp(key, "weights") == 0 && ac_names_find(AC_NAMES(ac_weights_keywords, AC_WEIGHTS_KEYWORDS), name) >= 0;
 }
 
 static bool require(ac_request *request, const char *key, const char *name) {
@@ -34,6 +36,7 @@ static bool require_named_fields(ac_request *request, const ac_value *data) {
     for (int i = 0; names && i < names->count; i++)
       if (!require(request, keys[k], names->items[i]->string)) return false;
   }
+  if (!require(request, "mask", ac_get_string(ac_value_get(data, "mask"), "field"))) return false;
   return require(request, "weights", ac_get_string(data, "weights"));
 }
 
@@ -51,6 +54,10 @@ ac_request *ac_request_new(const ac_value *data) {
                                       .missing_value = ac_get_number(data, "missing_value")},
                           .latitude_order = flip && !flip->boolean ? AC_AS_STORED : AC_SOUTH_FIRST};
   return require_named_fields(request, data) ? request : NULL;
+}
+
+bool ac_wanted_is_auxiliary(ac_wanted field) {
+  return strcmp(field.key, "weights") == 0 || strcmp(field.key, "mask") == 0;
 }
 
 bool ac_wanted_has(ac_wanted_fields list, const char *name) {

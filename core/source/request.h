@@ -30,11 +30,17 @@ typedef struct {
   ac_latitude_order latitude_order;
 } ac_request;
 
+// What data.weights may be, other than the name of a field.
+enum { AC_WEIGHTS_KEYWORDS = 5 };
+extern const char *const ac_weights_keywords[AC_WEIGHTS_KEYWORDS];
+
 // What a checked `data` table asks for.
 ac_request *ac_request_new(const ac_value *data);
 // Adds a field to one of a request's two lists. The strings must outlive the request.
 bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field);
 
+// Whether it is one channel that may be constant: the weights or the mask.
+bool ac_wanted_is_auxiliary(ac_wanted field);
 bool ac_wanted_has(ac_wanted_fields list, const char *name);
 // Whether a field has to be readable.
 bool ac_request_needs(const ac_request *request, const char *name);

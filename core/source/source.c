@@ -5,25 +5,12 @@
 
 #include "core/backend/profile.h"
 
-bool ac_field_hold(void *owner, ac_field *field) {
-  const char **strings[] = {&field->name, &field->units, &field->long_name, &field->standard_name};
-  for (int i = 0; i < AC_COUNT(strings); i++) {
-    *strings[i] = *strings[i] && **strings[i] ? ac_hold(owner, ac_text("%s", *strings[i])) : "";
-    if (!*strings[i]) return false;
-  }
-  return true;
-}
-
-void ac_source_crop(ac_source *source, const ac_grid_box *box) {
+void ac_source_crop(ac_source *source, const ac_grid_box *box, const ac_grid *grid) {
+  source->grid = grid;
   source->methods->crop(source, box);
-  for (int i = 0; i < source->rank; i++) source->axes[i].size = box->size[i], source->axes[i].coordinates = NULL;
 }
 
-int64_t ac_source_points(const ac_source *source) {
-  int64_t points = 1;
-  for (int i = 0; i < source->rank; i++) points *= source->axes[i].size;
-  return points;
-}
+int64_t ac_source_points(const ac_source *source) { return ac_grid_points(source->grid); }
 
 static bool check_trajectory(const ac_source *source, int64_t trajectory) {
   if (!source) return false;
@@ -111,6 +98,22 @@ double ac_source_time_at(const ac_source *source, ac_start position) {
   if (nearest == position.frame) return source->times[nearest];
   if (!timeline.step && !timeline.months) return NAN;
   return ac_timeline_advance(timeline, source->times[nearest], position.frame - nearest);
+}
+
+static bool starts_month(ac_calendar calendar, double time) {
+  ac_date date = ac_time_to_date(calendar, time);
+  return date.day == 1 && date.second == 0;
+}
+
+void ac_source_period_at(const ac_source *source, double time, double period[2]) {
+  ac_timeline monthly = {.calendar = source->timeline.calendar, .months = 1};
+  const double *first = source->first_period;
+  double elapsed = time - source->times[0];
+  double century = ac_timeline_advance(monthly, first[0], 1200) - first[0];
+  bool in_months = starts_month(monthly.calendar, first[0]) && starts_month(monthly.calendar, first[1]);
+  for (int end = 0; end < 2; end++)
+    period[end] =
+        in_months ? ac_timeline_advance(monthly, first[end], llround(elapsed / century * 1200)) : first[end] + elapsed;
 }
 
 int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position) {

@@ -3,38 +3,11 @@
 #define AC_SOURCE_SOURCE_H
 
 #include "core/base/registry.h"
+#include "core/grid/grid.h"
 #include "core/source/calendar.h"
 #include "core/store/packing.h"
 
-enum { AC_MAX_SPACE = 3 };
-
-// Strings that are not known are empty, never NULL.
-typedef struct {
-  const char *name, *units, *long_name, *standard_name;
-} ac_field;
-
-typedef struct {
-  ac_field *items;
-  int count;
-} ac_fields;
-
-#define AC_FIELD_NAMES(fields) AC_NAMES((fields).items, (fields).count)
-
-// Replaces a field's strings (NULL for empty) with copies that `owner` holds.
-bool ac_field_hold(void *owner, ac_field *field);
-
-typedef struct {
-  ac_field field;
-  int64_t size;
-  const double *coordinates; // in the delivered order; NULL if the source has none
-  bool is_latitude;          // in degrees north
-  bool flipped;              // delivered in the reverse of the stored order
-} ac_axis;
-
 typedef enum { AC_PART_TRAIN, AC_PART_VALID, AC_PART_TEST, AC_PARTS } ac_part;
-
-// The values are The Well's codes.
-typedef enum { AC_BOUNDARY_WALL, AC_BOUNDARY_OPEN, AC_BOUNDARY_PERIODIC } ac_boundary;
 
 // Points of a grid along each space axis, in the delivered order and counted from 0.
 typedef struct {
@@ -70,8 +43,7 @@ struct ac_source {
   const ac_value *files; // a list of the paths that are read, in order; empty for a simulator
   int64_t trajectories;
   const int64_t *lengths; // frames in each trajectory
-  int rank;
-  ac_axis axes[AC_MAX_SPACE];
+  const ac_grid *grid;
   ac_fields fields;    // vary in time
   ac_fields constants; // vary in space alone
   ac_fields scalars;   // one number per trajectory
@@ -84,8 +56,9 @@ struct ac_source {
   int64_t cursors;
   // One number per frame. Those that `data` may ask for are also among `fields`, spread over the grid.
   ac_fields time_scalars;
-  bool has_boundary;
-  ac_boundary boundary[AC_MAX_SPACE][2]; // at the low and high end of each space axis
+  const char *area_name; // the constant field that the file names as the cells' areas, or NULL
+  // Where each frame stands for a period: the start and end of that at `times[0]`. Otherwise both 0.
+  double first_period[2];
   // NULL, or a list of lists of names of fields or constants: `rank` of them for a vector and `rank` squared for a
   // tensor, in the order of the space axes, last index fastest.
   const ac_value *vectors;
@@ -95,9 +68,9 @@ struct ac_source {
   const ac_value *groups;
 };
 
-// Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. Its axes take the
-// box's sizes and lose their coordinates.
-void ac_source_crop(ac_source *source, const ac_grid_box *box);
+// Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. `grid` is that of
+// the box, and the caller keeps it alive.
+void ac_source_crop(ac_source *source, const ac_grid_box *box, const ac_grid *grid);
 
 // Grid points in a frame.
 int64_t ac_source_points(const ac_source *source);
@@ -119,5 +92,10 @@ typedef struct {
 // The time of a frame, which may lie past the end of the data. Without a calendar: frame times step, or the frame's
 // index if the step is unknown. With one, but no known step, a frame outside the data has the time NaN.
 double ac_source_time_at(const ac_source *source, ac_start position);
+static inline bool ac_source_has_periods(const ac_source *source) {
+  return source->first_period[1] > source->first_period[0];
+}
+// The start and end of the period that a frame at `time` stands for. Periods of whole months follow the calendar.
+void ac_source_period_at(const ac_source *source, double time, double period[2]);
 
 #endif

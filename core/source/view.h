@@ -1,25 +1,39 @@
-// Views of a source: every n-th frame, a box of the grid, and means over blocks of it.
+// Views: sources that deliver another's frames in a changed form. Each takes over the source that it is given.
 #ifndef AC_SOURCE_VIEW_H
 #define AC_SOURCE_VIEW_H
 
+#include "core/grid/selection.h"
 #include "core/source/source.h"
 
-const ac_value *ac_view_check_crop(const ac_value *value, const char *path);
+// Every `stride`-th frame.
+ac_source *ac_source_thin(ac_source *whole, int64_t stride);
+// The selected points, on `grid`; if that is NULL, on the grid that ac_grid_select gives. `whole` itself if it is all.
+ac_source *ac_source_select(ac_source *whole, const ac_selection *selection, const ac_grid *grid);
+// Means over blocks of `block[axis]` points, which must divide the axes. A mean leaves out missing values.
+ac_source *ac_source_coarsen(ac_source *whole, const int64_t *block);
 
-// The keys of a `data` table that describe a view.
-// clang-format off
-#define AC_VIEW_OPTIONS                                                                                                \
-  {.name = "time_stride", .type = AC_OPTION_INTEGER, .fallback = "1",                                                  \
-   .help = "keep every n-th frame; splits and starts count the kept ones", AC_RANGE(1, 1e9)},                          \
-  {.name = "crop", .type = AC_OPTION_CUSTOM, .help = "the first and last point to keep",                               \
-   .takes = "ranges by axis, as in { x = { 1, 64 } }, or one for each axis", .check = ac_view_check_crop},             \
-  {.name = "coarsen", .type = AC_OPTION_INTEGER,                                                                       \
-   .help = "average blocks of this many points: one number, or one for each axis", .list = true, AC_RANGE(1, 1e6)}
-// clang-format on
+typedef struct {
+  const bool *inside; // an object, [*grid]; or NULL to ask the field
+  const char *field;  // of the source's constants or fields
+  double low, high;   // its values that are kept
+  const bool *spared; // an object, [fields]: those that are left as they are
+} ac_mask;
+// Makes the fields missing outside a mask.
+ac_source *ac_source_mask(ac_source *whole, ac_mask mask);
 
-// `source` itself if the checked `data` table asks for no view. Otherwise the view takes it over, and may crop it.
-ac_source *ac_source_view(ac_source *source, const ac_value *data);
-// The index of the axis of that name, or -1 with a refusal that `path` leads.
-int ac_source_axis_named(const ac_source *source, const char *name, const char *path);
+// For writing a view. Its own structure starts with this one.
+typedef struct ac_view {
+  ac_source source;
+  ac_source *whole;
+  int64_t time_stride;
+  bool changes_values;
+  // Optional: from a frame or the constants of the whole, [*its grid, channels], to those of the view.
+  void (*resample)(const struct ac_view *view, const float *whole, int64_t channels, float *out);
+  // Optional: changes a frame of these channels in place.
+  bool (*edit)(const struct ac_view *view, ac_start position, const int *channels, int channel_count, float *frame);
+} ac_view;
+
+// A view that changes nothing yet.
+void *ac_view_new(size_t bytes, ac_source *whole, const ac_grid *grid);
 
 #endif

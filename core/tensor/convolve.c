@@ -26,8 +26,9 @@ static ac_tensor *gather_taps(ac_tensor *x, int axis, const ac_convolution *laye
   if (!x) return NULL;
   int64_t size = x->shape.size[axis], points = (size + layer->stride - 1) / layer->stride;
   ac_tensor *zero = ac_zeros(ac_shape_splice(x->shape, axis, axis + 1, AC_SHAPE(1)), x->dtype, x->device);
-  ac_tensor *before = layer->periodic ? ac_slice(x, axis, size - 1, 1) : zero;
-  ac_tensor *after = layer->periodic ? ac_slice(x, axis, 0, 1) : zero;
+  bool wraps = layer->periodic >> (axis - 1) & 1;
+  ac_tensor *before = wraps ? ac_slice(x, axis, size - 1, 1) : zero;
+  ac_tensor *after = wraps ? ac_slice(x, axis, 0, 1) : zero;
   ac_tensor *padded = ac_concat(AC_TENSORS(before, x, after, zero), axis), *taps[3];
   for (int tap = 0; tap < 3; tap++) {
     ac_tensor *run = ac_slice(padded, axis, tap, points * layer->stride);
@@ -54,7 +55,7 @@ static ac_tensor *fused(ac_tensor *x, const ac_convolution *layer, int axes) {
                               .size = {1, 1, 1},
                               .axes = axes,
                               .stride = layer->stride,
-                              .periodic = layer->periodic,
+                              .periodic = (int)(layer->periodic << (3 - axes) & 7),
                               .silu = layer->silu};
   for (int axis = 1; axis <= axes; axis++) {
     form.size[2 - axes + axis] = shape.size[axis];

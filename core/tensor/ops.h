@@ -139,8 +139,8 @@ ac_tensor *ac_mix_modes(ac_tensor *spectrum, ac_tensor *weight);
 typedef struct {
   ac_tensor *weight, *bias; // [outputs, inputs, 3 along each axis]; [outputs], or NULL
   int stride;               // 1 or 2
-  bool periodic;            // beyond the edges x wraps round, instead of being zero
-  bool silu;                // x goes through SiLU first, whose result then need not be stored
+  unsigned periodic; // a bit for each axis, the first lowest, beyond whose ends x wraps round instead of being zero
+  bool silu;         // x goes through SiLU first, whose result then need not be stored
 } ac_convolution;
 ac_tensor *ac_convolve(ac_tensor *x, const ac_convolution *layer);
 

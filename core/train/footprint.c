@@ -27,9 +27,9 @@ static ac_tensor *run_processor(const ac_model *model, int64_t rows) {
 
 static ac_tensor *run_autoencoder(const ac_model *model, int64_t rows) {
   const ac_encoder *autoencoder = model->autoencoder;
-  ac_tensor *frames = blank(model, rows, model->layout->grid, model->layout->roles[AC_STATE].count);
+  ac_tensor *frames = blank(model, rows, model->layout->grid->shape, model->layout->roles[AC_STATE].count);
   ac_tensor *latents = frames ? autoencoder->type->compress(autoencoder, frames, NULL) : NULL;
-  return latents ? autoencoder->type->expand(autoencoder, latents, model->layout->grid) : NULL;
+  return latents ? autoencoder->type->expand(autoencoder, latents, model->layout->grid->shape) : NULL;
 }
 
 typedef ac_tensor *network(const ac_model *model, int64_t rows);
@@ -80,7 +80,7 @@ bool ac_trainer_footprint(const ac_trainer *trainer, int64_t ranks, double capac
 
   int64_t samples = AC_MIN(ac_get_integer(options, "batch_size"), trainer->training->sequence->length) / ranks;
   int64_t calls = ac_unroll_at(unroll, trainer->steps - 1, trainer->steps); // which a resumed run reaches too
-  double points = (double)ac_shape_count(layout->grid),
+  double points = (double)ac_shape_count(layout->grid->shape),
          leads = model->processor ? (double)(calls * layout->outputs) : 1;
   double channels = (double)layout->inputs * layout->roles[AC_STATE].count + leads * layout->predicted.count;
   if (ac_get_boolean(options, "cache_latents"))

@@ -50,7 +50,7 @@ static void cover_parts(ac_latent_cache *cache, const ac_data *data) {
 double ac_latent_cache_bytes(const ac_model *model, const ac_data *data) {
   int64_t frames = 0;
   for (int64_t i = 0; i < data->source->trajectories; i++) frames += covered(data, i).end - covered(data, i).first;
-  return (double)offset_of(&(ac_latent_cache){.state = ac_model_state_shape(model, data->grid)}, frames);
+  return (double)offset_of(&(ac_latent_cache){.state = ac_model_state_shape(model, data->grid->shape)}, frames);
 }
 
 static bool add_tensor(uint64_t *digest, const ac_tensor *x) {
@@ -106,7 +106,7 @@ static bool write_file(const ac_latent_cache *cache, ac_data *data) {
   if (!draft) return false;
   fwrite(&cache->header, sizeof cache->header, 1, draft->stream);
   ac_progress("latents", 0, cache->before[data->source->trajectories], NULL);
-  int64_t most = AC_MAX(1, ac_model_points_per_group(cache->model) / ac_shape_count(data->grid));
+  int64_t most = AC_MAX(1, ac_model_points_per_group(cache->model) / ac_shape_count(data->grid->shape));
   for (int64_t i = 0; i < data->source->trajectories; i++) {
     for (int64_t frame = cache->ranges[i].first, end = cache->ranges[i].end; frame < end; frame += most) {
       ac_scope scope = ac_scope_enter();
@@ -130,8 +130,9 @@ ac_latent_cache *ac_latent_cache_open(const ac_model *model, ac_data *data, cons
   int64_t trajectories = data->source->trajectories;
   ac_latent_cache *cache = ac_object_new(sizeof *cache, NULL);
   if (!ac_hold(cache, model) || !path) return NULL;
-  *cache = (ac_latent_cache){
-      .model = model, .path = ac_hold(cache, ac_text("%s", path)), .state = ac_model_state_shape(model, data->grid)};
+  *cache = (ac_latent_cache){.model = model,
+                             .path = ac_hold(cache, ac_text("%s", path)),
+                             .state = ac_model_state_shape(model, data->grid->shape)};
   cache->ranges = ac_hold(cache, ac_array_new(trajectories, sizeof *cache->ranges));
   cache->before = ac_hold(cache, ac_array_new(trajectories + 1, sizeof *cache->before));
   if (!cache->path || !cache->ranges || !cache->before) return NULL;

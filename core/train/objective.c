@@ -50,14 +50,14 @@ bool ac_objective_check(const ac_model *model, const ac_value *options, const ch
 static ac_tensor *truth_of(const ac_model *model, const ac_batch_share *share, int64_t first_lead) {
   int64_t leads = share->leads - first_lead;
   if (!share->batch) {
-    ac_shape frames = ac_shape_join(AC_SHAPE(0, leads), model->layout->grid);
+    ac_shape frames = ac_shape_join(AC_SHAPE(0, leads), model->layout->grid->shape);
     return ac_empty(ac_shape_join(frames, AC_SHAPE(model->layout->predicted.count)), AC_FLOAT32, model->device);
   }
   ac_scaling scaling = model->normalization->predicted;
   ac_tensor *truth =
       ac_divide(ac_subtract(ac_slice(share->batch->output_fields, 1, first_lead, leads), scaling.mean), scaling.std);
   if (!model->processor) return truth;
-  return ac_missing_like(truth, ac_reshape_axes(ac_rollout_mask_of(model, share->batch), 1, 1, AC_SHAPE(1)));
+  return ac_missing_like(truth, ac_reshape_axes(ac_rollout_mask_of(model, share->batch, false), 1, 1, AC_SHAPE(1)));
 }
 
 // Some samples of a share.

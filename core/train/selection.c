@@ -61,7 +61,7 @@ bool ac_selection_score(const ac_objective *objective, ac_loader *loader, ac_str
                                                   .leads = leads,
                                                   .channels = channels,
                                                   .members = members,
-                                                  .grid = objective->model->layout->grid});
+                                                  .grid = objective->model->layout->grid->shape});
   bool ok = scorer;
   for (int64_t i = 0; ok && i < loader->batches; i++) {
     ac_scope inner = ac_scope_enter();

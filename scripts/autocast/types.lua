@@ -85,6 +85,7 @@
 ---@field files string[]
 ---@field fields string[]
 ---@field grid integer[]
+---@field axes { name: string, size: integer, kind: string, wraps: boolean, range: string, coordinates?: ac.Tensor }[]
 ---@field step string
 ---@field layout ac.Layout
 ---@field weights? ac.Tensor

@@ -24,5 +24,8 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
 }
 
 static const ac_processor_type damping_type = {
-    {"damping", "processor", "scales its input", options}, sizeof(damping), NULL, build, map};
+    .component = {.name = "damping", .kind = "processor", .help = "scales its input", .options = options},
+    .bytes = sizeof(damping),
+    .build = build,
+    .map = map};
 AC_REGISTER(damping_type)

@@ -63,5 +63,11 @@ t.test("each call of the Fortran module works, with its axes reversed", function
   local _, out = jobs.exits(0, t.shell(command .. " runs/job/checkpoints/best.h5"))
   t.contains(out, "2 cannot read absent.h5", "version " .. ac.version .. "\n", "grid 8 6 F\n", "frames 2 1 3600\n")
   t.contains(out, "state 1 temperature K\n", "others sun time_of_day height 0\n", "forecast T T\n")
-  t.contains(out, "2 autocast_ensemble_set_scalars: the model takes none", "expected 8 floats, [2, 4, 1]")
+  t.contains(out, ": the model takes none", "expected 8 floats for height: (1, 4, 2) in Fortran")
+  t.contains(
+    out,
+    "axes lon lat 315 75 45 15\n",
+    "(1, 4, 2, 2) in Fortran, or [2, 2, 4, 1] in C; but the array is (2, 4, 2, 1)"
+  )
+  t.contains(out, "lat has -75 to 0 degrees_north in 6 points, against 0 to 75", "reordered T\n")
 end)

@@ -101,7 +101,7 @@ local function with_land(value)
 end
 
 t.test("missing cells count in no score, and are missing in the forecast", function()
-  jobs.prepare("config.residual = true", with_land(0 / 0))
+  jobs.prepare("config.residual, config.data.weights = true, 'none'", with_land(0 / 0))
   jobs.run "evaluate.starts={52}"
   local predicted, sums = forecast("runs/job")[1][1]:totable(), { 0, 0 }
   for y = 1, 6 do

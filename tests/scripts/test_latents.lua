@@ -47,7 +47,11 @@ t.test("a frozen encoder stays as its stage left it, and its error is the floor"
   local encoded = model:encode(batch)
   t.equal(encoded.encoded_inputs.shape, { 1, 2, 3, 4, 3 })
   local errors = (model:decode(encoded.encoded_output_fields) - batch.output_fields):abs()
-  t.near(jobs.score("runs/job", "autoencoder", "mae", 1), errors:mean():item(), 1e-4)
+  t.near(
+    jobs.score("runs/job", "autoencoder", "mae", 1),
+    (errors * jobs.areas():reshape { 6, 8, 1 }):mean():item(),
+    1e-4
+  )
   t.contains(jobs.run(), "autoencoder: finished earlier", "train: finished earlier")
   t.contains(jobs.refused "autoencoder.steps=5", "holds an autoencoder that was trained with other settings")
 end)
@@ -105,7 +109,7 @@ t.test("an autoencoder trains alone, resumes, and serves another run", function(
   local file = "whole/checkpoints/autoencoder.h5"
   t.equal(jobs.weights "runs/job/checkpoints/autoencoder.h5", jobs.weights(file))
   local borrowing = { "output=other", "autoencoder=false", "encoder.weights=" .. file }
-  t.contains(jobs.refused("encoder.periodic=true", table.unpack(borrowing)), "trained with encoder.periodic = false")
+  t.contains(jobs.refused("encoder.periodic=false", table.unpack(borrowing)), 'with encoder.periodic = { "lon" }')
   t.contains(jobs.refused("data.diagnostics={}", table.unpack(borrowing)), "use the same fields")
   jobs.run("encoder.frozen=false", "normalization={mean=0,std=300}", table.unpack(borrowing))
   t.equal(jobs.tensor("other/checkpoints/best.h5", "statistics/std"), jobs.tensor(file, "statistics/std"))

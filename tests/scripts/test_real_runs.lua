@@ -10,8 +10,8 @@ t.test("ERA5 temperature with the example config", function()
   local tiny = { "processor={type=fno,modes={4,4},width=4,layers=1}", "train.steps=5" }
   local log = jobs.exits(0, t.autocast("run", t.root .. "/configs/era5.lua", path, table.unpack(tiny)))
   t.contains(log, "evaluate: 119 starts, 24 leads")
-  t.near(jobs.score("runs/era5", "persistence", "mae", 1), 0.3391, 5e-5)
-  t.near(jobs.score("runs/era5", "persistence", "mae", 6), 1.7102, 5e-5)
+  t.near(jobs.score("runs/era5", "persistence", "mae", 1), 0.3450, 5e-5)
+  t.near(jobs.score("runs/era5", "persistence", "mae", 6), 1.7410, 5e-4)
   local latitudes = jobs.tensor("runs/era5/forecast.nc", "latitude"):totable()
   assert(latitudes[1] > latitudes[2], "the file has north first, and so must the forecast")
 end)
@@ -30,6 +30,13 @@ t.test("monthly OSTIA sea temperature, with land and latitude weights", function
   local land = ac.open(t.real_data "real/ostia_monthly.nc"):read(1, 1, 1):isnan():reshape { 18, 432 }
   t.equal(forecast[1][1][12]:isnan(), land:totable())
   t.near(jobs.score("run", "model", "mae", 1), jobs.score("run", "persistence", "mae", 1), 0.2)
+end)
+
+t.test("a global U-Net is scored by area, as xarray gives it from the latitudes' bounds", function()
+  local config, path = t.root .. "/configs/global.lua", "data.path=" .. t.real_data "real/global/access_25y"
+  local log = jobs.exits(0, t.autocast("run", config, path, "train.steps=2", "evaluate.leads=1"))
+  t.contains(log, 'processor.periodic = { "lon" }', "forcings: rsdt")
+  t.near(jobs.score("runs/global", "persistence", "rmse", 1), 3.18543, 5e-3)
 end)
 
 t.test("KNMI rain radar, with cells out of range", function()

@@ -171,7 +171,7 @@ t.test("damaged records are reported with a remedy", function()
   end
   os.remove(t.path "runs/job/checkpoints/best.h5")
   t.contains(jobs.refused(), "best.h5 is missing", "--fresh")
-  t.write("runs/job/state.json", '{"format_version": 2}')
+  t.write("runs/job/state.json", '{"format_version": 3}')
   t.contains(jobs.refused(), "newer autocast")
   t.write("runs/job/state.json", '{"format_ver')
   t.contains(jobs.refused(), "state.json is damaged", "--fresh")

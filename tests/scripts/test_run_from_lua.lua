@@ -27,12 +27,13 @@ t.test("scores.csv and forecast.nc agree with ac.score and model:rollout", funct
   assert(jobs.distance(forecast[1][1], forecast[1][2]) > 0)
   t.near(jobs.tensor("runs/job/forecast.nc", "temperature")[1], forecast[2]:reshape { 3, 4, 6, 8 }, 1e-4)
   for _, score in ipairs { "mae", "rmse", "vrmse", "crps", "spread", "ssr" } do
-    local by_lead = ac.score(score, forecast, batch.output_fields, { by = { "lead" } }):totable()
+    local by_lead = ac.score(score, forecast, batch.output_fields, { by = { "lead" }, weights = jobs.areas() })
+      :totable()
     for lead = 1, 4 do
       t.near(jobs.score("runs/job", "model", score, lead), by_lead[lead], 1e-4)
     end
     t.near(result.scores:get(score, { lead = { 2, 3 } }), (by_lead[2] + by_lead[3]) / 2, 1e-4)
-    t.near(result.scores.model[score], ac.score(score, forecast, batch.output_fields), 1e-4)
+    t.near(result.scores.model[score], ac.score(score, forecast, batch.output_fields, { weights = jobs.areas() }), 1e-4)
   end
   t.contains(tostring(result), result.output, "ssr")
 end)

@@ -43,7 +43,7 @@ end
 local function one_step(train)
   train.steps, train.batch_size, train.schedule, train.optimizer = 1, 1, "constant", { type = "sgd", lr = 0.1 }
   local config = config_with({ normalization = { mean = 280, std = 4 } }, train)
-  config.data.split = { train = { 1, 4 } }
+  config.data.split, config.data.weights = { train = { 1, 4 } }, "none"
   local gain = run(config).model:parameters()["processor.gain"]:item()
   return gain, (ac.open({ path = config.data.path }):read(1, 1, 4) - 280) / 4
 end

@@ -51,3 +51,35 @@ t.test("format 1: a stopped run goes on to the forecast that it always did", fun
   local expected = ac.read(stored "forecasts.safetensors", "stopped/temperature")
   t.near(jobs.tensor("stopped/forecast.nc", "temperature"), expected, TOLERANCE)
 end)
+
+-- Their configs name no weights, and the defaults of those and of `periodic` are no longer the ones of format 1.
+for _, folder in ipairs { "format_1/stopped_unet", "format_1/stopped_wrapped_unet", "format_2/stopped_unet" } do
+  t.test(folder .. " goes on with the defaults that it was started with", function()
+    local from, weather = t.quote(t.data("checkpoints/" .. folder)), t.quote(stored "weather.nc")
+    t.shell(("cp -r %s run && cp %s . && chmod -R u+w ."):format(from, weather))
+    local function run(...) return t.autocast("run", "run/config.source.lua", "output=run", ...) end
+    t.contains(jobs.exits(0, run()), "resuming after step 1")
+    local expected = jobs.tensor("run/whole_forecast.nc", "temperature")
+    t.near(jobs.tensor("run/forecast.nc", "temperature"), expected, TOLERANCE)
+    t.contains(jobs.exits(0, run()), "train: finished earlier", "forecast: finished earlier")
+    t.contains(jobs.exits(0, t.autocast("run", "run/config.lua")), "train: finished earlier")
+    t.contains(jobs.exits(2, run "data.weights=latitude"), "trained with other settings")
+    jobs.exits(0, t.autocast("score", "run/whole_forecast.nc", "data.path=weather.nc"))
+  end)
+end
+
+t.test("a run folder keeps any default that has changed since", function()
+  jobs.prepare()
+  jobs.run("output=whole", "train.optimizer={type=adamw,lr=0.02}")
+  jobs.exits(75, t.autocast("run", "job.lua", "train.optimizer={type=adamw,lr=0.02}", "train.time_limit=0.0001"))
+  -- As if that rate had been the default when the run was started.
+  local core = require "autocast.core"
+  local state = core.from_json(t.read "runs/job/state.json")
+  state.defaults["train.optimizer.lr"], state.stages.train.depends_on["train.optimizer.lr"] = 0.02, nil
+  state.checksum = nil
+  t.write("runs/job/state.json", core.to_json(state))
+  t.contains(jobs.run(), "as this folder was started: train.optimizer.lr = 0.02", "resuming after step 1")
+  t.equal(jobs.weights "runs/job/checkpoints/last.h5", jobs.weights "whole/checkpoints/last.h5")
+  jobs.run("output=stated", "train.loss=mae")
+  t.contains(jobs.refused "output=stated", 'train.loss.type was "mae" and is now "mse"')
+end)

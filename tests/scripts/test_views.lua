@@ -54,7 +54,7 @@ t.test("a forecast from a view has its times and coordinates", function()
 end)
 
 t.test("training is the same whether frames are kept or read ahead, and augmentation resumes", function()
-  jobs.prepare "config.train.augment, config.train.validate_every = { flip = 'lat', roll = true }, 2"
+  jobs.prepare "config.train.augment, config.train.validate_every = { flip = 'lon', roll = true }, 2"
   jobs.run "output=kept"
   jobs.exits(75, t.autocast("run", "job.lua", "output=ahead", "data.cache_megabytes=0", "train.time_limit=0.0001"))
   jobs.run("output=ahead", "data.cache_megabytes=0.002")

@@ -116,7 +116,10 @@ t.test("flip_latitude = false shows a model north first, from any file, and must
   t.contains(jobs.refused("data.flip_latitude=true", table.unpack(from)), "data.flip_latitude: trained/")
   jobs.run("output=usual", "train.steps=1")
   from[1] = "checkpoint=usual/checkpoints/best.h5"
-  t.contains(jobs.refused(file, "data.flip_latitude=false", table.unpack(from)), "the model takes south first")
+  t.equal(
+    forecast("as_is", file, "data.flip_latitude=false", table.unpack(from)),
+    forecast("auto", file, table.unpack(from))
+  )
 end)
 
 t.test("a processor that comes from a file sees an autoencoder's latents as they are", function()

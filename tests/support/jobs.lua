@@ -10,6 +10,12 @@ function jobs.temperature(hour, y, x) return 280 + y * math.sin(0.3 * hour + x *
 function jobs.sun(hour, y, x) return 100 + 10 * math.cos(0.5 * hour + y + x) end
 function jobs.rain(hour, y, x) return 2 + math.sin(0.2 * hour * y + x) end
 
+-- The areas of the cells, [6, 8], with a mean of 1. Evenly spaced bands go as the cosine of their latitude.
+function jobs.areas()
+  local cosines = (ac.tensor(jobs.LATITUDES) * math.pi / 180):cos():reshape { 6, 1 }
+  return (cosines / cosines:mean()):broadcast_to { 6, jobs.COLUMNS }
+end
+
 -- Writes a series that starts `from` hours into 2020. Its `fields` are { name, function, units }.
 function jobs.weather(name, options)
   options = options or {}

@@ -3,7 +3,18 @@ local function text(value) return (">s4"):pack(value) .. ("\0"):rep(-#value % 4)
 
 local function list(tag, items) return (">I4I4"):pack(#items > 0 and tag or 0, #items) .. table.concat(items) end
 
--- Dimensions are { name, size }, and variables { name, dimensions' names, values in row-major order, units }.
+local function attributes(given)
+  local entries = {}
+  for name, value in pairs(type(given) == "string" and { units = given } or given or {}) do
+    local typed = type(value) == "string" and (">I4"):pack(2) .. text(value) or (">I4I4d"):pack(6, 1, value)
+    entries[#entries + 1] = text(name) .. typed
+  end
+  table.sort(entries)
+  return list(12, entries)
+end
+
+-- Dimensions are { name, size }, and variables { name, dimensions' names, values in row-major order, attributes }.
+-- Attributes are strings and numbers by name, or just the units.
 return function(dimensions, variables)
   local declared, ids = {}, {}
   for i, dimension in ipairs(dimensions) do
@@ -12,12 +23,12 @@ return function(dimensions, variables)
   local function header(offset)
     local entries = {}
     for i, variable in ipairs(variables) do
-      local name, axes, values, units = table.unpack(variable)
+      local name, axes, values, given = table.unpack(variable)
       local entry = text(name) .. (">I4"):pack(#axes)
       for _, axis in ipairs(axes) do
         entry = entry .. (">I4"):pack(ids[axis])
       end
-      entry = entry .. list(12, { units and text "units" .. (">I4"):pack(2) .. text(units) })
+      entry = entry .. attributes(given)
       entries[i], offset = entry .. (">I4I4I4"):pack(6, 8 * #values, offset), offset + 8 * #values
     end
     return "CDF\1\0\0\0\0" .. list(10, declared) .. list(12, {}) .. list(11, entries)

@@ -31,7 +31,8 @@ static void check_near(const ac_source *source, const char *what, double actual,
 
 static int64_t point_at(const ac_source *source, ac_value *const *indices) {
   int64_t point = 0;
-  for (int axis = 0; axis < source->rank; axis++) point = point * source->axes[axis].size + indices[axis]->integer;
+  for (int axis = 0; axis < source->grid->rank; axis++)
+    point = point * source->grid->axes[axis].size + indices[axis]->integer;
   return point;
 }
 
@@ -61,7 +62,7 @@ static void check_probes(ac_source *source, const ac_value *entry) {
   float *frame = ac_array_new(ac_source_points(source), sizeof *frame);
   for (int i = 0; i < probes->count; i++) {
     ac_value *const *at = ac_value_get(probes->items[i], "at")->items;
-    int channel = (int)at[2 + source->rank]->integer;
+    int channel = (int)at[2 + source->grid->rank]->integer;
     OK(ac_source_read(source, at[0]->integer, at[1]->integer, 1, &channel, 1, frame));
     float value = frame[point_at(source, at + 2)];
     if (ac_get_boolean(probes->items[i], "missing"))
@@ -82,7 +83,7 @@ static void check_constants(ac_source *source, const ac_value *entry) {
     ac_value *const *at = ac_value_get(probes->items[i], "at")->items;
     OK(ac_source_read_constants(source, at[0]->integer, values));
     check_near(source, "a constant",
-               values[point_at(source, at + 1) * source->constants.count + at[1 + source->rank]->integer],
+               values[point_at(source, at + 1) * source->constants.count + at[1 + source->grid->rank]->integer],
                ac_get_number(probes->items[i], "value"), 0);
   }
   for (int t = 0; rows && t < rows->count; t++) {
@@ -120,10 +121,10 @@ static void check_time_scalars(ac_source *source, const ac_value *scalars) {
 }
 
 static void check_boundary(const ac_source *source, const ac_value *boundary) {
-  static const char *const names[] = {"wall", "open", "periodic"};
-  ck_assert(source->has_boundary == (boundary != NULL));
-  for (int i = 0; boundary && i < 2 * source->rank; i++)
-    ck_assert_str_eq(names[source->boundary[i / 2][i % 2]], boundary->items[i / 2]->items[i % 2]->string);
+  ck_assert(source->grid->states_boundary == (boundary != NULL));
+  for (int i = 0; boundary && i < 2 * source->grid->rank; i++)
+    ck_assert_str_eq(ac_boundary_names[source->grid->axes[i / 2].ends[i % 2]],
+                     boundary->items[i / 2]->items[i % 2]->string);
 }
 
 // Also shows that the names in `fields` are understood beyond the reader.
@@ -138,13 +139,13 @@ static void check_windows(const ac_value *options, const ac_value *windows) {
 
 static void check_axes(const ac_source *source, const ac_value *entry) {
   const ac_value *flipped = ac_value_get(entry, "flipped"), *time = ac_value_get(entry, "time");
-  ck_assert_int_eq(source->rank, ac_value_get(entry, "grid")->count);
-  for (int i = 0; i < source->rank; i++) {
-    const ac_axis *axis = &source->axes[i];
+  ck_assert_int_eq(source->grid->rank, ac_value_get(entry, "grid")->count);
+  for (int i = 0; i < source->grid->rank; i++) {
+    const ac_axis *axis = &source->grid->axes[i];
     const char *key = i ? "longitude" : "latitude";
     ck_assert_int_eq(axis->size, (int64_t)number_at(entry, "grid", i));
-    ck_assert(axis->flipped == (flipped && flipped->count && flipped->items[0]->integer == i));
-    ck_assert(axis->is_latitude == (!i && ac_value_get(entry, key)));
+    ck_assert(ac_axis_is_flipped(axis) == (flipped && flipped->count && flipped->items[0]->integer == i));
+    ck_assert((axis->kind == AC_AXIS_LATITUDE) == (!i && ac_value_get(entry, key)));
     if (!ac_value_get(entry, key)) continue;
     check_near(source, key, axis->coordinates[0], number_at(entry, key, 0), 1);
     check_near(source, key, axis->coordinates[axis->size - 1], number_at(entry, key, 1), 1);

@@ -96,7 +96,7 @@ static bool make_layouts(plan *p, settings *s) {
     x[2 + i] = ac_convolution_staged_size(form, axis);
     y[2 + i] = ac_convolution_y_size(form, axis);
     s->strides[i] = form->stride;
-    s->padding[i] = !form->periodic;
+    s->padding[i] = !ac_convolution_rim(form, axis);
   }
   int rank = form->axes + 2;
   return DNNL(dnnl_memory_desc_init_by_tag, &p->layouts[X], rank, x, dnnl_f32, fields[form->axes - 1]) &&

@@ -52,7 +52,7 @@ static bool describe(plan *p, const plan_key *key) {
     x[2 + i] = (int)ac_convolution_staged_size(form, axis);
     y[2 + i] = (int)ac_convolution_y_size(form, axis);
     weight[2 + i] = (int)ac_convolution_taps(form, axis);
-    padding[i] = weight[2 + i] > 1 && !form->periodic;
+    padding[i] = weight[2 + i] > 1 && !ac_convolution_rim(form, axis);
     strides[i] = weight[2 + i] > 1 ? form->stride : 1;
   }
   return describe_field(p->x, axes + 2, x) && describe_field(p->y, axes + 2, y) &&

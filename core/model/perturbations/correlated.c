@@ -23,9 +23,9 @@ static bool check(const ac_value *given, const ac_layout *layout, const char *pa
   static const char *const keys[] = {"length", "periodic"};
   for (int i = 0; i < AC_COUNT(keys); i++) {
     const ac_value *list = ac_value_get(given, keys[i]);
-    if (list && list->count != 1 && list->count != layout->grid.ndim)
+    if (list && list->count != 1 && list->count != layout->grid->rank)
       return ac_refuse("%s.%s: expected one value, or one for each of the %d space axes; got %s", path, keys[i],
-                       layout->grid.ndim, ac_value_describe(list));
+                       layout->grid->rank, ac_value_describe(list));
   }
   return true;
 }
@@ -34,8 +34,7 @@ static const ac_value *on_axis(const ac_value *list, int axis) { return list->it
 
 static bool wraps(const ac_perturbed *start, int axis) {
   const ac_value *periodic = ac_value_get(start->options, "periodic");
-  const int64_t *codes = start->model->layout->boundary;
-  return periodic ? on_axis(periodic, axis)->boolean : codes && codes[2 * (int64_t)axis] == AC_BOUNDARY_PERIODIC;
+  return periodic ? on_axis(periodic, axis)->boolean : ac_axis_wraps(&start->model->layout->grid->axes[axis]);
 }
 
 // The gains of a real transform's modes, with a mean square of 1 over all `points` modes, so the variance is kept.

@@ -2,6 +2,7 @@
 -- data.simulator_cache.
 local config = require "autocast.config"
 local core = require "autocast.core"
+local description = require "autocast.run.description"
 local plans = require "autocast.run.plan"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
@@ -16,7 +17,7 @@ local function report(checked)
   capacity.check(plan)
   simulation.keep(plan.data, settings.data)
   if not settings.checkpoint then core.prepare(settings, plan.data, plan.model) end
-  print(table.concat(plans.describe(plan), "\n"))
+  print(table.concat(description.of_plan(plan), "\n"))
   local grid, layout = table.concat(plan.data.grid, ", "), plan.model.layout
   print(
     ("shapes: inputs [batch, %d, %s, %d], outputs [batch, %d, %s, %d]"):format(

@@ -56,7 +56,7 @@ function commands.run(arguments)
       fields[#fields + 1] = field
     end
   end
-  local names = require("autocast.run.plan").describe_fields(fields)
+  local names = require("autocast.run.description").of_fields(fields)
   print(("Test scores, %s %s:"):format(#fields > 1 and "averaged over" or "for", names))
   print(result.scores)
 end

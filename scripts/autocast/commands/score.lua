@@ -2,7 +2,7 @@
 local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
-local plans = require "autocast.run.plan"
+local description = require "autocast.run.description"
 local log = require "autocast.base.log"
 local read_scores = require "autocast.run.scores"
 local tables = require "autocast.base.tables"
@@ -41,7 +41,7 @@ local function score(path, settings, folder)
   local extra = found.layout.diagnostics or {}
   table.move(extra, 1, #extra, #fields + 1, fields)
   log.say("score: starts %d, leads %d, members %d", found.starts, found.leads, found.members)
-  print(("Scores of %s, %s %s:"):format(path, #fields > 1 and "averaged over" or "for", plans.describe_fields(fields)))
+  print(("Scores of %s, %s %s:"):format(path, #fields > 1 and "averaged over" or "for", description.of_fields(fields)))
   print(read_scores(folder .. "/scores.csv", found.leads))
 end
 

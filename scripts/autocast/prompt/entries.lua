@@ -180,6 +180,8 @@ loader:epoch(n)
   Iterates over the batches. Their order depends only on the seed and n.
 source.name; source.files
   What the source is called in messages, and the files that it reads.
+source.axes
+  For each space axis: name, size, kind, wraps, range (a phrase) and any coordinates, as a tensor.
 source.fields; source.grid; source.step
   The channels' names, the sizes of the space axes, and the time between frames.
 source.layout
@@ -239,7 +241,7 @@ ac.run(config, { fresh, overrides, point })
   Takes a config, or the path of one, through its stages. Returns
   { model, scores, output }. help "config" lists the keys. A sweep runs every
   point, or the one named, and returns { points, output }.
-ac.load(path, { device })
+ac.load(path, { device, other_grid })
   The model in a checkpoint. With a list of paths, the members of a rollout come from each in turn.
 ac.score(score, forecast, truth, { by, weights, climatology })
   Scores [batch, member, lead, *space, channel] against the same without members.

@@ -188,7 +188,7 @@ end
 ---@param fresh? boolean
 ---@return string[]
 function capacity.pending(plan, fresh)
-  local records, stages = not fresh and plan.config.output and folders.peek(plan.config.output) or {}, {}
+  local records, stages = not fresh and plan.config.output and folders.peek(plan.config.output).stages or {}, {}
   for _, stage in ipairs(folders.STAGES) do
     if plan[stage] and not (records[stage] and records[stage].finished) then stages[#stages + 1] = stage end
   end

@@ -1,5 +1,5 @@
--- What each stage depends on, as flat tables of text that can be stored and compared. Options at their defaults are
--- left out, so that a release which adds an option does not disturb older run folders.
+-- What each stage depends on, as flat tables of text that can be stored and compared. Options at the run folder's defaults
+-- are left out, so that a release which adds an option does not disturb older folders.
 local code_digest = require "autocast.run.code_digest"
 local configs = require "autocast.config"
 local core = require "autocast.core"
@@ -16,44 +16,48 @@ local dependencies = {}
 ---@type table<string, table>
 dependencies.scripted = {}
 
+---@class ac.Flattening
+---@field defaults ac.Defaults in place of the schema's
+---@field whole? boolean with the options that affect no result
+
 ---@param flat ac.Dependencies
 ---@param path string
 ---@param value any
 ---@param option ac.Option?
----@param whole? boolean with the options that affect no result
-local function flatten(flat, path, value, option, whole)
-  if value == nil or not whole and option and option.affects == "nothing" then return end
+---@param how ac.Flattening
+local function flatten(flat, path, value, option, how)
+  if value == nil or not how.whole and option and option.affects == "nothing" then return end
   if type(value) == "function" then
     flat[path] = "the function " .. code_digest(value)
   elseif option and option.kind and option.list then
+    local single = { kind = option.kind, name = "", list = false, required = true, textual = false }
     for i, item in ipairs(value) do
-      flatten(
-        flat,
-        ("%s[%d]"):format(path, i),
-        item,
-        { kind = option.kind, name = "", list = false, required = true, textual = false }
-      )
+      flatten(flat, ("%s[%d]"):format(path, i), item, single, how)
     end
   elseif type(value) == "table" and type(next(value)) == "string" then
     local members = schema.members(option, value)
     for key, item in pairs(value) do
-      flatten(flat, path .. "." .. key, item, schema.find(members, key), whole)
+      flatten(flat, path .. "." .. key, item, schema.find(members, key), how)
     end
     local definition = option and option.kind and dependencies.scripted[option.kind .. "/" .. value.type]
     if definition then flat[path .. ", its Lua code"] = code_digest(definition) end
-  elseif not option or literal.line(value) ~= literal.line(option.default) then
-    flat[path] = literal.line(value)
+  else
+    local default = how.defaults[path]
+    if default == nil then default = option and option.default end
+    if option and literal.line(value) == literal.line(default) then return end
+    -- Once settled, `periodic` is true or "all" if every axis wraps.
+    flat[path] = path:find "%.periodic$" and value == "all" and "true" or literal.line(value)
   end
 end
 
 ---@param config table
 ---@param keys string[]
----@param whole? boolean
+---@param how ac.Flattening
 ---@return ac.Dependencies
-local function of_keys(config, keys, whole)
+local function of_keys(config, keys, how)
   local flat, options = {}, core.config_schema()
   for _, key in ipairs(keys) do
-    flatten(flat, key, config[key], schema.find(options, key), whole)
+    flatten(flat, key, config[key], schema.find(options, key), how)
   end
   return flat
 end
@@ -96,13 +100,13 @@ local CONTENTS = "the contents of data.path"
 ---@param plan ac.Plan
 ---@return ac.StageDependencies
 function dependencies.of(plan)
-  local config = plan.config
+  local config, how = plan.config, { defaults = plan.defaults }
   local contents, wary = digest_files(plan.data.files)
 
   ---@param keys string[]
   ---@return ac.Dependencies
   local function of_training(keys)
-    local flat = of_keys(config, keys)
+    local flat = of_keys(config, keys, how)
     flat[CONTENTS] = contents
     if type((config.data.split or {}).test) == "table" then flat["data.split.test"] = nil end
     for _, part in ipairs(configs.weighted_parts(config)) do
@@ -117,12 +121,12 @@ function dependencies.of(plan)
   -- These act on training only where it feeds frames back, or scores forecasts for best_by.
   local frozen = plan.model.architecture.encoder.frozen
   local unrolls = config.train and (config.train.best_by or config.train.unroll ~= 1 and not frozen)
-  local train = of_keys(config, unrolls and dependencies.keys("train", "rollouts") or { "train" })
+  local train = of_keys(config, unrolls and dependencies.keys("train", "rollouts") or { "train" }, how)
 
   ---@param stage string
   ---@param weights? string[] the checkpoints that the stage uses
   local function after_training(stage, weights)
-    local flat = of_keys(config, dependencies.keys(stage, "result", "rollouts"))
+    local flat = of_keys(config, dependencies.keys(stage, "result", "rollouts"), how)
     flat[CONTENTS] = wary
     if stage ~= "calibrate" and config.calibrate then
       flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }
@@ -140,7 +144,7 @@ end
 ---@param config table
 ---@return ac.Dependencies
 function dependencies.of_config(config)
-  local flat = of_keys(config, tables.keys(config), true)
+  local flat = of_keys(config, tables.keys(config), { defaults = {}, whole = true })
   flat.device = nil
   return flat
 end

@@ -1,5 +1,5 @@
--- The run folder: its lock, and state.json, which records what each stage was run with and whether it finished.
--- Rank 0 alone looks at it and writes it; the other ranks are told.
+-- The run folder: its lock, and state.json, which records what each stage was run with, whether it finished, and the
+-- defaults that training started with. Rank 0 alone looks at it and writes it; the other ranks are told.
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local literal = require "autocast.base.literal"
@@ -9,7 +9,14 @@ local ranks = require "autocast.base.ranks"
 -- In the order in which they run.
 local STAGES = { "autoencoder", "train", "calibrate", "evaluate", "forecast" }
 
-local FORMAT_VERSION = 1
+local FORMAT_VERSION = 2
+-- Format 1 kept no defaults. These are those of its time that have since changed.
+local FORMAT_1_DEFAULTS = {
+  ["data.weights"] = "none",
+  ["encoder.periodic"] = false,
+  ["processor.periodic"] = false,
+  ["processor.backbone.periodic"] = false,
+}
 local CHECKPOINTS = {
   autoencoder = { last = "checkpoints/autoencoder_last.h5", best = "checkpoints/autoencoder.h5" },
   train = { last = "checkpoints/last.h5", best = "checkpoints/best.h5" },
@@ -37,6 +44,7 @@ local OUTPUTS = {
 ---@class ac.Folder
 ---@field path string
 ---@field stages table<string, ac.StageRecord>
+---@field defaults ac.Defaults
 ---@field lock? userdata on rank 0
 local Folder = {}
 Folder.__index = Folder
@@ -49,14 +57,29 @@ function Folder:file(name) return self.path .. "/" .. name end
 ---@return boolean
 function Folder:has(name) return ranks.lead(core.exists, self:file(name)) end
 
+-- Whether a training stage has taken a step here. A checkpoint that cannot be read may hold some. For rank 0.
+---@param stage string
+---@return boolean
+function Folder:has_work(stage)
+  local files = CHECKPOINTS[stage]
+  if not self.stages[stage] then return false end
+  if core.exists(self:file(files.best)) then return true end
+  if not core.exists(self:file(files.last)) then return false end
+  local readable, last = pcall(core.describe_checkpoint, self:file(files.last))
+  return not readable or last.step > 0
+end
+
 -- One changed letter in a stage's name would have it run again, over its trained model.
----@param stages table
+---@param state table
 ---@return string
-local function checksum(stages) return core.digest(literal.line(stages)) end
+local function checksum(state)
+  return core.digest(literal.line(state.stages) .. (state.defaults and core.to_json(state.defaults) or ""))
+end
 
 ---@param self ac.Folder
 local function write_state(self)
-  local state = { format_version = FORMAT_VERSION, stages = self.stages, checksum = checksum(self.stages) }
+  local state = { format_version = FORMAT_VERSION, stages = self.stages, defaults = self.defaults }
+  state.checksum = checksum(state)
   core.write_text(self:file "state.json", core.to_json(state) .. "\n")
 end
 
@@ -82,7 +105,7 @@ end
 ---@param path string
 ---@return ac.Folder
 local function take(path)
-  local self = setmetatable({ path = path, stages = {} }, Folder)
+  local self = setmetatable({ path = path, stages = {}, defaults = {} }, Folder)
   for _, name in ipairs(self:has "state.json" and {} or OUTPUTS) do
     if self:has(name) then
       errors.refuse("output: %s is not a run folder, and its %s would be overwritten; choose another", path, name)
@@ -103,18 +126,19 @@ local function read_state(self)
   if ok and type(state) == "table" and (tonumber(state.format_version) or 0) > FORMAT_VERSION then
     errors.refuse("%s was written by a newer autocast; upgrade, or choose another output", path)
   end
-  ok = ok and type(state) == "table" and state.format_version == FORMAT_VERSION and type(state.stages) == "table"
+  ok = ok and type(state) == "table" and type(state.stages) == "table"
+  ok = ok and (state.format_version == 1 or state.format_version == FORMAT_VERSION and type(state.defaults) == "table")
   for _, record in pairs(ok and state.stages or {}) do
     ok = ok and type(record) == "table" and type(record.depends_on) == "table"
   end
   if not ok then errors.refuse("%s is damaged; run with --fresh, which moves the folder aside", path) end
-  if state.checksum and state.checksum ~= checksum(state.stages) then
+  if state.checksum and state.checksum ~= checksum(state) then
     errors.refuse(
       "%s is damaged, as its checksum shows; run with --fresh, or if you edited it, delete its checksum",
       path
     )
   end
-  self.stages = state.stages
+  self.stages, self.defaults = state.stages, state.defaults or FORMAT_1_DEFAULTS
 end
 
 -- Makes or reopens a run folder, and locks it.
@@ -155,18 +179,18 @@ local function open_for_all(path, fresh, inputs)
   local own
   local told = ranks.lead(function()
     own = open(path, fresh, inputs)
-    return { path = own.path, stages = own.stages }
+    return { path = own.path, stages = own.stages, defaults = own.defaults }
   end)
   return own or setmetatable(told, Folder)
 end
 
--- A folder's records, without locking it. Whatever is wrong with them is left for `open` to report.
+-- A folder as it is, without locking it. Whatever is wrong with it is left for `open` to report.
 ---@param path string
----@return table<string, ac.StageRecord>
+---@return ac.Folder
 local function peek(path)
-  local self = setmetatable({ path = path, stages = {} }, Folder)
+  local self = setmetatable({ path = path, stages = {}, defaults = {} }, Folder)
   pcall(read_state, self)
-  return self.stages
+  return self
 end
 
 return { STAGES = STAGES, CHECKPOINTS = CHECKPOINTS, open = open_for_all, peek = peek }

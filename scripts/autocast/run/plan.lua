@@ -1,7 +1,9 @@
 -- The plan of a run: a config's data, model and stages, all checked before any work is done or any file written.
 local config = require "autocast.config"
 local core = require "autocast.core"
+local defaults = require "autocast.run.defaults"
 local dependencies = require "autocast.run.dependencies"
+local description = require "autocast.run.description"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 local imports = require "autocast.config.imports"
@@ -12,6 +14,7 @@ local tables = require "autocast.base.tables"
 
 ---@class ac.Stage see core/run/stage.h
 ---@field sizes fun(self: ac.Stage): table<string, any>
+---@field starts fun(self: ac.Stage, most: integer): string[]
 ---@field settled fun(self: ac.Stage): table<string, any>
 ---@field files fun(self: ac.Stage): string[]
 ---@field footprint fun(self: ac.Stage, ranks: integer, capacity: number): table<string, number>
@@ -21,6 +24,9 @@ local tables = require "autocast.base.tables"
 
 ---@class ac.Plan
 ---@field config table with what the data decided filled in
+---@field defaults ac.Defaults those that its training counts as defaults
+---@field kept string[] the run folder's defaults that took the place of today's
+---@field wrappings { key: string, value: any, reason: string }[] those that were settled here
 ---@field data ac.Source
 ---@field model ac.Model
 ---@field autoencoder? ac.Stage
@@ -33,107 +39,23 @@ local tables = require "autocast.base.tables"
 
 local plans = { TRAINING_STAGES = { "autoencoder", "train" } }
 
----@param fields { name: string, units: string }[]
----@return string
-function plans.describe_fields(fields)
-  local parts = {}
-  for i, field in ipairs(fields) do
-    parts[i] = (field.units == "" or field.units == "1") and field.name or ("%s (%s)"):format(field.name, field.units)
-  end
-  return table.concat(parts, ", ")
-end
-
----@param count integer
----@param singular string
----@param plural? string
----@return string
-local function counted(count, singular, plural)
-  return ("%d %s"):format(count, count == 1 and singular or plural or singular .. "s")
-end
-
-local ROLES = { "fields", "diagnostics", "forcings", "clocks", "constant_fields", "constant_scalars" }
-
+-- Writes into the config which axes its networks wrap round, and notes why where it did not say.
 ---@param self ac.Plan
----@return string[] lines
-function plans.describe(self)
-  local data, layout, parts = self.data, self.model.layout, self.data.parts
-  local shortest, longest = math.maxinteger, 0
-  for i = 1, #data do
-    shortest, longest = math.min(shortest, data:length(i)), math.max(longest, data:length(i))
-  end
-  local lines = {}
-  ---@param format string
-  local function add(format, ...) lines[#lines + 1] = format:format(...) end
-  add(
-    "data: %s; %s of %s%s, grid %s, time step %s",
-    data.name,
-    counted(#data, "trajectory", "trajectories"),
-    shortest < longest and shortest .. " to " or "",
-    counted(longest, "frame"),
-    table.concat(data.grid, " x "),
-    data.step
-  )
-  for _, role in ipairs(ROLES) do
-    if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), plans.describe_fields(layout[role])) end
-  end
-  if self.autoencoder or self.train or self.calibrate or self.evaluate then
-    add(
-      "  split: %d train, %d valid and %d test %s",
-      parts.train,
-      parts.valid,
-      parts.test,
-      parts.by == "time" and "frames" or "trajectories"
-    )
-  end
-  local architecture = self.model.architecture
-  add(
-    "model: %s with %s, %s in and %d out, %s%s",
-    architecture.processor and architecture.processor.type or "no processor",
-    architecture.encoder.type,
-    counted(layout.inputs, "frame"),
-    layout.outputs,
-    counted(self.model.parameter_count, "parameter"),
-    architecture.residual and ", residual" or ""
-  )
-  local checkpoints = #config.checkpoints(self.config)
-  if checkpoints > 1 then add("  that is the first of %d checkpoints, which take the members in turn", checkpoints) end
-  local unused = core.unused_constants(self.model)
-  if unused ~= "" then add("  unused constants: %s", unused) end
-  for _, stage in ipairs(plans.TRAINING_STAGES) do
-    local sizes = self[stage] and self[stage]:sizes()
-    if sizes and sizes.fitted then
-      add("%s: one pass over %s; %d to validate on", stage, counted(sizes.windows, "window"), sizes.valid_windows)
-    elseif sizes then
-      add(
-        "%s: %s of batch %d from %s; %d to validate on",
-        stage,
-        counted(sizes.steps, "step"),
-        self.config[stage].batch_size,
-        counted(sizes.windows, "window"),
-        sizes.valid_windows
-      )
+---@param checked table
+local function fill_in_wrapping(self, checked)
+  for _, part in ipairs { "encoder", "processor" } do
+    local key, settings, built = part, self.config[part], self.model.architecture[part]
+    if settings and type(settings.backbone) == "table" then
+      key, settings, built = part .. ".backbone", settings.backbone, built.backbone
+    end
+    if settings and settings.periodic ~= nil then
+      if settings.periodic == "auto" and built.periodic ~= "auto" then
+        local reason = core.weights_path(part, checked[part]) and "as suits the weights" or "as the grid is"
+        table.insert(self.wrappings, { key = key .. ".periodic", value = built.periodic, reason = reason })
+      end
+      settings.periodic = built.periodic
     end
   end
-  for _, stage in ipairs { "calibrate", "evaluate", "forecast" } do
-    local sizes = self[stage] and self[stage]:sizes()
-    if sizes then
-      add(
-        "%s: %s, %s, %s",
-        stage,
-        counted(sizes.starts, "start"),
-        (self.config[stage].leads == "all" and "up to " or "") .. counted(sizes.leads, "lead"),
-        counted(sizes.members, "member")
-      )
-    end
-    if sizes and sizes.kept then
-      add(
-        "  margins from %s of each start, which take %s",
-        counted(sizes.kept, "point"),
-        core.format_bytes(sizes.bytes)
-      )
-    end
-  end
-  return lines
 end
 
 -- Writes into the config the defaults that depend on the data.
@@ -141,6 +63,9 @@ end
 local function fill_in(self)
   local settings = self.config
   settings.data.fields = config.data_keys(self.model.layout).fields
+  local opened = core.settled_data(self.data)
+  settings.data.weights = opened.weights
+  settings.data.mask = settings.data.mask or opened.mask
   local split = settings.data.split
   if self.data.parts.by ~= "folder" then
     if not split or not (split.train or split.valid or split.test) then
@@ -179,7 +104,7 @@ end
 ---@param device string
 local function build(self, checked, device)
   if checked.checkpoint then
-    self.model = ranks.each(core.load, checked.checkpoint, { device = device })
+    self.model = ranks.each(core.load, checked.checkpoint, { device = device, other_grid = checked.other_grid })
     if not self.model.processor then
       errors.refuse("checkpoint: %s holds only an autoencoder; give it as encoder.weights", checked.checkpoint)
     end
@@ -195,13 +120,15 @@ local function build(self, checked, device)
     self[stage] = checked[stage] and core.plan_stage(checked, self.data, self.model, stage, self.calibrate)
   end
   fill_in(self)
+  fill_in_wrapping(self, checked)
 end
 
 -- Gives the device the config's precision, and the host a limit on memory, until plans.close.
 ---@param checked table a config from config.load
+---@param fresh? boolean its run folder will be moved aside
 ---@return ac.Plan
-function plans.new(checked)
-  log.say("autocast %s, %s", core.version, counted(ranks.count(), "rank"))
+function plans.new(checked, fresh)
+  log.say("autocast %s, %s", core.version, description.counted(ranks.count(), "rank"))
   local device = ranks.each(core.choose_device, checked.device)
   ranks.require_same({ ["the kind of device"] = device:match "^%a+" }, 'set device to "cpu" or "cuda"')
   if device == "cpu" and checked.precision ~= "float32" then
@@ -209,9 +136,12 @@ function plans.new(checked)
   else
     log.say("precision: %s", checked.precision)
   end
+  local goes_on = checked.output and not fresh and not checked.checkpoint
+  local started = goes_on and ranks.lead(defaults.read, checked.output) or { kept = {}, trained = {} }
+  local kept = defaults.keep(checked, started)
   local lift_limit = ranks.each(capacity.limit_tensors)
   local earlier = core.precision(checked.precision, device)
-  local self = { config = tables.copy(checked) }
+  local self = { config = tables.copy(checked), defaults = {}, kept = kept, wrappings = {} }
   function self.restore()
     core.precision(earlier, device)
     lift_limit()
@@ -219,7 +149,12 @@ function plans.new(checked)
   local ok, problem = pcall(build, self, checked, device)
   if not ok then
     self.restore()
+    if #kept > 0 then log.say("as %s was started: %s", checked.output, table.concat(kept, ", ")) end
     capacity.raise(problem)
+  end
+  if not checked.checkpoint then self.defaults = defaults.of(checked, self.config) end
+  for key, value in pairs(started.kept) do
+    self.defaults[key] = value
   end
   return self
 end

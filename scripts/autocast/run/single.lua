@@ -3,6 +3,7 @@ local calibration = require "autocast.run.calibration"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local dependencies = require "autocast.run.dependencies"
+local description = require "autocast.run.description"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 local plans = require "autocast.run.plan"
@@ -43,8 +44,7 @@ local function check_training(plan, folder, depends, stage)
   local own = plan[stage] and dependencies.changes(record.depends_on, depends[stage]) or {}
   table.move(own, 1, #own, #changes + 1, changes)
   if #changes == 0 then return record end
-  local has_work = folder:has(files.best) or core.describe_checkpoint(folder:file(files.last)).step > 0
-  if not has_work then return nil end
+  if not folder:has_work(stage) then return nil end
   errors.refuse(
     "%s holds %s that was trained with other settings:\n  %s\n"
       .. "Undo that, choose another output, or use --fresh to move the folder aside",
@@ -165,9 +165,10 @@ local function run_stages(plan, folder, origin, depends, started)
     records[stage] = ranks.lead(check_training, plan, folder, depends, stage)
   end
   plan.config.output = folder.path
+  if not plan.config.checkpoint then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
   ranks.lead(write_configs, plan, folder, origin)
-  log.line(table.concat(plans.describe(plan), "\n"))
+  log.line(table.concat(description.of_plan(plan), "\n"))
   ranks.each(simulation.keep, plan.data, plan.config.data, folder:file "simulation")
 
   for _, stage in ipairs(plans.TRAINING_STAGES) do
@@ -213,7 +214,8 @@ return function(source, options)
       local remedy = "a config must not depend on the rank, the clock or math.random"
       ranks.require_same(dependencies.of_config(checked), remedy)
     end
-    plan = core.defer_stop(plans.new, checked) -- until there is a folder to mark, and a place where ranks agree on it
+    -- A stop waits until there is a folder to mark, and a place where ranks agree on it.
+    plan = core.defer_stop(plans.new, checked, options.fresh)
     if origin.path then
       log.say("config: %s", table.concat({ origin.path, table.unpack(options.overrides or {}) }, " "))
     end

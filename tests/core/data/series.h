@@ -57,7 +57,8 @@ static inline void write_dated(const char *path, double hour, double step, int f
 
 // `keys` are those of a `data` table, in JSON. NULL if it is refused.
 static inline ac_data *try_data(const char *keys, const ac_layout *layout) {
-  return ac_data_open(ac_options_check(ac_data_options, test_json("{%s}", keys), "data"), layout);
+  return ac_data_open(ac_options_check(ac_data_options, test_json("{%s}", keys), "data"),
+                      layout ? &(ac_expectation){.layout = layout, .any_resolution = true} : NULL);
 }
 
 static inline ac_data *data_of(const char *keys) {

@@ -84,12 +84,15 @@ TEST(derived_fields_follow_every_symmetry_of_the_cube) {
 
 TEST(what_is_no_symmetry_is_refused) {
   ac_data *data = cube("");
-  REFUSED(augmentation(data, "'flip': 'w'"), "augment.flip: cube.h5 has no axis \"w\"");
+  REFUSED(augmentation(data, "'flip': 'w'"), "augment.flip: the grid has no axis \"w\"");
   REFUSED(augmentation(data, "'rotate': 'x'"), "a turn needs two axes");
   REFUSED(augmentation(data, "'flip': 3"), "expected true, or names of axes");
-  data->source->has_boundary = true; // all walls
+  ac_grid walled = *data->grid;
+  walled.states_boundary = true;
+  for (int axis = 0; axis < 3; axis++) walled.axes[axis].ends[0] = walled.axes[axis].ends[1] = AC_BOUNDARY_WALL;
+  data->grid = &walled;
   REFUSED(augmentation(data, "'roll': 'x'"), "it is not periodic");
-  data->source->boundary[1][1] = AC_BOUNDARY_OPEN;
+  walled.axes[1].ends[1] = AC_BOUNDARY_OPEN;
   OK(augmentation(data, "'flip': 'x'"));
   REFUSED(augmentation(data, "'flip': true"), "the axis y does not suit, since the boundaries would change");
   REFUSED(augmentation(cube(", 'crop': {'z': [1, 2]}"), "'rotate': true"), "differs from x in size");
@@ -98,7 +101,7 @@ TEST(what_is_no_symmetry_is_refused) {
   OK(augmentation(data, "'rotate': ['x', 'y'], 'flip': true"));
   REFUSED(augmentation(data, "'rotate': true"), "a turn mixes field_1 with its other components");
   data->weights = ac_contiguous(
-      ac_broadcast_to(ac_from_host((double[]){1, 2, 2, 1}, AC_SHAPE(N), AC_FLOAT64, ac_cpu()), data->grid));
+      ac_broadcast_to(ac_from_host((double[]){1, 2, 2, 1}, AC_SHAPE(N), AC_FLOAT64, ac_cpu()), data->grid->shape));
   OK(augmentation(data, "'flip': true, 'roll': 'x'"));
   REFUSED(augmentation(data, "'roll': 'z'"), "the area weights would change");
 }

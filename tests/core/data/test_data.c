@@ -80,9 +80,11 @@ TEST(forcings_from_another_file_are_matched_by_date) {
 
 TEST(a_layout_picks_its_fields_by_name_and_absent_diagnostics_are_missing) {
   write_series("a.h5", numbered_frames(1, 4), NULL, NULL);
-  const ac_layout *layout = ac_layout_from_description(test_json(
-      "{'fields': [{'name': 'field_2'}, {'name': 'field_0'}], 'diagnostics': [{'name': 'rain'}, {'name': 'field_1'}], "
-      "'grid': [9]}"));
+  const ac_layout *layout =
+      ac_layout_from_description(test_json("{'fields': [{'name': 'field_2'}, {'name': 'field_0'}], 'diagnostics': "
+                                           "[{'name': 'rain'}, {'name': 'field_1'}], "
+                                           "'grid': [9]}"),
+                                 NULL);
   ac_data *data = try_data("'path': 'a.h5'", layout);
   OK(data);
   IS(first_point(ac_data_frames(data, (ac_start){0, 1}, 1, true)), "float32[4] 102 100 nan 101");

@@ -30,6 +30,8 @@ program every_call
   call check(ensemble%set_constants(field))
   call check(ensemble%set_perturbation("", 0.0_real64))
   call check(ensemble%set_perturbation("gaussian", 0.1_real64))
+  status = ensemble%start(reshape(frames, [2, 4, 2, 1]), "2020-01-01T06:00")
+  print "(i0, 1x, a)", status, autocast_error()
   call check(ensemble%start(frames, "2020-01-01T06:00"))
   do frame = 1, 3
     call check(ensemble%force(field))
@@ -37,10 +39,47 @@ program every_call
   call check(ensemble%step(forecast))
   print "(*(g0, :, 1x))", "forecast", all(abs(forecast - 280) < 50), &
     any(abs(forecast(:, :, :, 1) - forecast(:, :, :, 2)) > 0)
+  call try_coordinates()
   call ensemble%free()
   call model%free()
 
 contains
+
+  ! The forecast from frames that have north first and start at the date line is the same at the same places.
+  subroutine try_coordinates()
+    real(real64) :: lon(8), lat(6), latitudes(8, 6), longitudes(8, 6)
+    real(real32) :: usual(1, 8, 6, 2), first(1, 8, 6), second(1, 8, 6)
+    integer :: i
+    call check(model%coordinates(1, lon))
+    call check(model%coordinates(2, lat))
+    call check(model%places(latitudes, longitudes))
+    print "(*(g0, :, 1x))", "axes", model%axis_name(1), model%axis_name(2), nint(lon(8)), nint(lat(6)), &
+      nint(longitudes(2, 1)), nint(latitudes(1, 2))
+    usual = reshape([(280 + mod(i*i, 7), i=1, size(usual))], shape(usual))
+    call check(ensemble%create(model, 1, 1))
+    call one_step(usual, first)
+    call check(ensemble%create(model, 1, 1))
+    status = ensemble%set_coordinates(2, lat - 75)
+    print "(i0, 1x, a)", status, autocast_error()
+    call check(ensemble%set_coordinates(1, lon - 180))
+    call check(ensemble%set_coordinates(2, lat(6:1:-1)))
+    call one_step(cshift(usual(:, :, 6:1:-1, :), 4, 2), second)
+    print "(*(g0, :, 1x))", "reordered", maxval(abs(second - cshift(first(:, :, 6:1:-1), 4, 2))) <= 0
+    call check(ensemble%allow_other_grid(.true.))
+    call check(ensemble%set_places(latitudes - 75, longitudes))
+  end subroutine
+
+  subroutine one_step(given, next)
+    real(real32), intent(in) :: given(:, :, :, :)
+    real(real32), intent(out) :: next(:, :, :)
+    integer :: i
+    call check(ensemble%set_constants(given(:, :, :, 1) - 180))
+    call check(ensemble%start(given, "2020-01-01T06:00"))
+    do i = 1, 3
+      call check(ensemble%force(given(:, :, :, 2) - 180))
+    end do
+    call check(ensemble%step(next))
+  end subroutine
 
   subroutine check(result)
     integer, intent(in) :: result

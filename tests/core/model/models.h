@@ -58,7 +58,7 @@ static inline ac_value *made_up_statistics(const ac_layout *layout) {
   put_scaling(table, "scalar_", layout->roles[AC_SCALARS].count, 3, 0.5);
   ac_table_put(table, "change", ac_full(AC_SHAPE(count), 0.5, AC_FLOAT64, ac_cpu()));
   return ac_table_put(table, "climatology",
-                      ac_full(ac_shape_join(layout->grid, AC_SHAPE(count)), 7, AC_FLOAT32, ac_cpu()));
+                      ac_full(ac_shape_join(layout->grid->shape, AC_SHAPE(count)), 7, AC_FLOAT32, ac_cpu()));
 }
 
 static inline const ac_value *model_options(const char *keys) {
@@ -68,7 +68,7 @@ static inline const ac_value *model_options(const char *keys) {
 
 // Both arguments are the keys of a JSON table. NULL if the model is refused.
 static inline ac_model *try_model(const char *layout_keys, const char *option_keys) {
-  const ac_layout *layout = ac_layout_from_description(test_json("{%s}", layout_keys));
+  const ac_layout *layout = ac_layout_from_description(test_json("{%s}", layout_keys), NULL);
   const ac_value *options = model_options(option_keys);
   ac_model *model = ac_model_new(options, layout, 1, ac_cpu());
   if (!model) return NULL;
@@ -108,8 +108,9 @@ static inline ac_origin *origins_of(int count, double time) {
 }
 
 static inline ac_tensor *draws(ac_stream seed, ac_shape outer, const ac_layout *layout, int64_t channels) {
-  return channels ? noise(seed, ac_shape_join(ac_shape_join(outer, layout->grid), AC_SHAPE(channels)), AC_FLOAT32)
-                  : NULL;
+  return channels
+             ? noise(seed, ac_shape_join(ac_shape_join(outer, layout->grid->shape), AC_SHAPE(channels)), AC_FLOAT32)
+             : NULL;
 }
 
 // Random values for all that the layout has, with truth and forcings for `leads`.

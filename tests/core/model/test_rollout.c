@@ -102,7 +102,8 @@ TEST(diagnostics_are_not_fed_back_and_are_missing_where_training_never_had_them)
   ac_batch *batch = batch_of((ac_batch){.input_fields = ac_reshape(FRAMES(1, 1, 10), AC_SHAPE(1, 1, 2, 1))});
   IS(flat(roll_out(model, batch, (ac_rollout_options){0}, 2)), "float32[8] 2 2 20 nan 4 3 40 nan");
   batch = batch_of((ac_batch){.input_fields = FRAMES(1, 1)});
-  IS(flat(roll_out(model, batch, (ac_rollout_options){0}, 1)), "float32[2] 2 2"); // another grid
+  IS(flat(roll_out(model, batch, (ac_rollout_options){.elsewhere = true}, 1)), "float32[2] 2 2");
+  REFUSED(ac_rollout_new(model, batch, (ac_rollout_options){.members = 1}), "the model was trained on [2]");
 }
 
 typedef struct {

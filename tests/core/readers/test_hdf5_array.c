@@ -31,8 +31,8 @@ TEST(channels_are_picked_scaled_and_masked) {
   add_array("a.h5", "data", H5T_STD_U16BE, 6, (hsize_t[]){2, 3, 2, 1, 2, 3}, 40000);
   ac_source *source = open_json("{'path': 'a.h5', 'scale': 0.5, 'missing_value': 40048}");
   OK(source);
-  ck_assert_int_eq(source->rank, 3);
-  ck_assert_str_eq(source->axes[2].field.name, "z");
+  ck_assert_int_eq(source->grid->rank, 3);
+  ck_assert_str_eq(source->grid->axes[2].field.name, "z");
   float out[2 * 4 * 2];
   OK(ac_source_read(source, 1, 1, 2, (int[]){2, 0}, 2, out));
   NEAR(out[0], 20025, 0);
@@ -103,5 +103,5 @@ TEST(a_scale_on_one_axis_alone_does_not_make_netcdf) {
   OK(!H5Fclose(file));
   const ac_source *source = open_json("{'path': 'a.h5', 'fields': 'u', 'axes': ['time', 'x']}");
   OK(source);
-  ck_assert_int_eq(source->axes[0].size, 3);
+  ck_assert_int_eq(source->grid->axes[0].size, 3);
 }

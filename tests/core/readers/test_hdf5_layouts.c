@@ -67,7 +67,8 @@ static void write_text(const char *path, const char *text) {
 static ac_source *open_json(const char *json) { return test_source_open(test_json("%s", json)); }
 
 static ac_data *open_data(const char *json, const ac_layout *layout) {
-  return ac_data_open(ac_options_check(ac_data_options, test_json("%s", json), "data"), layout);
+  return ac_data_open(ac_options_check(ac_data_options, test_json("%s", json), "data"),
+                      layout ? &(ac_expectation){.layout = layout} : NULL);
 }
 
 TEST(examples_agree_with_other_libraries) {

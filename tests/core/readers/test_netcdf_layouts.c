@@ -50,8 +50,8 @@ static const char *summary(const char *keys) {
   const ac_source *source = open_with(keys);
   OK(source);
   return ac_text("%s; %s; %s; %lld", ac_names_join(AC_FIELD_NAMES(source->fields)),
-                 ac_names_join(AC_FIELD_NAMES(source->constants)), ac_names_join(AC_NAMES(source->axes, source->rank)),
-                 (long long)source->lengths[0]);
+                 ac_names_join(AC_FIELD_NAMES(source->constants)),
+                 ac_names_join(AC_NAMES(source->grid->axes, source->grid->rank)), (long long)source->lengths[0]);
 }
 
 TEST(a_box_has_three_space_axes_in_a_fixed_order) {
@@ -60,7 +60,7 @@ TEST(a_box_has_three_space_axes_in_a_fixed_order) {
   ck_assert_str_eq(summary(""), "u; none; z, y, x; 2");
   ac_source *source = open_with("");
   NEAR(source->timeline.step, 0.25, 0);
-  ck_assert(!source->timeline.calendar && !source->times && !source->axes[0].coordinates);
+  ck_assert(!source->timeline.calendar && !source->times && !source->grid->axes[0].coordinates);
   NEAR(test_source_read(source, 0)[((1 * 4 + 2) * 3 + 1) * 2 + 1], ((1 * 2 + 1) * 4 + 2) * 3 + 1, 0);
   ck_assert_str_eq(summary(", 'select': {'z': 2}"), "u; none; y, x; 2");
 }

@@ -14,7 +14,9 @@ static ac_source *open_with(const char *options) {
   return ac_simulator_open(ac_option_check(&option, test_json("{'type': 'gray_scott', %s}", options), "simulator"));
 }
 
-static int64_t frame_size(const ac_source *source) { return source->axes[0].size * source->axes[1].size * 2; }
+static int64_t frame_size(const ac_source *source) {
+  return source->grid->axes[0].size * source->grid->axes[1].size * 2;
+}
 
 static float *read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count) {
   OK(source);
@@ -96,16 +98,16 @@ TEST(describes_itself) {
   OK(source);
   ck_assert_str_eq(source->format, "simulator");
   ck_assert_int_eq(source->files->count, 0);
-  ck_assert(source->trajectories == 3 && source->lengths[2] == 5 && source->rank == 2);
+  ck_assert(source->trajectories == 3 && source->lengths[2] == 5 && source->grid->rank == 2);
   ck_assert_str_eq(ac_names_join(AC_FIELD_NAMES(source->fields)), "u, v");
   ck_assert_str_eq(ac_names_join(AC_FIELD_NAMES(source->scalars)), "F, k, delta_u, delta_v");
-  ck_assert_str_eq(ac_names_join(AC_NAMES(source->axes, 2)), "x, y");
+  ck_assert_str_eq(ac_names_join(AC_NAMES(source->grid->axes, 2)), "x, y");
   ck_assert_str_eq(source->scalars.items[0].units, "");
-  ck_assert(source->axes[0].size == 16 && source->axes[1].size == 20);
-  NEAR(source->axes[0].coordinates[0], -0.5, 0);
-  NEAR(source->axes[1].coordinates[19], 0.45, 1e-15);
+  ck_assert(source->grid->axes[0].size == 16 && source->grid->axes[1].size == 20);
+  NEAR(source->grid->axes[0].coordinates[0], -0.5, 0);
+  NEAR(source->grid->axes[1].coordinates[19], 0.45, 1e-15);
   ck_assert(source->timeline.calendar == AC_CALENDAR_NONE && source->timeline.step == 2.5 && !source->times);
-  ck_assert_int_eq(open_with("'grid': 24")->axes[1].size, 24);
+  ck_assert_int_eq(open_with("'grid': 24")->grid->axes[1].size, 24);
 }
 
 TEST(patterns_are_taken_in_turn) {

@@ -293,11 +293,11 @@ TEST(systems_name_their_vectors_and_boundaries) {
             *smoke = open_with("navier_stokes", "'seed': 1");
   ck_assert_str_eq(vortex->vectors->items[0]->items[0]->string, "v");
   ck_assert_str_eq(smoke->vectors->items[0]->items[0]->string, "u");
-  ck_assert(vortex->has_boundary && vortex->boundary[1][1] == AC_BOUNDARY_PERIODIC);
-  ck_assert(smoke->has_boundary && smoke->boundary[1][1] == AC_BOUNDARY_WALL);
+  ck_assert(vortex->grid->states_boundary && vortex->grid->axes[1].ends[1] == AC_BOUNDARY_PERIODIC);
+  ck_assert(smoke->grid->states_boundary && smoke->grid->axes[1].ends[1] == AC_BOUNDARY_WALL);
   ck_assert(!open_with("advection_diffusion", "'seed': 1")->vectors &&
             !open_with("reaction_diffusion", "'seed': 1")->vectors);
-  ck_assert(!open_with("gray_scott", "'seed': 1")->has_boundary);
+  ck_assert(!open_with("gray_scott", "'seed': 1")->grid->states_boundary);
 }
 
 TEST(bad_parameters_are_refused) {

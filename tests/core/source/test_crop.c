@@ -9,11 +9,11 @@
 static void check_cut(const ac_source *whole, const ac_grid_box *box, const float *all, const float *cut,
                       int64_t frames, int channels) {
   int64_t points = 1, wrong = 0, index[AC_MAX_SPACE] = {0};
-  for (int i = 0; i < whole->rank; i++) points *= box->size[i];
+  for (int i = 0; i < whole->grid->rank; i++) points *= box->size[i];
   for (int64_t at = 0; at < frames * points; at++) {
     int64_t from = at / points;
-    for (int i = 0; i < whole->rank; i++) from = from * whole->axes[i].size + box->first[i] + index[i];
-    for (int i = whole->rank - 1; i >= 0 && ++index[i] == box->size[i]; i--) index[i] = 0;
+    for (int i = 0; i < whole->grid->rank; i++) from = from * whole->grid->axes[i].size + box->first[i] + index[i];
+    for (int i = whole->grid->rank - 1; i >= 0 && ++index[i] == box->size[i]; i--) index[i] = 0;
     for (int c = 0; c < channels; c++) {
       float actual = cut[at * channels + c], expected = all[from * channels + c];
       wrong += actual != expected && !(isnan(actual) && isnan(expected));
@@ -33,11 +33,11 @@ static void check_crops(const ac_value *data) {
   ac_source *whole = test_source_open(data);
   OK(whole);
   ck_assert(whole->methods->crop);
-  for (int thin = -1; thin < whole->rank; thin++) {
+  for (int thin = -1; thin < whole->grid->rank; thin++) {
     ac_grid_box box = {0};
     ac_value *ranges = ac_value_list();
-    for (int i = 0; i < whole->rank; i++) {
-      int64_t size = whole->axes[i].size;
+    for (int i = 0; i < whole->grid->rank; i++) {
+      int64_t size = whole->grid->axes[i].size;
       box.first[i] = AC_MIN(size - 1, size > 4 ? 2 : 1);
       box.size[i] = i == thin ? 1 : size - box.first[i] - (size > 4);
       ranges = ac_value_append(
@@ -94,7 +94,7 @@ TEST(merged_files_are_cropped) {
   write_netcdf("c.nc", "c", 0, 7, 6);
   const ac_source *source = test_source_open(test_json("{'path': '.'}"));
   OK(source);
-  ck_assert(source->fields.count == 2 && source->constants.count == 1 && source->axes[0].flipped);
+  ck_assert(source->fields.count == 2 && source->constants.count == 1 && ac_axis_is_flipped(&source->grid->axes[0]));
   check_crops(test_json("{'path': '.'}"));
 }
 

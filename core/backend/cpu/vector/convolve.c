@@ -31,7 +31,7 @@ static void fold_line(const void *args, int64_t index, void *scratch) {
   (void)scratch;
   const ac_convolve_call *call = ((const staging *)args)->call;
   const ac_convolution_form *form = &call->form;
-  int64_t length = form->size[2] * form->inputs, rim = form->inputs;
+  int64_t length = form->size[2] * form->inputs, rim = ac_convolution_rim(form, 2) * form->inputs;
   float *to = call->x_gradient + index * length;
   if (form->periodic) {
     int64_t own_line = index % form->size[1], own_plane = index / form->size[1] % form->size[0];

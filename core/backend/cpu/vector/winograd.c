@@ -68,7 +68,8 @@ AC_INLINE void transform(void (*along)(ac_vector *), int in, const float *from, 
 typedef struct {
   const float *data;
   int64_t channels, pitch;
-  bool periodic, silu;
+  int periodic; // as in the convolution's form: bit 1 for rows, and bit 2 for columns
+  bool silu;
 } field;
 
 static void copy_points(float *to, const float *from, int64_t points, const field *f) {
@@ -92,9 +93,9 @@ static int64_t wrapped(int64_t position, int64_t size, bool periodic) {
 // Copies one line of a patch, from the column `first` up to `end`.
 static void copy_line(float *to, const field *f, const tiling *t, int64_t sample, int64_t row, int64_t first,
                       int64_t end) {
-  row = wrapped(row, t->height, f->periodic);
+  row = wrapped(row, t->height, f->periodic & 2);
   for (int64_t column = first, points = 0; column < end; column += points, to += points * f->channels) {
-    int64_t source = wrapped(column, t->width, f->periodic);
+    int64_t source = wrapped(column, t->width, f->periodic & 4);
     points = source == column && column >= 0 ? AC_MIN(end, t->width) - column : 1;
     if (row < 0 || source < 0)
       memset(to, 0, (size_t)(points * f->channels) * sizeof *to);

@@ -71,9 +71,6 @@ local function show_table(found, given)
     -- Plain arrays are asked for by their own names, which need not be those of their channels.
     if not data.axes then data.fields = names end
   end
-  for _, axis in ipairs(found.axes) do
-    if axis.is_latitude then data.weights = data.weights or "latitude" end
-  end
   print()
   for line in ("data = %s,"):format(literal.block(data, { "path", "fields" })):gmatch "[^\n]+" do
     terminal.line("%s", line)

@@ -4,7 +4,7 @@ local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
-local plans = require "autocast.run.plan"
+local description = require "autocast.run.description"
 local literal = require "autocast.base.literal"
 local terminal = require "autocast.base.terminal"
 local show_data = require "autocast.commands.inspect.data"
@@ -53,7 +53,7 @@ local function show_checkpoint(path)
   terminal.fact("grid", "%s%s", table.concat(layout.grid or {}, " x "), layout.north_first and ", north first" or "")
   for _, role in ipairs(ROLES) do
     local label = role:gsub("constant_fields", "constants"):gsub("constant_", "")
-    if layout[role] and #layout[role] > 0 then terminal.fact(label, "%s", plans.describe_fields(layout[role])) end
+    if layout[role] and #layout[role] > 0 then terminal.fact(label, "%s", description.of_fields(layout[role])) end
   end
   local readable, calibration = pcall(core.from_json, attributes.calibration)
   if attributes.calibration then

@@ -1,0 +1,217 @@
+// Comparing grids by their axes.
+#include "core/grid/match.h"
+
+#include <string.h>
+
+#include "core/grid/globe.h"
+
+// Axes are paired by kind; then by name, if coordinates show what the names stand for; and the rest in order.
+static bool is_pair(const ac_axis *a, const ac_axis *b, int pass) {
+  if (pass == 0) return a->kind == b->kind && a->kind != AC_AXIS_PLAIN;
+  if (pass == 1) return a->coordinates && b->coordinates && strcmp(a->field.name, b->field.name) == 0;
+  return true;
+}
+
+static ac_selection pair_axes(const ac_grid *grid, const ac_grid *reference) {
+  ac_selection order = {.from = {-1, -1, -1}};
+  bool taken[AC_MAX_SPACE] = {false};
+  for (int pass = 0; pass < 3; pass++) {
+    for (int i = 0; i < grid->rank; i++) {
+      for (int own = 0; own < grid->rank && order.from[i] < 0; own++) {
+        if (taken[own] || !is_pair(&grid->axes[own], &reference->axes[i], pass)) continue;
+        taken[own] = true;
+        order.from[i] = own;
+        order.size[i] = grid->axes[own].size;
+      }
+    }
+  }
+  return order;
+}
+
+// The points of an axis as numbers that can be compared with another's.
+typedef struct {
+  const double *at; // longitudes do not jump
+  int64_t size;
+  bool is_longitude, wraps;
+} line;
+
+static double step_of(line l) { return l.size > 1 ? (l.at[l.size - 1] - l.at[0]) / (double)(l.size - 1) : 0; }
+
+static double distance(line l, double a, double b) { return fabs(l.is_longitude ? remainder(a - b, 360) : a - b); }
+
+// One file may round, or hold in single precision, what the other holds in double.
+static double tolerance_of(line l) {
+  double closest = l.size > 1 ? INFINITY : 0, largest = l.is_longitude ? 360 : fabs(l.at[0]);
+  for (int64_t i = 1; i < l.size; i++) {
+    closest = fmin(closest, fabs(l.at[i] - l.at[i - 1]));
+    largest = fmax(largest, fabs(l.at[i]));
+  }
+  return 1e-2 * closest + 2e-7 * largest;
+}
+
+// Axes without coordinates have the positions that they were cut from.
+static line line_of(const ac_axis *axis, double factor, bool is_longitude) {
+  ac_axis read = *axis;
+  if (is_longitude) read.kind = AC_AXIS_LONGITUDE;
+  double *at = axis->coordinates ? ac_axis_unwrapped(&read) : ac_array_new(axis->size, sizeof *at);
+  for (int64_t i = 0; at && i < axis->size; i++)
+    at[i] = axis->coordinates ? at[i] * factor : ac_axis_stored_position(axis, i);
+  return (line){.at = at, .size = axis->size, .is_longitude = is_longitude, .wraps = ac_axis_wraps(axis)};
+}
+
+// The order of a line's points along the reference's direction. Longitudes start `margin` before its first.
+static int64_t *order_along(line l, line reference, double margin) {
+  double *keys = ac_array_new(l.size, sizeof *keys), sign = step_of(reference) < 0 ? -1 : 1;
+  if (!keys) return NULL;
+  for (int64_t i = 0; i < l.size; i++) {
+    keys[i] = sign * (l.at[i] - reference.at[0]) + margin;
+    if (l.is_longitude) keys[i] -= 360 * floor(keys[i] / 360);
+  }
+  return ac_ascending_order(keys, l.size);
+}
+
+// The first point of the reference that the line does not have in that order, or -1.
+static int64_t first_miss(line l, const int64_t *indices, line reference, double tolerance) {
+  for (int64_t i = 0; i < l.size; i++)
+    if (!(distance(l, l.at[indices ? indices[i] : i], reference.at[i]) <= tolerance)) return i;
+  return -1;
+}
+
+// Pairs the points of two lines of one size by their ranks.
+static int64_t *pair_points(line l, line reference, double tolerance) {
+  const int64_t *own = order_along(l, reference, tolerance), *other = order_along(reference, reference, tolerance);
+  int64_t *indices = ac_array_new(l.size, sizeof *indices);
+  if (!own || !other || !indices) return NULL;
+  for (int64_t i = 0; i < l.size; i++) indices[other[i]] = own[i];
+  return indices;
+}
+
+typedef struct {
+  ac_likeness likeness;
+  const int64_t *indices;
+  const char *detail; // optional
+} verdict;
+
+// A finer or coarser line over the same range has its ends within these distances of the reference's, whether its
+// points are the centres of cells or their edges.
+static bool compare_ranges(line l, line reference, double tolerance, verdict *found) {
+  double own_step = fabs(step_of(l)), step = fabs(step_of(reference));
+  double coarse = fmax(own_step, step), fine = fmin(own_step, step);
+  double margin = fmax(step - own_step, 0) / 2 + tolerance;
+  line ordering = l;
+  ordering.is_longitude = l.is_longitude && l.wraps; // only a whole circle can start anywhere
+  found->indices = order_along(ordering, reference, margin);
+  if (!found->indices) return false;
+  double reach = fmax(coarse - fine, coarse / 2) + tolerance;
+  bool same_ends = distance(l, l.at[found->indices[0]], reference.at[0]) <= reach &&
+                   distance(l, l.at[found->indices[l.size - 1]], reference.at[reference.size - 1]) <= reach;
+  bool respaced = l.size != reference.size && coarse - fine > 1e-3 * coarse;
+  found->likeness = same_ends && respaced ? AC_OTHER_RESOLUTION : AC_OTHER_DOMAIN;
+  return true;
+}
+
+static bool compare_lines(line l, line reference, verdict *found) {
+  double tolerance = tolerance_of(reference);
+  if (l.size != reference.size) return compare_ranges(l, reference, tolerance, found);
+  if (first_miss(l, NULL, reference, tolerance) < 0) return true;
+  found->indices = pair_points(l, reference, tolerance);
+  if (!found->indices) return false;
+  int64_t miss = first_miss(l, found->indices, reference, tolerance);
+  if (miss < 0) return true;
+  if (miss > 0)
+    found->detail = ac_phrase(", with %.7g in place of %.7g", l.at[found->indices[miss]], reference.at[miss]);
+  return compare_ranges(l, reference, tolerance, found);
+}
+
+static bool compare_axes(const ac_axis *axis, const ac_axis *reference, verdict *found) {
+  *found = (verdict){.likeness = AC_SAME_POINTS};
+  bool stated = axis->coordinates && reference->coordinates;
+  bool cut_alike = !axis->coordinates && !reference->coordinates && axis->stored.size == reference->stored.size;
+  if (!stated && !cut_alike) {
+    if (axis->size != reference->size) found->likeness = AC_OTHER_RESOLUTION;
+    return true;
+  }
+  double factor = ac_unit_factor(axis->field.units, reference->field.units);
+  if (isnan(factor) || (axis->kind && reference->kind && axis->kind != reference->kind)) {
+    found->likeness = AC_OTHER_DOMAIN;
+    found->detail = ac_phrase(", but one is a %s and the other a %s axis", ac_axis_kind_names[axis->kind],
+                              ac_axis_kind_names[reference->kind]);
+    return true;
+  }
+  bool is_longitude = stated && (ac_axis_is_longitude(axis) || ac_axis_is_longitude(reference));
+  line own = line_of(axis, factor, is_longitude), other = line_of(reference, 1, is_longitude);
+  return own.at && other.at && compare_lines(own, other, found);
+}
+
+static bool is_same_attribute(const ac_value *a, const ac_value *b) {
+  if (a->kind == AC_STRING && b->kind == AC_STRING) return strcmp(a->string, b->string) == 0;
+  if (a->kind != b->kind || a->count != b->count) return false;
+  for (int i = 0; i < a->count; i++) {
+    double value = a->items[i]->number, difference = fabs(value - b->items[i]->number);
+    if (fmin(difference, fabs(difference - 360)) > 1e-5 * fmax(1, fabs(value))) return false;
+  }
+  return true;
+}
+
+// The same coordinates are other places under another projection. The figure of the earth moves them too little.
+static const char *mapping_difference(const ac_grid *grid, const ac_grid *reference) {
+  static const char *const figure[] = {"earth_radius", "semi_major_axis", "semi_minor_axis", "inverse_flattening"};
+  const ac_value *own = ac_value_get(grid->mapping, "attributes"),
+                 *other = ac_value_get(reference->mapping, "attributes");
+  for (int i = 0; own && i < own->count; i++) {
+    const char *key = own->keys[i];
+    const ac_value *here = own->items[i], *there = ac_value_get(other, key);
+    bool counts = here->kind == AC_STRING ? strcmp(key, "grid_mapping_name") == 0
+                                          : ac_names_find(AC_NAMES(figure, AC_COUNT(figure)), key) < 0;
+    if (there && counts && !is_same_attribute(here, there))
+      return ac_phrase("the projection has %s = %s, against %s", key, ac_value_describe(here),
+                       ac_value_describe(there));
+  }
+  return NULL;
+}
+
+bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_match *match) {
+  if (grid->rank != reference->rank)
+    return ac_refuse("the grid is %s, against %s", ac_grid_describe_shape(grid), ac_grid_describe_shape(reference));
+  *match = (ac_grid_match){.likeness = AC_SAME_POINTS, .order = pair_axes(grid, reference)};
+  for (int i = 0; i < grid->rank; i++) {
+    const ac_axis *axis = &grid->axes[match->order.from[i]], *other = &reference->axes[i];
+    verdict found;
+    if (!compare_axes(axis, other, &found)) return false;
+    match->order.indices[i] = found.indices;
+    if (found.likeness <= match->likeness) continue;
+    match->likeness = found.likeness;
+    const char *name = *axis->field.name ? axis->field.name : ac_phrase("axis %d", i + 1);
+    match->difference = ac_phrase("%s has %s, against %s%s", name, ac_axis_describe(axis), ac_axis_describe(other),
+                                  found.detail ? found.detail : "");
+  }
+  bool has_auxiliaries = grid->latitude.values || reference->latitude.values;
+  if (has_auxiliaries && ac_grid_has_places(grid) && ac_grid_has_places(reference))
+    return ac_grid_compare_places(grid, reference, match);
+  const char *projection = mapping_difference(grid, reference);
+  if (!projection) return true;
+  match->likeness = AC_OTHER_DOMAIN;
+  match->difference = projection;
+  return true;
+}
+
+static bool refuse_other_points(const ac_grid *first, const ac_grid *second) {
+  if (!ac_shape_equal(first->shape, second->shape))
+    return ac_refuse("their grids are %s and %s", ac_grid_describe_shape(first), ac_grid_describe_shape(second));
+  ac_grid_match match;
+  if (!ac_grid_compare(first, second, &match)) return false;
+  return ac_refuse("their coordinates differ: %s", match.difference ? match.difference : "by a hundredth of a step");
+}
+
+bool ac_grid_order_like(const ac_grid *grid, const ac_grid *reference, ac_selection *order) {
+  if (grid->rank != reference->rank) return refuse_other_points(reference, grid);
+  ac_grid_match match;
+  if (!ac_grid_compare(grid, reference, &match)) return false;
+  if (match.likeness != AC_SAME_POINTS) return refuse_other_points(reference, grid);
+  bool placed = ac_grid_has_places(grid) && ac_grid_has_places(reference);
+  for (int i = 0; i < grid->rank && !placed; i++)
+    if (!grid->axes[match.order.from[i]].coordinates != !reference->axes[i].coordinates)
+      return ac_refuse("only one has coordinates for %s", reference->axes[i].field.name);
+  *order = match.order;
+  return true;
+}

@@ -1,0 +1,128 @@
+-- The defaults that a run folder's training started with. They stay in force there, so that neither a new release nor
+-- a default that follows from the data can strand a stopped run.
+local config = require "autocast.config"
+local core = require "autocast.core"
+local dependencies = require "autocast.run.dependencies"
+local folders = require "autocast.run.folder"
+local literal = require "autocast.base.literal"
+local schema = require "autocast.config.schema"
+local tables = require "autocast.base.tables"
+
+---@alias ac.Defaults table<string, any> by key; "KEY.type" tells which component those under KEY are for
+
+local defaults = {}
+
+---@param checked table
+---@param keys string[]
+---@return ac.Option[]
+local function options_of(checked, keys)
+  local options = {}
+  for _, key in ipairs(keys) do
+    if checked[key] ~= nil then options[#options + 1] = schema.find(core.config_schema(), key) end
+  end
+  return options
+end
+
+-- Calls `visit` on each option that affects training, and goes into its table if that returns true.
+---@param holder table
+---@param options ac.Option[]?
+---@param prefix string
+---@param visit fun(holder: table, option: ac.Option, key: string): boolean?
+local function walk(holder, options, prefix, visit)
+  for _, option in ipairs(options or {}) do
+    local key = prefix .. option.name
+    if option.name == "backbone" and option.custom then option = { name = "backbone", kind = "processor" } end
+    local enters = option.affects ~= "nothing" and visit(holder, option, key)
+    local value = holder[option.name]
+    if enters and type(value) == "table" and not option.list then
+      walk(value, schema.members(option, value), key .. ".", visit)
+    end
+  end
+end
+
+---@param checked table
+---@return ac.Option[]
+local function training_options(checked)
+  local keys = dependencies.keys("train", "result", "encoding", "model")
+  keys[#keys + 1] = "autoencoder"
+  return options_of(checked, keys)
+end
+
+-- The defaults of a plan's config. One that is "auto" counts as what it became.
+---@param checked table from config.load
+---@param settled table the plan's config
+---@return ac.Defaults
+function defaults.of(checked, settled)
+  local found = {}
+  walk(settled, training_options(settled), "", function(holder, option, key)
+    local value = holder[option.name]
+    if option.kind then
+      found[key] = type(option.default) == "string" and option.default or nil
+      found[key .. ".type"] = type(value) == "table" and value.type or nil
+    elseif option.default == "auto" and not config.states(checked, key) then
+      found[key] = value
+    else
+      found[key] = option.default
+    end
+    return true
+  end)
+  return found
+end
+
+---@class ac.Started
+---@field kept ac.Defaults
+---@field trained ac.Dependencies what the training was run with
+
+local EFFECTS = { autoencoder = { "result", "encoding" }, train = { "result", "encoding", "model" } }
+
+-- What a folder keeps for the stages that have done some training there.
+---@param path string
+---@return ac.Started
+function defaults.read(path)
+  local folder, started, is_kept = folders.peek(path), { kept = {}, trained = {} }, {}
+  for stage, effects in pairs(EFFECTS) do
+    if folder:has_work(stage) then
+      for _, key in ipairs(dependencies.keys(stage, table.unpack(effects))) do
+        is_kept[key] = true
+      end
+      for key, text in pairs(folder.stages[stage].model or folder.stages[stage].depends_on) do
+        started.trained[key] = text
+      end
+    end
+  end
+  for key, value in pairs(folder.defaults) do
+    if is_kept[key:match "^[^.]*"] then started.kept[key] = value end
+  end
+  return started
+end
+
+-- Gives a config the folder's defaults wherever it states nothing.
+---@param checked table from config.load; it is changed
+---@param started ac.Started
+---@return string[] those that are not today's, as "key = value"
+function defaults.keep(checked, started)
+  local kept, changed = started.kept, {}
+  walk(checked, training_options(checked), "", function(holder, option, key)
+    local name, stated = option.name, config.states(checked, key)
+    if option.kind then
+      local kind = kept[key .. ".type"]
+      if option.list or type(holder[name]) ~= "table" then return false end
+      if kept[key] and kept[key] ~= holder[name].type and not stated then holder[name] = { type = kept[key] } end
+      return kind == nil or kind == holder[name].type
+    end
+    -- A network that was trained to wrap every axis goes on so, even over the poles.
+    if name == "periodic" and holder[name] == true and option.default == "auto" and started.trained[key] == "true" then
+      holder[name] = "all"
+    end
+    local differs = kept[key] ~= nil and literal.line(kept[key]) ~= literal.line(holder[name])
+    -- A backbone has defaults of its own, which are not those of its schema.
+    if differs and not stated and (option.default == "auto" or not key:find "%.backbone%.") then
+      holder[name] = tables.copy(kept[key])
+      changed[#changed + 1] = ("%s = %s"):format(key, literal.line(kept[key]))
+    end
+    return true
+  end)
+  return changed
+end
+
+return defaults
