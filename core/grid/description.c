@@ -62,7 +62,7 @@ static ac_value *put(ac_value *tensors, const char *name, const double *values, 
 // Where an axis has no coordinates, the part of the file that it was cut from stands in for them.
 ac_value *ac_grid_tensors(const ac_grid *grid) {
   ac_value *tensors = ac_value_table();
-  for (int i = 0; i < grid->rank; i++) {
+  for (int i = 0; i < AC_MIN(grid->rank, AC_MAX_SPACE); i++) {
     const ac_axis *axis = &grid->axes[i];
     tensors = put(tensors, coordinate_names[i], axis->coordinates, AC_SHAPE(axis->size));
     if (!axis->coordinates) tensors = put(tensors, position_names[i], axis->stored.positions, AC_SHAPE(axis->size));

@@ -131,15 +131,11 @@ bool ac_score_check_members(const ac_value *score, int64_t members);
 
 // The CRPS family's weight on the sum over pairs: 0 gives the plain CRPS, 1 the fair one.
 double ac_crps_pair_weight(double fairness, double members);
+// clang-format off
 #define AC_CRPS_ALPHA                                                                                                  \
-  {                                                                                                                    \
-    .name = "alpha", .type = AC_OPTION_NUMBER, .fallback = "0.95",                                                     \
-    .help = "1 is the fair CRPS; less mixes in the plain one", .range = {                                              \
-      0,                                                                                                               \
-      1,                                                                                                               \
-      true                                                                                                             \
-    }                                                                                                                  \
-  }
+  {.name = "alpha", .type = AC_OPTION_NUMBER, .fallback = "0.95",                                                      \
+   .help = "1 is the fair CRPS; less mixes in the plain one", .range = {.high = 1, .low_open = true}}
+// clang-format on
 
 // Refuses all but a forecast [batch, member, lead, *space, channel], a truth [batch, lead, *space, channel] and
 // optional weights [*space].

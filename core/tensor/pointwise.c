@@ -10,8 +10,8 @@ typedef struct {
   ac_formula_class class;
 } formula_entry;
 
-#define ENTRY(name, arguments, class, ...)                                                                             \
-  [AC_FORMULA_##name] = {{{#name, "op"}, pointwise_backward}, arguments, class},
+#define ENTRY(formula, arguments, class, ...)                                                                          \
+  [AC_FORMULA_##formula] = {{{.name = #formula, .kind = "op"}, pointwise_backward}, arguments, class},
 static const formula_entry formulas[AC_FORMULA_END] = {AC_FORMULAS(ENTRY)};
 
 __attribute__((constructor)) static void register_formulas(void) {

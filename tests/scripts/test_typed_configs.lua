@@ -42,7 +42,8 @@ return {
   seed = 3,
   data = {
     path = { "weather.nc" }, fields = { "temperature" }, forcings = { "time_of_day" }, inputs = 2, time_stride = 1,
-    crop = { { 1, 4 }, { 1, 8 } }, coarsen = { 1, 2 }, split = { train = { 1, 40 }, valid = { 41, 50 }, test = { 51, 60 } },
+    crop = { { 1, 4 }, { 1, 8 } }, coarsen = { 1, 2 },
+    split = { train = { 1, 40 }, valid = { 41, 50 }, test = { 51, 60 } },
   },
   processor = { type = "fno", modes = { 2, 2 }, width = 4, layers = 1, noise = 2 },
   train = { steps = 4, batch_size = 4, members = 2, unroll = { { 1, 1 }, { 3, 2 } }, time_limit = 600 },

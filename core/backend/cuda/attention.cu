@@ -129,35 +129,49 @@ struct products {
   int64_t keys_at() const { return c.item * tokens * width; }
   int64_t queries_at() const { return keys_at() + c.query * width; }
   bool run(int64_t m, int64_t n, int64_t k, ac_matrices a, ac_matrices b, float *out, int64_t step, bool adds) const {
-    ac_cuda_product_call call = {{AC_FLOAT32, c.items, m, n, k, a, b, out}, step, n, adds};
+    ac_cuda_product_call call = {
+        .product = {.dtype = AC_FLOAT32, .batch = c.items, .m = m, .n = n, .k = k, .a = a, .b = b, .out = out},
+        .out_batch = step,
+        .out_row = n,
+        .adds = adds};
     return ac_cuda_product(device, &call);
   }
   bool to_scores(const float *of_queries, const float *of_keys, float *scores) const {
-    return run(c.queries, tokens, width, {of_queries + queries_at(), tokens * width, width, 1},
-               {of_keys + keys_at(), tokens * width, 1, width}, scores, c.queries * tokens, false);
+    return run(c.queries, tokens, width,
+               {.data = of_queries + queries_at(), .batch = tokens * width, .row = width, .column = 1},
+               {.data = of_keys + keys_at(), .batch = tokens * width, .row = 1, .column = width}, scores,
+               c.queries * tokens, false);
   }
   bool to_queries(const float *scores, const float *of_keys, float *of_queries) const {
-    return run(c.queries, width, tokens, {scores, c.queries * tokens, tokens, 1},
-               {of_keys + keys_at(), tokens * width, width, 1}, of_queries + queries_at(), tokens * width, false);
+    return run(c.queries, width, tokens, {.data = scores, .batch = c.queries * tokens, .row = tokens, .column = 1},
+               {.data = of_keys + keys_at(), .batch = tokens * width, .row = width, .column = 1},
+               of_queries + queries_at(), tokens * width, false);
   }
   // Adds to what earlier queries gave.
   bool to_keys(const float *scores, const float *of_queries, float *of_keys) const {
-    return run(tokens, width, c.queries, {scores, c.queries * tokens, 1, tokens},
-               {of_queries + queries_at(), tokens * width, width, 1}, of_keys + keys_at(), tokens * width, c.query > 0);
+    return run(tokens, width, c.queries, {.data = scores, .batch = c.queries * tokens, .row = 1, .column = tokens},
+               {.data = of_queries + queries_at(), .batch = tokens * width, .row = width, .column = 1},
+               of_keys + keys_at(), tokens * width, c.query > 0);
   }
 };
 
 static chunk largest_chunk(const ac_attention_call *call) {
   int64_t queries = AC_MIN(AC_MIN(call->tokens, MOST_QUERIES), AC_MAX(MOST_SCORES / call->tokens, 1));
-  return {0, AC_MIN(call->batch * call->heads, AC_MAX(MOST_SCORES / (queries * call->tokens), 1)), 0, queries};
+  return {.item = 0,
+          .items = AC_MIN(call->batch * call->heads, AC_MAX(MOST_SCORES / (queries * call->tokens), 1)),
+          .query = 0,
+          .queries = queries};
 }
 
 template <class Visit> static bool each_chunk(ac_device *device, const ac_attention_call *call, Visit visit) {
   chunk most = largest_chunk(call);
   for (int64_t item = 0, items = call->batch * call->heads; item < items; item += most.items)
     for (int64_t query = 0; query < call->tokens; query += most.queries) {
-      chunk c = {item, AC_MIN(most.items, items - item), query, AC_MIN(most.queries, call->tokens - query)};
-      if (!visit(products{device, call->tokens, call->width, c})) return false;
+      chunk c = {.item = item,
+                 .items = AC_MIN(most.items, items - item),
+                 .query = query,
+                 .queries = AC_MIN(most.queries, call->tokens - query)};
+      if (!visit(products{.device = device, .tokens = call->tokens, .width = call->width, .c = c})) return false;
     }
   return true;
 }
@@ -171,11 +185,15 @@ static float *score_space(ac_device *device, const ac_attention_call *call) {
 static bool swap_axes(ac_device *device, const ac_attention_call *call, float *to, const float *from, int64_t a,
                       int64_t b) {
   int64_t width = call->width;
-  ac_loop loop = {4,
-                  2,
-                  {call->batch, b, a, width},
-                  {{to, 0, AC_FLOAT32, {a * b * width, a * width, width, 1}},
-                   {const_cast<float *>(from), 0, AC_FLOAT32, {a * b * width, width, b * width, 1}}}};
+  ac_loop loop = {
+      .ndim = 4,
+      .count = 2,
+      .shape = {call->batch, b, a, width},
+      .operands = {{.data = to, .constant = 0, .dtype = AC_FLOAT32, .strides = {a * b * width, a * width, width, 1}},
+                   {.data = const_cast<float *>(from),
+                    .constant = 0,
+                    .dtype = AC_FLOAT32,
+                    .strides = {a * b * width, width, b * width, 1}}}};
   return ac_cuda_copy(device, &loop);
 }
 

@@ -37,7 +37,12 @@ AC_GLOBAL fold_kernel(ac_convolution_form form, const float *x, const float *sta
 static const float *aligned(ac_device *device, const float *values, int64_t count) {
   if (reinterpret_cast<uintptr_t>(values) % 16 == 0) return values;
   float *copy = workspace<float>(device, count);
-  ac_loop loop = {1, 2, {count}, {{copy, 0, AC_FLOAT32, {1}}, {const_cast<float *>(values), 0, AC_FLOAT32, {1}}}};
+  ac_loop loop = {
+      .ndim = 1,
+      .count = 2,
+      .shape = {count},
+      .operands = {{.data = copy, .constant = 0, .dtype = AC_FLOAT32, .strides = {1}},
+                   {.data = const_cast<float *>(values), .constant = 0, .dtype = AC_FLOAT32, .strides = {1}}}};
   return copy && ac_cuda_copy(device, &loop) ? copy : nullptr;
 }
 
@@ -50,11 +55,14 @@ static const float *stage(ac_device *device, const ac_convolve_call *call) {
 
 // Copies [outputs, rows, columns] to [outputs, columns, rows].
 static bool transpose(ac_device *device, float *to, const float *from, int64_t outputs, int64_t rows, int64_t columns) {
-  ac_loop loop = {3,
-                  2,
-                  {outputs, columns, rows},
-                  {{to, 0, AC_FLOAT32, {rows * columns, rows, 1}},
-                   {const_cast<float *>(from), 0, AC_FLOAT32, {rows * columns, 1, columns}}}};
+  ac_loop loop = {.ndim = 3,
+                  .count = 2,
+                  .shape = {outputs, columns, rows},
+                  .operands = {{.data = to, .constant = 0, .dtype = AC_FLOAT32, .strides = {rows * columns, rows, 1}},
+                               {.data = const_cast<float *>(from),
+                                .constant = 0,
+                                .dtype = AC_FLOAT32,
+                                .strides = {rows * columns, 1, columns}}}};
   return ac_cuda_copy(device, &loop);
 }
 
@@ -73,7 +81,7 @@ bool ac_cuda_convolve_forward(ac_device *device, const ac_convolve_call *call) {
   const ac_convolution_form *form = &call->form;
   const float *x = stage(device, call), *weight = x ? inputs_last(device, call) : nullptr;
   if (!weight || !ac_cuda_cudnn(device, form, AC_CUDA_FORWARD, x, weight, call->y)) return false;
-  ac_operand y = {call->y, 0, AC_FLOAT32, {form->outputs, 1}},
+  ac_operand y = {.data = call->y, .constant = 0, .dtype = AC_FLOAT32, .strides = {form->outputs, 1}},
              bias = {const_cast<float *>(call->bias), 0, AC_FLOAT32, {0, 1}};
   ac_pointwise_call addition = {AC_FORMULA_add,
                                 AC_VALUE,
@@ -102,7 +110,14 @@ static bool by_weight(ac_device *device, const ac_convolve_call *call, const flo
 bool ac_cuda_convolve_backward(ac_device *device, const ac_convolve_call *call) {
   int64_t count = ac_convolution_y_count(&call->form), outputs = call->form.outputs;
   const float *y_gradient = aligned(device, call->y_gradient, count);
-  ac_reduce_call sum = {AC_SUM, AC_FLOAT32, 1, count / outputs, outputs, 1, y_gradient, call->bias_gradient};
+  ac_reduce_call sum = {.reduction = AC_SUM,
+                        .dtype = AC_FLOAT32,
+                        .outer = 1,
+                        .length = count / outputs,
+                        .inner = outputs,
+                        .factor = 1,
+                        .in = y_gradient,
+                        .out = call->bias_gradient};
   return y_gradient && (!call->x_gradient || by_x(device, call, y_gradient)) &&
          (!call->weight_gradient || by_weight(device, call, y_gradient)) &&
          (!call->bias_gradient || ac_cuda_reduce(device, &sum));

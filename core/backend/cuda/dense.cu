@@ -16,8 +16,10 @@ struct layer_operands {
 AC_DEVICE column_terms terms_of(const layer_operands &o, const tiling &tiles, const tile_part &part) {
   if (part.column >= tiles.inner) return {};
   int64_t in_group = part.outer * tiles.inner + part.column;
-  return {o.bias ? o.bias[part.column] : 0, o.gate ? o.gate[part.column] : 0, o.scale ? 1 + o.scale[in_group] : 1,
-          o.shift ? o.shift[in_group] : 0};
+  return {.bias = o.bias ? o.bias[part.column] : 0,
+          .gate = o.gate ? o.gate[part.column] : 0,
+          .scale = o.scale ? 1 + o.scale[in_group] : 1,
+          .shift = o.shift ? o.shift[in_group] : 0};
 }
 
 AC_DEVICE float before_scale(const layer_operands &o, const column_terms &terms, const float *product, int64_t at) {
@@ -71,23 +73,33 @@ AC_GLOBAL unfinish_layer(tiling tiles, layer_operands o, const float *product, l
 
 static layer_operands operands_of(const ac_dense_call *call, const ac_dense_layer &layer) {
   const float *const *o = layer.operands;
-  return {call->x,           o[AC_DENSE_BIAS],  o[AC_DENSE_ADDEND], o[AC_DENSE_GATE],
-          o[AC_DENSE_SCALE], o[AC_DENSE_SHIFT], layer.activation};
+  return {.x = call->x,
+          .bias = o[AC_DENSE_BIAS],
+          .addend = o[AC_DENSE_ADDEND],
+          .gate = o[AC_DENSE_GATE],
+          .scale = o[AC_DENSE_SCALE],
+          .shift = o[AC_DENSE_SHIFT],
+          .activation = layer.activation};
 }
 
 static bool is_linear(const ac_dense_layer &layer) { return !layer.activation && !layer.operands[AC_DENSE_SCALE]; }
 
 static bool multiply(ac_device *device, int64_t m, int64_t n, int64_t k, ac_matrices a, ac_matrices b, float *out,
                      bool adds = false) {
-  ac_cuda_product_call call = {{AC_FLOAT32, 1, m, n, k, a, b, out}, m * n, n, adds};
+  ac_cuda_product_call call = {
+      .product = {.dtype = AC_FLOAT32, .batch = 1, .m = m, .n = n, .k = k, .a = a, .b = b, .out = out},
+      .out_batch = m * n,
+      .out_row = n,
+      .adds = adds};
   return ac_cuda_product(device, &call);
 }
 
 // With no `result`, only the product is made.
 static bool run_layer(ac_device *device, const ac_dense_call *call, const ac_dense_layer &layer, const float *in,
                       float *product, float *result) {
-  if (!product || !multiply(device, call->groups * call->rows, layer.outputs, layer.inputs, {in, 0, layer.inputs, 1},
-                            {layer.operands[AC_DENSE_WEIGHT], 0, 1, layer.inputs}, product))
+  if (!product ||
+      !multiply(device, call->groups * call->rows, layer.outputs, layer.inputs, {in, 0, layer.inputs, 1},
+                {.data = layer.operands[AC_DENSE_WEIGHT], .batch = 0, .row = 1, .column = layer.inputs}, product))
     return false;
   layer_operands o = operands_of(call, layer);
   if (!result || (result == product && is_linear(layer) && !o.bias && !o.addend && !o.gate)) return true;
@@ -103,7 +115,13 @@ static float *activations(ac_device *device, const ac_dense_call *call, int64_t 
 static bool transform_addend(ac_device *device, const ac_dense_call *call, const float *in, float *out,
                              bool to_points) {
   int64_t lines = call->groups * call->rows / call->synthesis.points;
-  ac_dft_call dft = {call->dtype, call->synthesis, lines, call->layers->outputs, in, out, to_points};
+  ac_dft_call dft = {.dtype = call->dtype,
+                     .form = call->synthesis,
+                     .lines = lines,
+                     .inner = call->layers->outputs,
+                     .in = in,
+                     .out = out,
+                     .to_points = to_points};
   return in && out && ac_cuda_dft(device, &dft);
 }
 
@@ -137,8 +155,11 @@ static const float *back_to_product(ac_device *device, const ac_dense_call *call
   layer_operands o = operands_of(call, layer);
   if (is_linear(layer)) product = nullptr;
   float *of_addend = layer.gradients[AC_DENSE_ADDEND];
-  layer_gradients g = {
-      of_result, of_addend ? of_addend : product, o.gate ? call->x_gradient : nullptr, *x_is_written, {}};
+  layer_gradients g = {.of_result = of_result,
+                       .of_product = of_addend ? of_addend : product,
+                       .of_x = o.gate ? call->x_gradient : nullptr,
+                       .adds_to_x = *x_is_written,
+                       .sums = {}};
   bool needed = g.of_product || g.of_x;
   for (int i = 0; i < 4; i++) {
     if (!layer.gradients[summed[i]]) continue;
@@ -184,13 +205,17 @@ bool ac_cuda_dense_backward(ac_device *device, const ac_dense_call *call) {
     const ac_dense_layer &layer = call->layers[s];
     if (!(gradient = back_to_product(device, call, layer, products[s], gradient, &x_is_written))) return false;
     float *of_weight = layer.gradients[AC_DENSE_WEIGHT];
-    if (of_weight && !multiply(device, layer.outputs, layer.inputs, rows, {gradient, 0, 1, layer.outputs},
-                               {s ? results[s - 1] : call->x, 0, layer.inputs, 1}, of_weight))
+    if (of_weight &&
+        !multiply(device, layer.outputs, layer.inputs, rows,
+                  {.data = gradient, .batch = 0, .row = 1, .column = layer.outputs},
+                  {.data = s ? results[s - 1] : call->x, .batch = 0, .row = layer.inputs, .column = 1}, of_weight))
       return false;
     // A layer's input has now served, and makes room for its gradient.
     float *of_input = s ? results[s - 1] : call->x_gradient;
-    if (of_input && !multiply(device, rows, layer.inputs, layer.outputs, {gradient, 0, layer.outputs, 1},
-                              {layer.operands[AC_DENSE_WEIGHT], 0, layer.inputs, 1}, of_input, s == 0 && x_is_written))
+    if (of_input && !multiply(device, rows, layer.inputs, layer.outputs,
+                              {.data = gradient, .batch = 0, .row = layer.outputs, .column = 1},
+                              {.data = layer.operands[AC_DENSE_WEIGHT], .batch = 0, .row = layer.inputs, .column = 1},
+                              of_input, s == 0 && x_is_written))
       return false;
     gradient = of_input;
   }

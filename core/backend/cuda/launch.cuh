@@ -78,7 +78,13 @@ static inline tiling tiles_of(int64_t outer, int64_t length, int64_t inner, int6
   int64_t width = 1;
   while (width < AC_MIN(inner, (int64_t)WARP)) width *= 2;
   int64_t piece = THREADS / width * depth;
-  return {outer, length, inner, width, piece, divide_up(length, piece), divide_up(inner, width)};
+  return {.outer = outer,
+          .length = length,
+          .inner = inner,
+          .width = width,
+          .piece = piece,
+          .pieces = divide_up(length, piece),
+          .strips = divide_up(inner, width)};
 }
 
 // This thread's part of its block's tile: rows `first`, `first + step`, ... below `end`, of one column.
@@ -92,12 +98,12 @@ AC_DEVICE tile_part part_of(const tiling &tiles) {
   column += peel(&block, tiles.strips) * tiles.width;
   int64_t result = block * tiles.inner + column, start = peel(&block, tiles.pieces) * tiles.piece;
   bool inside = column < tiles.inner;
-  return {block,
-          column,
-          start + lane,
-          THREADS / (int)tiles.width,
-          inside ? AC_MIN(start + tiles.piece, tiles.length) : 0,
-          inside && lane == 0 ? result : -1};
+  return {.outer = block,
+          .column = column,
+          .first = start + lane,
+          .step = THREADS / (int)tiles.width,
+          .end = inside ? AC_MIN(start + tiles.piece, tiles.length) : 0,
+          .result = inside && lane == 0 ? result : -1};
 }
 
 AC_DEVICE double combine(ac_reduction reduction, double total, double value) {

@@ -182,8 +182,22 @@ bool ac_cuda_moments(ac_device *device, const ac_moments_call *call) {
     return false;
   double *sums = pieces + cells * tiles.pieces * row, *peaks = sums + cells * row;
   double *firsts = peaks + cells * tiles.pieces, *largest = sizes ? firsts + cells : nullptr;
-  ac_reduce_call least = {AC_MINIMUM, AC_FLOAT64, e.batch, tiles.pieces, e.channels, 1, pieces, firsts};
-  ac_reduce_call most = {AC_MAXIMUM, AC_FLOAT64, e.batch, tiles.pieces, e.channels, 1, peaks, largest};
+  ac_reduce_call least = {.reduction = AC_MINIMUM,
+                          .dtype = AC_FLOAT64,
+                          .outer = e.batch,
+                          .length = tiles.pieces,
+                          .inner = e.channels,
+                          .factor = 1,
+                          .in = pieces,
+                          .out = firsts};
+  ac_reduce_call most = {.reduction = AC_MAXIMUM,
+                         .dtype = AC_FLOAT64,
+                         .outer = e.batch,
+                         .length = tiles.pieces,
+                         .inner = e.channels,
+                         .factor = 1,
+                         .in = peaks,
+                         .out = largest};
   return launch(device, single ? find_valid<float> : find_valid<double>, tiles.blocks(), tiles, e, pieces) &&
          ac_cuda_reduce(device, &least) &&
          launch(device, single ? sum_points<float> : sum_points<double>, tiles.blocks(), tiles, e, firsts, pieces,

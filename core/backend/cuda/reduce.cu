@@ -64,6 +64,13 @@ bool ac_cuda_reduce(ac_device *device, const ac_reduce_call *call) {
 
 bool ac_cuda_sum(ac_device *device, const double *in, int64_t outer, int64_t length, int64_t inner, void *out,
                  ac_dtype out_type) {
-  ac_reduce_call call = {AC_SUM, AC_FLOAT64, outer, length, inner, 1, in, out};
+  ac_reduce_call call = {.reduction = AC_SUM,
+                         .dtype = AC_FLOAT64,
+                         .outer = outer,
+                         .length = length,
+                         .inner = inner,
+                         .factor = 1,
+                         .in = in,
+                         .out = out};
   return ac_cuda_reduce_as(device, &call, out_type);
 }

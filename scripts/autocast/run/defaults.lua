@@ -12,6 +12,10 @@ local tables = require "autocast.base.tables"
 
 local defaults = {}
 
+-- A backbone has a check of its own, but takes a processor's options.
+---@type ac.Option
+local BACKBONE = { name = "backbone", kind = "processor", required = false, textual = false, list = false }
+
 ---@param checked table
 ---@param keys string[]
 ---@return ac.Option[]
@@ -31,7 +35,7 @@ end
 local function walk(holder, options, prefix, visit)
   for _, option in ipairs(options or {}) do
     local key = prefix .. option.name
-    if option.name == "backbone" and option.custom then option = { name = "backbone", kind = "processor" } end
+    if option.name == "backbone" and option.custom then option = BACKBONE end
     local enters = option.affects ~= "nothing" and visit(holder, option, key)
     local value = holder[option.name]
     if enters and type(value) == "table" and not option.list then

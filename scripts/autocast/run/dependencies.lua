@@ -1,5 +1,5 @@
--- What each stage depends on, as flat tables of text that can be stored and compared. Options at the run folder's defaults
--- are left out, so that a release which adds an option does not disturb older folders.
+-- What each stage depends on, as flat tables of text that can be stored and compared. Options at the run folder's
+-- defaults are left out, so that a release which adds an option does not disturb older folders.
 local code_digest = require "autocast.run.code_digest"
 local configs = require "autocast.config"
 local core = require "autocast.core"
