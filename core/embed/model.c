@@ -111,7 +111,7 @@ static bool copy_places(const ac_layout *layout, double *latitudes, double *long
   if (!check_room(latitudes, count, ac_grid_points(grid)) || !check_room(longitudes, count, ac_grid_points(grid)))
     return false;
   for (int64_t point = 0; point < ac_grid_points(grid); point++) {
-    ac_place place = ac_grid_place(grid, point);
+    ac_location place = ac_grid_place(grid, point);
     latitudes[point] = place.latitude;
     longitudes[point] = place.longitude;
   }

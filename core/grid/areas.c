@@ -85,11 +85,11 @@ static ac_direction minus(ac_direction a, ac_direction b) { return (ac_direction
 static double polygon_area(const ac_grid *grid, int64_t point) {
   const double *latitudes = grid->latitude.corners + point * grid->corner_count;
   const double *longitudes = grid->longitude.corners + point * grid->corner_count;
-  ac_direction a = ac_place_direction((ac_place){latitudes[0], longitudes[0]});
+  ac_direction a = ac_location_direction((ac_location){latitudes[0], longitudes[0]});
   double area = 0;
   for (int i = 1; i + 1 < grid->corner_count; i++) {
-    ac_direction b = ac_place_direction((ac_place){latitudes[i], longitudes[i]});
-    ac_direction c = ac_place_direction((ac_place){latitudes[i + 1], longitudes[i + 1]});
+    ac_direction b = ac_location_direction((ac_location){latitudes[i], longitudes[i]});
+    ac_direction c = ac_location_direction((ac_location){latitudes[i + 1], longitudes[i + 1]});
     double triangle = 2 * atan2(dot(a, cross(minus(b, a), minus(c, a))), 1 + dot(a, b) + dot(b, c) + dot(c, a));
     if (!isnan(triangle)) area += triangle; // cells with fewer corners leave the rest missing
   }
@@ -100,10 +100,10 @@ static double polygon_area(const ac_grid *grid, int64_t point) {
 // models leave false places in their land, and a step to one of those is long.
 static ac_direction mesh_step(const ac_grid *grid, int64_t point, int axis) {
   int64_t index = ac_grid_index(grid, point, axis), stride = axis ? 1 : grid->axes[1].size;
-  ac_direction here = ac_place_direction(ac_grid_place(grid, point));
+  ac_direction here = ac_location_direction(ac_grid_place(grid, point));
   ac_direction back = {NAN, NAN, NAN}, on = back;
-  if (index > 0) back = minus(here, ac_place_direction(ac_grid_place(grid, point - stride)));
-  if (index + 1 < grid->axes[axis].size) on = minus(ac_place_direction(ac_grid_place(grid, point + stride)), here);
+  if (index > 0) back = minus(here, ac_location_direction(ac_grid_place(grid, point - stride)));
+  if (index + 1 < grid->axes[axis].size) on = minus(ac_location_direction(ac_grid_place(grid, point + stride)), here);
   double back_length = sqrt(dot(back, back)), on_length = sqrt(dot(on, on));
   if (isnan(on_length) || on_length > 3 * back_length) return back;
   if (isnan(back_length) || back_length > 3 * on_length) return on;

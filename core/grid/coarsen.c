@@ -57,8 +57,8 @@ static bool coarsen_places(const ac_grid *fine, const int64_t *block, ac_grid *d
   if (!sums || !latitudes || !longitudes) return false;
   bool has_west = false;
   for (int64_t point = 0; point < ac_grid_points(fine); point++) {
-    ac_place place = ac_grid_place(fine, point);
-    ac_direction own = ac_place_direction(place);
+    ac_location place = ac_grid_place(fine, point);
+    ac_direction own = ac_location_direction(place);
     if (isnan(own.x)) continue;
     has_west = has_west || place.longitude < 0;
     int64_t at = 0;

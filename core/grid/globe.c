@@ -11,18 +11,18 @@ static double coordinate_at(const ac_grid *grid, ac_axis_kind kind, int64_t poin
   return grid->axes[axis].coordinates[ac_grid_index(grid, point, axis)];
 }
 
-ac_place ac_grid_place(const ac_grid *grid, int64_t point) {
-  if (grid->latitude.values) return (ac_place){grid->latitude.values[point], grid->longitude.values[point]};
-  return (ac_place){coordinate_at(grid, AC_AXIS_LATITUDE, point), coordinate_at(grid, AC_AXIS_LONGITUDE, point)};
+ac_location ac_grid_place(const ac_grid *grid, int64_t point) {
+  if (grid->latitude.values) return (ac_location){grid->latitude.values[point], grid->longitude.values[point]};
+  return (ac_location){coordinate_at(grid, AC_AXIS_LATITUDE, point), coordinate_at(grid, AC_AXIS_LONGITUDE, point)};
 }
 
-ac_direction ac_place_direction(ac_place place) {
+ac_direction ac_location_direction(ac_location place) {
   double latitude = place.latitude * M_PI / 180, longitude = place.longitude * M_PI / 180;
   return (ac_direction){cos(latitude) * cos(longitude), cos(latitude) * sin(longitude), sin(latitude)};
 }
 
-double ac_place_distance(ac_place a, ac_place b) {
-  ac_direction from = ac_place_direction(a), to = ac_place_direction(b);
+double ac_location_distance(ac_location a, ac_location b) {
+  ac_direction from = ac_location_direction(a), to = ac_location_direction(b);
   double x = to.x - from.x, y = to.y - from.y, z = to.z - from.z;
   return sqrt(x * x + y * y + z * z);
 }
@@ -47,9 +47,9 @@ static bool closes_on_itself(const ac_grid *grid, int axis) {
   if (size < 8) return false;
   int64_t known = 0, closed = 0;
   for (int64_t line = 0; line < lines; line++) {
-    ac_place first = ac_grid_place(grid, line * across);
-    double step = ac_place_distance(first, ac_grid_place(grid, line * across + along));
-    double gap = ac_place_distance(first, ac_grid_place(grid, line * across + (size - 1) * along));
+    ac_location first = ac_grid_place(grid, line * across);
+    double step = ac_location_distance(first, ac_grid_place(grid, line * across + along));
+    double gap = ac_location_distance(first, ac_grid_place(grid, line * across + (size - 1) * along));
     if (!(step > 0) || isnan(gap)) continue;
     known++;
     closed += gap <= 1.5 * step;

@@ -6,7 +6,7 @@
 
 typedef struct {
   double latitude, longitude;
-} ac_place;
+} ac_location;
 
 // A place as a vector of length 1.
 typedef struct {
@@ -15,10 +15,10 @@ typedef struct {
 
 // Whether every point has a true latitude and longitude, from the axes or of its own.
 bool ac_grid_has_places(const ac_grid *grid);
-ac_place ac_grid_place(const ac_grid *grid, int64_t point);
-ac_direction ac_place_direction(ac_place place);
+ac_location ac_grid_place(const ac_grid *grid, int64_t point);
+ac_direction ac_location_direction(ac_location place);
 // Through the sphere, in its radii. NaN if a place is not known.
-double ac_place_distance(ac_place a, ac_place b);
+double ac_location_distance(ac_location a, ac_location b);
 
 // What the coordinates tell of an axis's ends.
 ac_boundary ac_globe_boundary(const ac_grid *grid, int axis);

@@ -5,7 +5,7 @@
 // In radii of the earth: 60 m, which single precision can resolve.
 static const double LEAST_TOLERANCE = 1e-5;
 
-static bool is_known(ac_place place) { return !isnan(place.latitude + place.longitude); }
+static bool is_known(ac_location place) { return !isnan(place.latitude + place.longitude); }
 
 // A point near the middle, where a mesh has no pole and no overlap; -1 if no place is known.
 static int64_t find_anchor(const ac_grid *grid) {
@@ -20,9 +20,9 @@ static int64_t find_anchor(const ac_grid *grid) {
 static double spacing_of(const ac_grid *grid) {
   int64_t anchor = find_anchor(grid);
   if (grid->rank != 2 || anchor < grid->axes[1].size) return 0;
-  ac_place here = ac_grid_place(grid, anchor);
-  double spacing = fmin(ac_place_distance(here, ac_grid_place(grid, anchor - 1)),
-                        ac_place_distance(here, ac_grid_place(grid, anchor - grid->axes[1].size)));
+  ac_location here = ac_grid_place(grid, anchor);
+  double spacing = fmin(ac_location_distance(here, ac_grid_place(grid, anchor - 1)),
+                        ac_location_distance(here, ac_grid_place(grid, anchor - grid->axes[1].size)));
   return isnan(spacing) ? 0 : spacing;
 }
 
@@ -38,7 +38,7 @@ static bool has_shape_of_reference(const comparison *c, const ac_selection *orde
 }
 
 // The grid's place for a point, counted in the reference, under an order of the same shape.
-static ac_place place_under(const comparison *c, const ac_selection *order, int64_t point) {
+static ac_location place_under(const comparison *c, const ac_selection *order, int64_t point) {
   int64_t indices[AC_MAX_SPACE] = {0}, own = 0;
   for (int axis = 0; axis < c->grid->rank; axis++)
     indices[order->from[axis]] = ac_selection_index(order, axis, ac_grid_index(c->reference, point, axis));
@@ -49,14 +49,14 @@ static ac_place place_under(const comparison *c, const ac_selection *order, int6
 // The first point that lies elsewhere under that order, or -1. A place that either lacks is no difference.
 static int64_t first_miss(const comparison *c, const ac_selection *order) {
   for (int64_t point = 0; point < ac_grid_points(c->reference); point++)
-    if (ac_place_distance(place_under(c, order, point), ac_grid_place(c->reference, point)) > c->tolerance)
+    if (ac_location_distance(place_under(c, order, point), ac_grid_place(c->reference, point)) > c->tolerance)
       return point;
   return -1;
 }
 
-static int64_t find_place(const comparison *c, ac_place place) {
+static int64_t find_place(const comparison *c, ac_location place) {
   for (int64_t point = 0; point < ac_grid_points(c->grid); point++)
-    if (ac_place_distance(ac_grid_place(c->grid, point), place) <= c->tolerance) return point;
+    if (ac_location_distance(ac_grid_place(c->grid, point), place) <= c->tolerance) return point;
   return -1;
 }
 
@@ -82,7 +82,7 @@ static bool search_mesh(const comparison *c, ac_selection *order, bool *found) {
 static double *heights_of(const ac_grid *grid) {
   double *heights = ac_array_new(ac_grid_points(grid), sizeof *heights);
   for (int64_t point = 0; heights && point < ac_grid_points(grid); point++) {
-    ac_direction at = ac_place_direction(ac_grid_place(grid, point));
+    ac_direction at = ac_location_direction(ac_grid_place(grid, point));
     heights[point] = isnan(at.x) ? 2 : 0.48 * at.x + 0.6 * at.y + 0.64 * at.z;
   }
   return heights;
@@ -101,7 +101,7 @@ static bool search_list(const comparison *c, ac_selection *order, bool *found) {
     int64_t point = wanted_order[rank], partner = -1;
     while (taken[lowest]) lowest++;
     for (int64_t i = lowest; partner < 0 && i < count && own[own_order[i]] <= wanted[point] + c->tolerance; i++) {
-      double apart = ac_place_distance(ac_grid_place(c->grid, own_order[i]), ac_grid_place(c->reference, point));
+      double apart = ac_location_distance(ac_grid_place(c->grid, own_order[i]), ac_grid_place(c->reference, point));
       if (!taken[i] && !(apart > c->tolerance)) partner = i;
     }
     if (partner < 0) return true;
@@ -115,7 +115,7 @@ static bool search_list(const comparison *c, ac_selection *order, bool *found) {
 
 static const char *describe_miss(const comparison *c, const ac_selection *order) {
   int64_t miss = first_miss(c, order);
-  ac_place own = place_under(c, order, miss), other = ac_grid_place(c->reference, miss);
+  ac_location own = place_under(c, order, miss), other = ac_grid_place(c->reference, miss);
   return ac_phrase("point %lld lies at latitude %.6g and longitude %.6g, against %.6g and %.6g", (long long)miss + 1,
                    own.latitude, own.longitude, other.latitude, other.longitude);
 }
@@ -131,9 +131,9 @@ static bool have_same_corners(const comparison *c, const ac_selection *order) {
       own[order->from[axis]] = ac_selection_index(order, axis, last ? order->size[axis] - 1 : 0);
       other[axis] = last ? c->reference->axes[axis].size - 1 : 0;
     }
-    ac_place here = ac_grid_place(c->grid, own[0] * c->grid->axes[1].size + own[1]);
-    ac_place there = ac_grid_place(c->reference, other[0] * c->reference->axes[1].size + other[1]);
-    if (ac_place_distance(here, there) > reach) return false;
+    ac_location here = ac_grid_place(c->grid, own[0] * c->grid->axes[1].size + own[1]);
+    ac_location there = ac_grid_place(c->reference, other[0] * c->reference->axes[1].size + other[1]);
+    if (ac_location_distance(here, there) > reach) return false;
   }
   return true;
 }
