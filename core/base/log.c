@@ -25,6 +25,18 @@ void ac_log(const char *format, ...) {
   current.log(current.context, line);
 }
 
+void ac_finding(const char *format, ...) {
+  char line[4096];
+  va_list arguments;
+  va_start(arguments, format);
+  ac_format_list(line, sizeof line, format, arguments);
+  va_end(arguments);
+  if (current.finding)
+    current.finding(current.context, line);
+  else
+    ac_log("warning: %s", line);
+}
+
 void ac_progress(const char *task, int64_t done, int64_t total, const char *detail) {
   if (current.progress) current.progress(current.context, task, done, total, detail);
 }

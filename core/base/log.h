@@ -11,12 +11,15 @@ typedef struct {
   void (*log)(void *context, const char *line);
   void (*progress)(void *context, const char *task, int64_t done, int64_t total, const char *detail);
   void *context;
+  void (*finding)(void *context, const char *line); // without it, findings are logged as warnings
 } ac_observer;
 
 // Sets the calling thread's observer and returns the previous one. Other threads stay silent.
 ac_observer ac_observer_set(ac_observer observer);
 
 void ac_log(const char *format, ...) AC_PRINTF(1);
+// A reason to doubt the results of a run, in one line. A run keeps a list of them, and shows it before its scores.
+void ac_finding(const char *format, ...) AC_PRINTF(1);
 // A task reports before its first unit of work and after each. `detail` may be NULL.
 void ac_progress(const char *task, int64_t done, int64_t total, const char *detail);
 

@@ -131,7 +131,7 @@ static bool open_for_model(ac_data *data, const ac_value *options, const ac_expe
   if (!source) return false;
   ac_grid_match match;
   if (!ac_expect_grid(source->grid, source->name, expected, &match)) return false;
-  if (match.difference) ac_log("the model runs on another grid than it was trained on: %s", match.difference);
+  if (match.difference) ac_finding("the model runs on another grid than it was trained on: %s", match.difference);
   if (!take_source(data, ac_source_select(source, &match.order, NULL), options)) return false;
   if (ac_grid_has_north_first(data->grid) && !layout->north_first)
     return ac_refuse("data.flip_latitude: %s has north first, but the model takes south first; remove this key",

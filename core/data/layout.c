@@ -145,3 +145,12 @@ ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_calendar calendar, const
   ac_shape thin = ac_shape_join((ac_shape){grid.ndim + 1, {count, 1, 1, 1}}, AC_SHAPE(channels));
   return ac_broadcast_to(ac_from_host(values, thin, AC_FLOAT32, device), ac_shape_splice(thin, 1, grid.ndim + 1, grid));
 }
+
+bool ac_layout_shares_units(const ac_layout *layout) {
+  const char *units = layout->predicted.items[0].units;
+  // Humidity and cloud cover are both pure numbers, but of very different sizes.
+  bool stated = *units && strcmp(units, "1") != 0;
+  for (int i = 1; i < layout->predicted.count; i++)
+    if (!stated || strcmp(layout->predicted.items[i].units, units) != 0) return false;
+  return true;
+}

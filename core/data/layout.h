@@ -37,6 +37,9 @@ ac_tensor *ac_boundary_codes(const ac_grid *grid, ac_device *device);
 // The role's key in a description: "fields", "diagnostics" and so on.
 const char *ac_role_name(ac_role role);
 
+// Whether a mean of scores over the predicted fields means anything: there is one field, or all state the same units.
+bool ac_layout_shares_units(const ac_layout *layout);
+
 bool ac_is_clock(const char *name);
 static inline int64_t ac_layout_forcing_channels(const ac_layout *layout) {
   return layout->roles[AC_FORCINGS].count + 2 * (int64_t)layout->roles[AC_CLOCKS].count;

@@ -1,6 +1,9 @@
 #include "core/data/split.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "core/base/log.h"
 
 const char *const ac_part_names[AC_PARTS] = {"train", "valid", "test"};
 
@@ -20,7 +23,7 @@ const ac_option ac_split_options[] = {
     {.name = "test", .type = AC_OPTION_CUSTOM, .help = "is scored", PART},
     {.name = "by",
      .type = AC_OPTION_STRING,
-     .help = "what is divided; by default time for one series, and otherwise trajectories",
+     .help = "what is divided; by default trajectories, unless there is one or they share dates",
      AC_CHOICES("time", "trajectory")},
     {0},
 };
@@ -84,30 +87,117 @@ static bool divide(const ac_value *options, int64_t count, const char *unit, ac_
   return true;
 }
 
-ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
-  ac_split *split = ac_object_new(sizeof *split, NULL);
-  for (int part = 0; split && part < AC_PARTS; part++)
-    if (!(split->parts[part] = ac_hold(split, ac_array_new(source->trajectories, sizeof(ac_frame_range))))) return NULL;
-  if (!split) return NULL;
-  const char *by = ac_get_string(options, "by");
-  ac_frame_range ranges[AC_PARTS];
-  if (source->part_sizes[AC_PART_TRAIN]) {
-    if (options)
-      return ac_refuse("data.split: %s has its own train, valid and test folders; remove the split, or give one of the "
-                       "folders as the path",
-                       source->name);
-    for (int64_t part = 0, first = 0; part < AC_PARTS; first += source->part_sizes[part++])
-      ranges[part] = (ac_frame_range){first, first + source->part_sizes[part]};
-  } else {
-    split->by_time = by ? strcmp(by, "time") == 0 : source->trajectories == 1;
-    if (!split->by_time && !divide(options, source->trajectories, "trajectories", ranges)) return NULL;
+typedef struct {
+  double first, last;
+  int64_t trajectory;
+} period;
+
+static int by_beginning(const void *a, const void *b) {
+  const period *x = a, *y = b;
+  return (x->first > y->first) - (x->first < y->first);
+}
+
+// Each trajectory's dates, the earliest first.
+static period *list_periods(const ac_source *source) {
+  period *periods = ac_array_new(source->trajectories, sizeof *periods);
+  if (!periods) return NULL;
+  for (int64_t i = 0; i < source->trajectories; i++)
+    periods[i] = (period){ac_source_time_at(source, (ac_start){i, 0}),
+                          ac_source_time_at(source, (ac_start){i, source->lengths[i] - 1}), i};
+  qsort(periods, (size_t)source->trajectories, sizeof *periods, by_beginning);
+  return periods;
+}
+
+static bool overlap(const period *periods, int64_t count) {
+  double reached = -INFINITY;
+  for (int64_t i = 0; i < count; i++) {
+    if (periods[i].first <= reached) return true;
+    reached = fmax(reached, periods[i].last);
   }
+  return false;
+}
+
+// Trajectories that share dates are cut at the same dates. Ranges count the steps from the earliest.
+static bool divide_dates(ac_split *split, const ac_source *source, const period *periods, const ac_value *options) {
+  double step = ac_typical_step(source->timeline);
+  int64_t *offsets = ac_array_new(source->trajectories, sizeof *offsets), steps = 0;
+  if (!offsets) return false;
   for (int64_t i = 0; i < source->trajectories; i++) {
-    if (split->by_time && !divide(options, source->lengths[i], "frames", ranges)) return NULL;
+    int64_t own = periods[i].trajectory;
+    offsets[own] = step > 0 ? llround((periods[i].first - periods[0].first) / step) : 0;
+    steps = AC_MAX(steps, offsets[own] + source->lengths[own]);
+  }
+  ac_frame_range ranges[AC_PARTS];
+  if (!divide(options, steps, "frames", ranges)) return false;
+  for (int64_t i = 0; i < source->trajectories; i++) {
     for (int part = 0; part < AC_PARTS; part++) {
-      bool member = ranges[part].first <= i && i < ranges[part].end;
-      split->parts[part][i] = split->by_time ? ranges[part] : (ac_frame_range){0, member ? source->lengths[i] : 0};
+      int64_t first = AC_MAX(ranges[part].first - offsets[i], 0),
+              end = AC_MIN(ranges[part].end - offsets[i], source->lengths[i]);
+      if (first < end) split->parts[part][i] = (ac_frame_range){first, end};
     }
   }
+  return true;
+}
+
+static bool divide_frames(ac_split *split, const ac_source *source, const ac_value *options) {
+  for (int64_t i = 0; i < source->trajectories; i++) {
+    ac_frame_range ranges[AC_PARTS];
+    if (!divide(options, source->lengths[i], "frames", ranges)) return false;
+    for (int part = 0; part < AC_PARTS; part++) split->parts[part][i] = ranges[part];
+  }
+  return true;
+}
+
+static bool divide_trajectories(ac_split *split, const ac_source *source, const ac_value *options) {
+  ac_frame_range ranges[AC_PARTS];
+  for (int64_t part = 0, first = 0; part < AC_PARTS; first += source->part_sizes[part++])
+    ranges[part] = (ac_frame_range){first, first + source->part_sizes[part]};
+  if (!source->part_sizes[AC_PART_TRAIN] && !divide(options, source->trajectories, "trajectories", ranges))
+    return false;
+  for (int part = 0; part < AC_PARTS; part++)
+    for (int64_t i = ranges[part].first; i < ranges[part].end; i++) split->parts[part][i].end = source->lengths[i];
+  return true;
+}
+
+// Whether a trajectory of the test part runs through a date of the training part.
+static bool tests_on_training_dates(const ac_split *split, const period *periods, int64_t count) {
+  double trained = -INFINITY, tested = -INFINITY; // up to these dates
+  for (int64_t i = 0; i < count; i++) {
+    bool trains = split->parts[AC_PART_TRAIN][periods[i].trajectory].end,
+         tests = split->parts[AC_PART_TEST][periods[i].trajectory].end;
+    if ((trains && periods[i].first <= tested) || (tests && periods[i].first <= trained)) return true;
+    if (trains) trained = fmax(trained, periods[i].last);
+    if (tests) tested = fmax(tested, periods[i].last);
+  }
+  return false;
+}
+
+ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
+  ac_split *split = ac_object_new(sizeof *split, NULL);
+  if (!split) return NULL;
+  for (int part = 0; part < AC_PARTS; part++) {
+    split->parts[part] = ac_hold(split, ac_array_new(source->trajectories, sizeof(ac_frame_range)));
+    if (!split->parts[part]) return NULL;
+  }
+  bool has_folders = source->part_sizes[AC_PART_TRAIN];
+  if (has_folders && options)
+    return ac_refuse("data.split: %s has its own train, valid and test folders; remove the split, or give one of the "
+                     "folders as the path",
+                     source->name);
+  const period *periods = NULL;
+  if (source->timeline.calendar != AC_CALENDAR_NONE) {
+    periods = list_periods(source);
+    if (!periods) return NULL;
+    split->shares_dates = overlap(periods, source->trajectories);
+  }
+  const char *by = ac_get_string(options, "by");
+  split->by_time = by ? strcmp(by, "time") == 0 : !has_folders && (source->trajectories == 1 || split->shares_dates);
+  if (split->by_time && split->shares_dates) return divide_dates(split, source, periods, options) ? split : NULL;
+  if (split->by_time) return divide_frames(split, source, options) ? split : NULL;
+  if (!divide_trajectories(split, source, options)) return NULL;
+  if (periods && tests_on_training_dates(split, periods, source->trajectories))
+    ac_finding("data.split: the test part of %s has dates of the training part, so a model may score well by "
+               "remembering them; divide it by time",
+               source->name);
   return split;
 }

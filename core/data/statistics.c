@@ -11,6 +11,7 @@ enum { ROUND = 16 }; // frames that a rank reads before it asks whether another 
 typedef struct {
   double origin, sum, squares, count;
   double change_squares, changes;
+  double least, most;
 } tally;
 
 typedef struct {
@@ -23,7 +24,9 @@ typedef struct {
 
 static void add_value(tally *t, double value) {
   if (isnan(value)) return;
-  if (t->count == 0) t->origin = value;
+  if (t->count == 0) t->origin = t->least = t->most = value;
+  t->least = AC_MIN(t->least, value);
+  t->most = AC_MAX(t->most, value);
   t->sum += value - t->origin;
   t->squares += (value - t->origin) * (value - t->origin);
   t->count++;
@@ -110,7 +113,10 @@ static bool add_share(const survey *s, int64_t total) {
 }
 
 static void merge(tally *into, tally t) {
-  if (into->count == 0) into->origin = t.origin;
+  if (t.count == 0) return;
+  if (into->count == 0) into->origin = into->least = into->most = t.origin;
+  into->least = AC_MIN(into->least, t.least);
+  into->most = AC_MAX(into->most, t.most);
   double shift = t.origin - into->origin;
   into->squares += t.squares + shift * (2 * t.sum + t.count * shift);
   into->sum += t.sum + t.count * shift;
@@ -149,6 +155,16 @@ static ac_value *put_moments(ac_value *table, const char *prefix, const survey *
   return ac_table_put(ac_table_put(table, ac_text("%smean", prefix), means), ac_text("%sstd", prefix), deviations);
 }
 
+static ac_value *put_ranges(ac_value *table, const tally *tallies, int count) {
+  ac_tensor *least = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu()),
+            *most = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu());
+  for (int i = 0; least && most && i < count; i++) {
+    ((double *)least->data)[i] = tallies[i].least;
+    ((double *)most->data)[i] = tallies[i].most;
+  }
+  return ac_table_put(ac_table_put(table, "min", least), "max", most);
+}
+
 static ac_value *summarise(const survey *s) {
   const ac_layout *layout = s->data->layout;
   int predicted = layout->predicted.count;
@@ -157,6 +173,7 @@ static ac_value *summarise(const survey *s) {
                       2 * (int64_t)layout->roles[AC_CLOCKS].count);
   table = put_moments(table, "constant_", s, s->constants, layout->roles[AC_CONSTANTS], 0);
   table = put_moments(table, "scalar_", s, s->scalars, layout->roles[AC_SCALARS], 0);
+  table = put_ranges(table, s->varying, predicted);
   ac_tensor *change = ac_full(AC_SHAPE(predicted), 1, AC_FLOAT64, ac_cpu());
   for (int i = 0; change && i < predicted; i++)
     if (s->varying[i].change_squares > 0)

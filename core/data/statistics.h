@@ -6,6 +6,7 @@
 
 // A table of tensors on the CPU. In float64, with one value for each channel:
 //   mean, std, change               of the predicted fields; `change` is the root mean square from frame to frame
+//   min, max                        likewise
 //   forcing_mean, forcing_std       0 and 1 for clocks
 //   constant_mean, constant_std, scalar_mean, scalar_std
 // A deviation or change of 0 is given as 1. And in float32:

@@ -32,6 +32,6 @@ const char *ac_calibration_mismatch(const ac_value *calibration, const ac_ensemb
 const ac_value *ac_calibration_for(const ac_ensemble *ensemble, const char *stage) {
   const ac_value *calibration = ensemble->model->calibration;
   const char *mismatch = calibration ? ac_calibration_mismatch(calibration, ensemble) : NULL;
-  if (mismatch) ac_log("warning: %s is left uncalibrated: %s; match that, or calibrate again", stage, mismatch);
+  if (mismatch) ac_finding("%s is left uncalibrated: %s; match that, or calibrate again", stage, mismatch);
   return mismatch ? NULL : calibration;
 }

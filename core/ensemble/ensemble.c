@@ -12,20 +12,25 @@ int64_t ac_ensemble_reaching(const ac_ensemble *ensemble, int64_t lead) {
   return lead < ensemble->leads ? ensemble->starts->count : 0;
 }
 
+bool ac_ensemble_repeats_members(const ac_ensemble *ensemble) {
+  int checkpoints = 1 + ensemble->model->other_count;
+  for (int i = 0; !ensemble->perturb && i < checkpoints && i + checkpoints < ensemble->members; i++)
+    if (!ac_model_is_random(ac_model_of_member(ensemble->model, i))) return true;
+  return false;
+}
+
 static void warn_of_members(const ac_ensemble *ensemble, const char *stage) {
   long long members = ensemble->members;
   int checkpoints = 1 + ensemble->model->other_count;
-  bool repeats = false;
-  for (int i = 0; !ensemble->perturb && i < checkpoints && i + checkpoints < members; i++)
-    repeats = repeats || !ac_model_is_random(ac_model_of_member(ensemble->model, i));
+  bool repeats = ac_ensemble_repeats_members(ensemble);
   if (repeats && checkpoints == 1)
-    ac_log("warning: %s.members is %lld, but the processor has noise = 0, so the members will be identical; set "
-           "%s.perturb",
-           stage, members, stage);
+    ac_finding("%s.members is %lld, but the processor has noise = 0, so the members will be identical; set "
+               "%s.perturb",
+               stage, members, stage);
   else if (repeats)
-    ac_log("warning: %s.members is %lld, but the members from a checkpoint without noise will be identical; set "
-           "%s.perturb, or %d members",
-           stage, members, stage, checkpoints);
+    ac_finding("%s.members is %lld, but the members from a checkpoint without noise will be identical; set "
+               "%s.perturb, or %d members",
+               stage, members, stage, checkpoints);
   if (members < checkpoints)
     ac_log("warning: %s.members is %lld, so not all of the %d checkpoints are used", stage, members, checkpoints);
   if (ac_get_boolean(ensemble->perturb, "pairs") && (members - ac_get_boolean(ensemble->perturb, "control")) % 2)

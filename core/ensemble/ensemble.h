@@ -41,6 +41,9 @@ ac_ensemble *ac_ensemble_to_ends(ac_model *model, ac_data *data, const ac_starts
 int64_t ac_ensemble_leads(const ac_ensemble *ensemble, int64_t start);
 int64_t ac_ensemble_reaching(const ac_ensemble *ensemble, int64_t lead);
 
+// Whether some members must be identical, for want of noise and perturbations.
+bool ac_ensemble_repeats_members(const ac_ensemble *ensemble);
+
 // Consecutive members of `count` starts, which are numbered first, first + step and so on.
 typedef struct {
   int64_t first, step, count;
@@ -82,6 +85,7 @@ typedef struct {
   bool (*create)(void *context);
   bool (*flush)(void *context);  // brings the sums and the disk up to date with the frames taken
   bool (*finish)(void *context); // on the first rank, once all have flushed and the sums are the team's
+  bool needs_survivors;          // the run fails, and its saved work is dropped, once every member has blown up
 } ac_sink;
 
 // Where and when a stage saves its work, so that a later run can go on with it.
@@ -94,7 +98,7 @@ typedef struct {
 
 // Every rank calls this, to roll out its share of the starts and members. A stop request on any rank, or the deadline,
 // makes all fail with AC_STOPPED, but never before one model call. With a `progress`, the work is saved then and from
-// time to time, and goes on from where it was saved. Members that blew up are logged at the end.
+// time to time, and goes on from where it was saved. Members that blew up or strayed are findings.
 bool ac_ensemble_run(const ac_ensemble *ensemble, const char *task, const ac_sink *sink,
                      const ac_progress_file *progress);
 

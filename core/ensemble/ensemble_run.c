@@ -83,14 +83,29 @@ static bool save(runner *run) {
   return ac_scope_finish(scope, ok);
 }
 
+// `blown` counts the whole team's members.
+static bool has_lost_all(const runner *run, double blown) {
+  return run->sink->needs_survivors && blown == (double)(run->ensemble->starts->count * run->ensemble->members);
+}
+
+static bool give_up(const runner *run) {
+  ac_sums leads = ac_blow_ups_sums(run->watch);
+  if (!ac_team_sum(leads.values, leads.count)) return false;
+  if (ac_team_leads()) ac_blow_ups_report(run->watch, run->task);
+  if (run->progress) ac_progress_remove(run->progress);
+  return ac_team_agree(ac_blow_ups_fail(run->watch, run->task));
+}
+
 static bool meet(runner *run) {
-  enum { SIGNALLED, LATE, SAVE, INTERVAL, VOTES };
+  enum { SIGNALLED, LATE, SAVE, INTERVAL, BLOWN, VOTES };
   double now = ac_seconds(), votes[VOTES] = {ac_stop_requested(), run->progress && now > run->progress->deadline};
   if (ac_team_leads()) {
     votes[SAVE] = now >= run->save_at;
     votes[INTERVAL] = (double)run->calls * AC_MIN(2, MEETING_SECONDS / AC_MAX(now - run->met, 1e-9));
   }
+  votes[BLOWN] = (double)ac_blow_ups_count(run->watch);
   if (!ac_team_sum(votes, VOTES)) return false;
+  if (has_lost_all(run, votes[BLOWN])) return give_up(run);
   bool stopping = votes[SIGNALLED] > 0 || votes[LATE] > 0;
   if (run->progress && (stopping || votes[SAVE] > 0) && !save(run)) return false;
   run->calls = 0;
@@ -126,6 +141,9 @@ static bool step(runner *run) {
 static bool finish(const runner *run) {
   const ac_sink *sink = run->sink;
   if (!flush(run)) return false;
+  double blown = (double)ac_blow_ups_count(run->watch);
+  if (!ac_team_sum(&blown, 1)) return false;
+  if (has_lost_all(run, blown)) return give_up(run);
   for (int i = 0; i < sink->sum_count; i++)
     if (!ac_team_sum(sink->sums[i].values, sink->sums[i].count)) return false;
   if (ac_team_leads()) ac_blow_ups_report(run->watch, run->task);

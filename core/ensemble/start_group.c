@@ -149,7 +149,7 @@ static bool advance_piece(ac_start_group *group, int index) {
   ac_members *rollout = group->rollouts[index];
   if (!(piece->count = running(group->ensemble, *piece, lead))) return true;
   ac_tensor *forecast = ac_members_shrink(rollout, piece->count) ? ac_members_next(rollout) : NULL;
-  if (!forecast || !ac_blow_ups_add(group->watch, *piece, lead, ac_members_blown(rollout))) return false;
+  if (!forecast || !ac_blow_ups_add(group->watch, *piece, lead, forecast, ac_members_blown(rollout))) return false;
   if (piece->first >= group->first_spare)
     return ac_assign(&group->kept[(lead - group->first_kept) * AC_MAX_PIECES + index], forecast);
   return group->sink->take(

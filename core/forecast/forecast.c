@@ -205,7 +205,8 @@ bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, con
                   .reopen = reopen_file,
                   .create = begin_file,
                   .flush = flush_file,
-                  .finish = finish_file};
+                  .finish = finish_file,
+                  .needs_survivors = true};
   bool ok = ac_ensemble_run(ensemble, "forecast", &sink, progress);
   if (!ok && progress && ac_path_exists(progress->path)) ac_forecast_file_keep(out.file);
   return ac_scope_finish(scope, ok);

@@ -143,7 +143,8 @@ static const ac_option score_options[] = {
 
 // A list of scores gives a table of results by name, from one pass over the forecast.
 static int score(lua_State *L) {
-  static const ac_option several = {.name = "", .type = AC_OPTION_COMPONENT, .list = true, .kind = "score"};
+  static const ac_option several = {
+      .name = "", .type = AC_OPTION_COMPONENT, .list = true, .kind = "score", .check = ac_scores_check};
   const ac_value *options = ac_lua_options(L, 4, score_options, "score"), *by = ac_value_get(options, "by");
   bool by_lead = false, by_channel = false;
   for (int i = 0; i < by->count; i++) *(strcmp(by->items[i]->string, "lead") == 0 ? &by_lead : &by_channel) = true;
@@ -163,9 +164,7 @@ static int score(lua_State *L) {
   const ac_scorer *scorer = ac_lua_need(L, ac_scorer_of_forecast((ac_scoring){.scores = scores}, whole));
   if (listed) lua_newtable(L);
   for (int i = 0; i < scores->count; i++) {
-    const char *name = scorer->types[i]->component.name;
-    for (int j = 0; j < i; j++)
-      if (scorer->types[j] == scorer->types[i]) ac_lua_refuse(L, "score: %s is listed twice; remove one", name);
+    const char *name = ac_score_label(scores, i);
     ac_tensor *table = ac_scorer_table(scorer, i, by_lead, by_channel);
     if (by->count)
       ac_lua_push_tensor(L, swapped ? ac_move_axis(table, 0, 1) : table);
@@ -174,6 +173,20 @@ static int score(lua_State *L) {
     if (listed) lua_setfield(L, -2, name);
   }
   return 1;
+}
+
+// score_traits(name) gives what reports must know of a score, or nothing if there is none of that name.
+static int score_traits(lua_State *L) {
+  const ac_score *type = ac_registry_find("score", ac_lua_string(L, 1, "score"));
+  if (!type) return 0;
+  ac_value *traits = ac_set_boolean(ac_value_table(), "unitless", type->is_unitless);
+  return ac_lua_push_value(L, ac_set_number(traits, "ideal", type->ideal));
+}
+
+// shares_units(model): whether a mean of scores over its fields means anything.
+static int shares_units(lua_State *L) {
+  const ac_model *model = ac_lua_check(L, 1, &ac_model_class);
+  return lua_pushboolean(L, ac_layout_shares_units(model->layout)), 1;
 }
 
 static const luaL_Reg methods[] = {{"encode", encode},         {"decode", decode}, {"rollout", roll_out},
@@ -185,8 +198,12 @@ static const luaL_Reg properties[] = {
 const ac_class ac_model_class = {.name = "model", .scoped = false, .methods = methods, .properties = properties};
 
 void ac_lua_open_models(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"load", load}, {"score", score}, {"begin_stream", begin_stream}, {"next_frame", next_frame}, {0}};
+  static const luaL_Reg functions[] = {{"load", load},
+                                       {"score", score},
+                                       {"score_traits", score_traits}, {"shares_units", shares_units},
+                                       {"begin_stream", begin_stream},
+                                       {"next_frame", next_frame},
+                                       {0}};
   ac_lua_set_functions(L, functions);
   ac_lua_add_class(L, &ac_model_class);
   ac_lua_add_class(L, &rollout_class);

@@ -123,9 +123,8 @@ static int stage_settled(lua_State *L) { return ac_lua_push_value(L, check_stage
 
 // What it reads beside the data.
 static int stage_files(lua_State *L) {
-  const ac_ensemble *ensemble = check_stage(L)->ensemble;
-  const ac_source *forcings = ensemble ? ensemble->data->forcing_source : NULL;
-  return ac_lua_push_value(L, forcings ? forcings->files : ac_value_list());
+  const ac_value *files = check_stage(L)->files;
+  return ac_lua_push_value(L, files ? files : ac_value_list());
 }
 
 static int stage_footprint(lua_State *L) {

@@ -183,16 +183,21 @@ static void on_log(void *context, const char *line) {
   ac_lua_protect(deliver, &(event){.method = "line", .text = line});
 }
 
+static void on_finding(void *context, const char *line) {
+  (void)context;
+  ac_lua_protect(deliver, &(event){.method = "finding", .text = line});
+}
+
 static void on_progress(void *context, const char *task, int64_t done, int64_t total, const char *detail) {
   (void)context;
   ac_lua_protect(deliver, &(event){.method = "progress", .text = task, .detail = detail, .done = done, .total = total});
 }
 
-// observe { line = function(text), progress = function(task, done, total, detail) }
+// observe { line = function(text), finding = function(text), progress = function(task, done, total, detail) }
 static int observe(lua_State *L) {
   lua_settop(L, 1);
   lua_setfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);
-  ac_observer_set((ac_observer){.log = on_log, .progress = on_progress});
+  ac_observer_set((ac_observer){.log = on_log, .progress = on_progress, .finding = on_finding});
   return 0;
 }
 

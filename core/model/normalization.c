@@ -125,6 +125,26 @@ static bool place_latent(ac_normalization *n, const ac_value *statistics, int64_
   return place(n, &n->latent, device) && place(n, &n->latent_output, device);
 }
 
+// Half the range is allowed beyond each end. Checkpoints of format 1 have no range, and rain's tail is long.
+static bool place_range(ac_normalization *n, const ac_value *statistics, int64_t predicted, ac_device *device) {
+  enum { UNUSUAL_DEVIATIONS = 30 };
+  ac_scaling range = {.mean = n->predicted.mean};
+  if (ac_value_get(statistics, "max")) {
+    ac_tensor *least = entry(statistics, "min", AC_SHAPE(predicted)),
+              *most = entry(statistics, "max", AC_SHAPE(predicted));
+    range.mean = ac_multiply_number(ac_add(least, most), 0.5);
+    range.std = ac_subtract(most, least);
+    range.std = ac_multiply(range.std, ac_divide(range.std, range.std)); // NaN, and so no limit, for a constant field
+  } else {
+    bool mean_is_measured = !ac_value_get(statistics, "data_std");
+    range.std = ac_multiply_number(n->deviation, mean_is_measured ? UNUSUAL_DEVIATIONS : NAN);
+  }
+  if (!place(n, &range, device)) return false;
+  n->middle = range.mean;
+  n->reach = range.std;
+  return true;
+}
+
 ac_normalization *ac_normalization_new(const ac_value *statistics, const ac_layout *layout, bool residual,
                                        int64_t latent, ac_device *device) {
   ac_normalization *n = statistics ? ac_object_new(sizeof *n, NULL) : NULL;
@@ -152,7 +172,7 @@ ac_normalization *ac_normalization_new(const ac_value *statistics, const ac_layo
       ac_value_get(statistics, "data_std")
           ? ac_hold(n, ac_to(ac_cast(entry(statistics, "data_std", AC_SHAPE(predicted)), AC_FLOAT32), device))
           : n->predicted.std;
-  return n->climatology && n->deviation ? n : NULL;
+  return n->climatology && n->deviation && place_range(n, statistics, predicted, device) ? n : NULL;
 }
 
 ac_tensor *ac_normalize(ac_tensor *x, ac_scaling scaling) {

@@ -31,6 +31,8 @@ typedef struct {
   // unless the statistics have latent_mean, latent_std and latent_change.
   ac_scaling latent, latent_output;
   ac_tensor *deviation; // [predicted]: the training data's, in physical units, however the fields are scaled
+  // [predicted]: a value further than `reach` from `middle` has left the training data's range far behind.
+  ac_tensor *middle, *reach;
   ac_tensor *climatology;
   ac_tensor *area; // float32 [*grid]: the training data's area weights, or NULL
 } ac_normalization;

@@ -70,7 +70,10 @@ static bool plan_evaluation(ac_stage *stage) {
   stage->work = ac_hold(stage, evaluation);
   if (!stage->work) return false;
   stage->ensemble = evaluation->ensemble;
-  return ac_value_set(stage->settled, "scores", evaluation->scores);
+  const ac_verification *verification = evaluation->verification;
+  stage->files = ac_hold(stage, ac_climatology_files(verification->climatology));
+  if (!stage->files || !ac_set_string(stage->settled, "climatology", verification->climatology->choice)) return false;
+  return ac_value_set(stage->settled, "scores", verification->plan.scores);
 }
 
 static bool run_evaluation(ac_stage *stage, ac_stage_output output) {
@@ -97,6 +100,7 @@ static bool find_coming_calibration(const ac_stage *stage, const ac_value **term
 static bool plan_forecast(ac_stage *stage) {
   stage->ensemble = ac_hold(stage, ac_forecast_plan(stage->model, stage->data, stage->options, stage->seed));
   if (!stage->ensemble) return false;
+  if (stage->ensemble->data->forcing_source) stage->files = stage->ensemble->data->forcing_source->files;
   const ac_value *terms = NULL;
   return find_coming_calibration(stage, &terms) && ac_forecast_check(stage->ensemble, stage->options, terms);
 }

@@ -18,6 +18,7 @@ typedef struct ac_stage {
   // Set by `plan`.
   void *work;            // the kind's own object, which the stage holds
   ac_ensemble *ensemble; // of a stage that rolls one out
+  const ac_value *files; // a list of those that it reads beside the data's, or NULL
   ac_value *settled;     // the options whose defaults it chose
 } ac_stage;
 

@@ -37,13 +37,33 @@ static int64_t cut_blocks(const numbered_start *sorted, int64_t count, int64_t l
   return blocks;
 }
 
-bool ac_bootstrap_group(ac_scorecard *card) {
-  const ac_scorecard_plan *plan = &card->plan;
-  int64_t count = plan->starts->count, *group_of = ac_hold(card, ac_array_new(count, sizeof *group_of));
+// Trajectories that share dates share their weather too, so their starts are taken as those of one series.
+static numbered_start *sort_starts(const ac_scorecard_plan *plan) {
+  const ac_data *data = plan->data;
+  int64_t count = plan->starts->count;
   numbered_start *sorted = ac_array_new(count, sizeof *sorted);
-  if (!sorted || !(card->group_of = group_of)) return false;
-  for (int64_t i = 0; i < count; i++) sorted[i] = (numbered_start){plan->starts->items[i], i};
+  if (!sorted) return NULL;
+  double origin = ac_data_time(data, plan->starts->items[0]), step = ac_typical_step(data->timeline);
+  for (int64_t i = 0; i < count; i++) {
+    ac_start start = plan->starts->items[i];
+    if (data->split->shares_dates && step > 0)
+      start = (ac_start){0, llround((ac_data_time(data, start) - origin) / step)};
+    sorted[i] = (numbered_start){start, i};
+  }
   qsort(sorted, (size_t)count, sizeof *sorted, by_position);
+  return sorted;
+}
+
+int64_t ac_independent_cases(const ac_scorecard_plan *plan) {
+  const numbered_start *sorted = sort_starts(plan);
+  int64_t *block_of = ac_array_new(plan->starts->count, sizeof *block_of);
+  return sorted && block_of ? cut_blocks(sorted, plan->starts->count, plan->leads, block_of) : -1;
+}
+
+bool ac_bootstrap_group(ac_scorecard_plan *plan) {
+  int64_t count = plan->starts->count, *group_of = ac_array_new(count, sizeof *group_of);
+  const numbered_start *sorted = sort_starts(plan);
+  if (!sorted || !group_of) return false;
   if (cut_blocks(sorted, count, 1, group_of) < FEWEST_GROUPS) {
     ac_log("bootstrap: there are no intervals, since they need at least %d starts", FEWEST_GROUPS);
     return true;
@@ -55,14 +75,15 @@ bool ac_bootstrap_group(ac_scorecard *card) {
            "beyond lead %lld",
            (long long)length);
   int64_t entries = plan->scores->count * plan->leads * plan->data->layout->predicted.count;
-  card->groups = AC_MIN(blocks, AC_MAX(2 * FEWEST_GROUPS, AC_MIN(MOST_GROUPS, MOST_ENTRIES / entries)));
-  for (int64_t i = 0; i < count; i++) group_of[i] = group_of[i] * card->groups / blocks;
+  plan->groups = AC_MIN(blocks, AC_MAX(2 * FEWEST_GROUPS, AC_MIN(MOST_GROUPS, MOST_ENTRIES / entries)));
+  for (int64_t i = 0; i < count; i++) group_of[i] = group_of[i] * plan->groups / blocks;
+  plan->group_of = group_of;
   return true;
 }
 
 double *ac_bootstrap_draw(const ac_scorecard *card, int64_t resamples) {
   ac_stream stream = ac_stream_named((ac_stream)card->plan.seed, "bootstrap");
-  int64_t groups = card->groups;
+  int64_t groups = card->plan.groups;
   double *draws = ac_array_new(resamples * groups, sizeof *draws);
   for (int64_t i = 0; draws && i < resamples * groups; i++)
     draws[i - i % groups + (int64_t)(ac_random_uniform(stream, i) * (double)groups)]++;
@@ -73,7 +94,7 @@ double *ac_bootstrap_draw(const ac_scorecard *card, int64_t resamples) {
 static bool has_enough_groups(const ac_scorecard *card, ac_score_row row) {
   double alone[MOST_GROUPS] = {0}, value = 0;
   int present = 0;
-  for (int64_t group = 0; group < card->groups && present < FEWEST_GROUPS; group++) {
+  for (int64_t group = 0; group < card->plan.groups && present < FEWEST_GROUPS; group++) {
     alone[group] = 1;
     present += ac_scorer_resampled_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel,
                                         alone, &value);
@@ -88,7 +109,7 @@ bool ac_bootstrap_interval(const ac_scorecard *card, ac_score_row row, const dou
   int64_t count = 0;
   for (int64_t i = 0; i < resamples; i++) {
     if (!ac_scorer_resampled_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel,
-                                  draws + i * card->groups, &values[count]))
+                                  draws + i * card->plan.groups, &values[count]))
       continue;
     if (isnan(values[count++])) return false;
   }

@@ -212,12 +212,15 @@ static bool take_frame(void *context, ac_ensemble_frame frame) {
   return members;
 }
 
+// The factor that makes the pooled ssr 1.
 static double inflation_of(const tally *t, int64_t cell) {
   double spread = 0, skill = 0;
   for (const double *at = t->measures + cell * t->starts * MEASURES, *end = at + t->starts * MEASURES; at < end;
-       at += MEASURES)
-    spread += at[SPREAD], skill += at[SKILL];
-  return spread > 0 ? skill / spread : 1;
+       at += MEASURES) {
+    spread += at[SPREAD] * at[SPREAD];
+    skill += at[SKILL] * at[SKILL];
+  }
+  return spread > 0 ? sqrt(skill / spread) : 1;
 }
 
 // One lead and field's margin, and the number of points that it is from. Coverage is scored by area, so it is fitted
@@ -252,11 +255,12 @@ static bool fit_margins(const tally *t, int level, double *margins, double *poin
   }
   if (!infinite) return true;
   bool few = ceil((points[first] + 1) * share - 1e-9) > points[first];
-  ac_log("warning: calibrate: at level %g, %lld of %lld margins are infinite, first for %s at lead %lld, from %.0f "
-         "points; %s",
-         share, (long long)infinite, (long long)cells,
-         t->ensemble->model->layout->predicted.items[first % t->channels].name, (long long)(first / t->channels) + 1,
-         points[first], few ? "use more starts or samples, or a lower level" : "too many members blew up");
+  ac_finding("calibrate: at level %g, %lld of %lld margins are infinite, first for %s at lead %lld, from %.0f "
+             "points; %s",
+             share, (long long)infinite, (long long)cells,
+             t->ensemble->model->layout->predicted.items[first % t->channels].name,
+             (long long)(first / t->channels) + 1, points[first],
+             few ? "use more starts or samples, or a lower level" : "too many members blew up");
   return true;
 }
 

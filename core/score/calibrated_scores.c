@@ -18,9 +18,8 @@ static void warn_of_level(const ac_value *score, const ac_value *levels) {
            ac_get_string(score, "type"), level->number, ac_value_describe(levels));
 }
 
-bool ac_calibrated_sources(const ac_value *calibration, const ac_value *scores, ac_scored_source *inflated,
-                           ac_scored_source *widened) {
-  const ac_value *levels = ac_value_get(calibration, "levels");
+bool ac_calibrated_sources(const ac_value *calibration, ac_scorecard_plan *plan) {
+  const ac_value *scores = plan->scores, *levels = ac_value_get(calibration, "levels");
   ac_value *of_members = ac_value_list(), *of_intervals = ac_value_list();
   double *shares = ac_array_new(levels->count, sizeof *shares);
   for (int i = 0; i < scores->count; i++) {
@@ -36,28 +35,26 @@ bool ac_calibrated_sources(const ac_value *calibration, const ac_value *scores, 
   }
   if (!shares || !of_members || !of_intervals) return false;
   int64_t members = ac_get_integer(calibration, "members");
-  *inflated =
+  plan->sources[AC_SOURCE_INFLATED] =
       (ac_scored_source){.name = of_members->count ? "calibrated" : NULL, .members = members, .scores = of_members};
-  *widened = (ac_scored_source){.name = "calibrated",
-                                .members = members,
-                                .margin_levels = shares,
-                                .margin_count = levels->count,
-                                .scores = of_intervals};
+  plan->sources[AC_SOURCE_WIDENED] = (ac_scored_source){.name = "calibrated",
+                                                        .members = members,
+                                                        .margin_levels = shares,
+                                                        .margin_count = levels->count,
+                                                        .scores = of_intervals,
+                                                        .hidden = levels->count};
   return true;
 }
 
 ac_value *ac_calibrated_coverage_put(ac_value *tensors, const ac_scorecard *card) {
-  for (int source = 0; source < AC_MAX_SOURCES; source++) {
-    const ac_scored_source *widened = &card->plan.sources[source];
-    const ac_scorer *scorer = card->scorers[source];
-    int count = widened->margin_count;
-    if (!scorer || !count) continue;
-    ac_tensor **tables = ac_array_new(count, sizeof(ac_tensor *));
-    if (!tables) return NULL;
-    for (int i = 0; i < count; i++) tables[i] = ac_scorer_table(scorer, scorer->scores->count - count + i, true, true);
-    tensors = ac_table_put(tensors, "calibrated_coverage", ac_stack(tables, count, 0));
-    tensors = ac_table_put(tensors, "calibrated_levels",
-                           ac_from_host(widened->margin_levels, AC_SHAPE(count), AC_FLOAT64, ac_cpu()));
-  }
-  return tensors;
+  const ac_scored_source *widened = &card->plan.sources[AC_SOURCE_WIDENED];
+  const ac_scorer *scorer = card->scorers[AC_SOURCE_WIDENED];
+  if (!scorer) return tensors;
+  int count = widened->margin_count;
+  ac_tensor **tables = ac_array_new(count, sizeof(ac_tensor *));
+  if (!tables) return NULL;
+  for (int i = 0; i < count; i++) tables[i] = ac_scorer_table(scorer, scorer->scores->count - count + i, true, true);
+  tensors = ac_table_put(tensors, "calibrated_coverage", ac_stack(tables, count, 0));
+  return ac_table_put(tensors, "calibrated_levels",
+                      ac_from_host(widened->margin_levels, AC_SHAPE(count), AC_FLOAT64, ac_cpu()));
 }

@@ -1,10 +1,8 @@
 #include "core/score/evaluate.h"
 
-#include "core/base/log.h"
 #include "core/ensemble/calibrated.h"
 #include "core/ensemble/part_ensemble.h"
 #include "core/ensemble/point.h"
-#include "core/score/scorecard.h"
 
 static const ac_value *check_windows(const ac_value *value, const char *path) {
   static const ac_option pair = {.name = "", .type = AC_OPTION_INTEGER, .list = true, AC_AT_LEAST(1)};
@@ -22,14 +20,6 @@ static const ac_value *check_windows(const ac_value *value, const char *path) {
   return list;
 }
 
-static const ac_value *check_scores(const ac_value *list, const char *path) {
-  for (int i = 0; i < list->count; i++)
-    for (int j = 0; j < i; j++)
-      if (strcmp(ac_get_string(list->items[i], "type"), ac_get_string(list->items[j], "type")) == 0)
-        return ac_refuse("%s: %s is listed twice; remove one", path, ac_get_string(list->items[i], "type"));
-  return list->count ? list : ac_refuse("%s: the list is empty; name at least one score", path);
-}
-
 static const ac_value *check_bootstrap(const ac_value *value, const char *path) {
   static const ac_option number = {.name = "", .type = AC_OPTION_INTEGER, AC_RANGE(10, 100000)};
   if (value->kind == AC_BOOLEAN && !value->boolean) return value;
@@ -44,7 +34,7 @@ const ac_option ac_evaluate_options[] = {
      .help = "what to score; by default mae, rmse, vrmse and crps, and spread and ssr of an ensemble",
      .list = true,
      .kind = "score",
-     .check = check_scores},
+     .check = ac_scores_check},
     {.name = "starts",
      .type = AC_OPTION_CUSTOM,
      .fallback = "\"all\"",
@@ -63,6 +53,15 @@ const ac_option ac_evaluate_options[] = {
      .takes = "an integer, or \"all\"",
      .check = ac_leads_check},
     AC_ENSEMBLE_OPTIONS,
+    {.name = "climatology",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"auto\"",
+     .help = "for acc and the baseline: auto, mean, time_of_year, time_of_day, time_of_year_and_day, or a file"},
+    {.name = "regions",
+     .type = AC_OPTION_CUSTOM,
+     .help = "parts of the grid to score as well, each into regions/NAME",
+     .takes = "ranges by name, as in { tropics = { latitude = { -20, 20 } } }",
+     .check = ac_regions_check},
     {.name = "windows",
      .type = AC_OPTION_CUSTOM,
      .fallback = "[]",
@@ -83,131 +82,97 @@ const ac_option ac_evaluate_options[] = {
     {.name = "diagnostics",
      .type = AC_OPTION_BOOLEAN,
      .fallback = "true",
-     .help = "write ranks, coverage, spectra and an example to diagnostics.h5"},
+     .help = "write ranks, coverage, spectra, maps and an example to diagnostics.h5"},
     {0},
 };
-
-enum { MODEL, INFLATED, WIDENED, PERSISTENCE, CLIMATOLOGY, AUTOENCODER, SOURCES };
-
-static ac_scorecard_plan plan_scorecard(const ac_evaluation *evaluation) {
-  const ac_ensemble *ensemble = evaluation->ensemble;
-  bool same_grid = ensemble->data->on_layout_grid;
-  return (ac_scorecard_plan){
-      .options = evaluation->options,
-      .scores = evaluation->scores,
-      .data = ensemble->data,
-      .starts = ensemble->starts,
-      .leads = ensemble->leads,
-      .seed = evaluation->seed,
-      .sources = {
-          [MODEL] = {.name = "model", .members = ensemble->members},
-          [PERSISTENCE] = {.name = "persistence", .members = 1, .is_baseline = true},
-          [CLIMATOLOGY] = {.name = same_grid ? "climatology" : NULL, .members = 1, .is_baseline = true},
-          [AUTOENCODER] = {.name = ensemble->model->autoencoder ? "autoencoder" : NULL, .members = 1},
-      }};
-}
 
 ac_evaluation *ac_evaluation_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   if (!model || !data || !options) return NULL;
   ac_evaluation *evaluation = ac_object_new(sizeof *evaluation, NULL);
-  if (!evaluation ||
-      !(evaluation->ensemble =
-            ac_hold(evaluation, ac_ensemble_of_part(model, data, AC_PART_TEST, options, "evaluate", seed))) ||
-      !(evaluation->scores = ac_hold(evaluation, ac_scorecard_scores(options, evaluation->ensemble->members))) ||
-      !(evaluation->options = ac_hold(evaluation, options)))
-    return NULL;
-  evaluation->seed = seed;
-  ac_scorecard_plan plan = plan_scorecard(evaluation);
-  return ac_scorecard_check(&plan) ? evaluation : NULL;
+  if (!evaluation) return NULL;
+  evaluation->ensemble = ac_hold(evaluation, ac_ensemble_of_part(model, data, AC_PART_TEST, options, "evaluate", seed));
+  const ac_ensemble *ensemble = evaluation->ensemble;
+  if (!ensemble) return NULL;
+  ac_scorecard_plan draft = {.options = options,
+                             .data = data,
+                             .starts = ensemble->starts,
+                             .leads = ensemble->leads,
+                             .seed = seed,
+                             .sources[AC_SOURCE_MODEL].members = ensemble->members};
+  evaluation->verification = ac_hold(evaluation, ac_verification_plan(&draft, "evaluate", data->on_layout_grid));
+  if (!evaluation->verification) return NULL;
+  evaluation->verification->repeats = ac_ensemble_repeats_members(ensemble);
+  return evaluation;
 }
 
 typedef struct {
-  const ac_evaluation *evaluation;
   const ac_ensemble *ensemble;
   const char *path;
-  ac_scorecard *card;
+  ac_verification *verification;
   const ac_value *calibration; // optional
   ac_tensor *margins;          // its own, on the device
-  ac_tensor *weights;
-  ac_tensor *climatology; // NULL on a grid other than the one it was measured on
-  ac_tensor *initial;     // the present starts' last input frames, with their diagnostics
-  int64_t initial_of;     // the first of those starts
 } tally;
 
-static ac_tensor *frames_ahead(const ac_ensemble *ensemble, ac_ensemble_frame frame, int64_t ahead) {
-  ac_tensor **frames = ac_array_new(frame.piece.count, sizeof(ac_tensor *));
-  for (int64_t i = 0; frames && i < frame.piece.count; i++) {
-    ac_start start = ensemble->starts->items[frame.piece.first + i * frame.piece.step];
-    if (!(frames[i] = ac_data_frames(ensemble->data, (ac_start){start.trajectory, start.frame + ahead}, 1, false)))
-      return NULL;
-  }
-  return ac_to(ac_concat(frames, (int)frame.piece.count, 0), ensemble->model->device);
-}
-
 static bool score_frame(void *context, ac_ensemble_frame frame) {
-  tally *t = context;
-  if ((!t->initial || t->initial_of != frame.piece.first) &&
-      !ac_assign(&t->initial, ac_missing_like(frames_ahead(t->ensemble, frame, 0), frame.mask)))
-    return false;
-  t->initial_of = frame.piece.first;
-  ac_tensor *initial = ac_slice(t->initial, 0, 0, frame.piece.count);
-  ac_tensor *truth = ac_missing_like(frames_ahead(t->ensemble, frame, frame.lead + 1), initial);
-  ac_tensor *persistence = ac_reshape_axes(initial, 1, 1, AC_SHAPE(1));
-  if (!persistence) return false;
-  ac_tensor *forecasts[SOURCES] = {[MODEL] = frame.forecast,
-                                   [WIDENED] = frame.forecast,
-                                   [PERSISTENCE] = persistence,
-                                   [CLIMATOLOGY] = ac_broadcast_to(t->climatology, persistence->shape)};
-  const ac_model *model = t->ensemble->model;
-  if (model->autoencoder)
-    forecasts[AUTOENCODER] = ac_reshape_axes(ac_model_reconstruct(model, truth), 1, 1, AC_SHAPE(1));
-  if (t->card->scorers[INFLATED])
-    forecasts[INFLATED] = ac_calibration_inflate(t->calibration, frame.lead, frame.forecast);
-  for (int source = 0; source < SOURCES; source++) {
-    ac_scored_frame scored = {
-        .forecast = forecasts[source], .truth = truth, .weights = t->weights, .climatology = t->climatology};
-    if (source == WIDENED && t->margins && !(scored.margins = ac_select(t->margins, 1, frame.lead))) return false;
-    if (t->card->scorers[source] && !ac_scorecard_add(t->card, source, frame.piece, frame.lead, scored)) return false;
+  const tally *t = context;
+  const ac_scored_source *sources = t->verification->plan.sources;
+  ac_verified_frame verified = {
+      .piece = frame.piece,
+      .lead = frame.lead,
+      .truth = ac_verification_truth(t->verification, frame.piece, frame.lead, frame.mask),
+      .forecasts = {[AC_SOURCE_MODEL] = frame.forecast, [AC_SOURCE_WIDENED] = frame.forecast}};
+  if (!verified.truth) return false;
+  if (sources[AC_SOURCE_AUTOENCODER].name) {
+    ac_tensor *reconstruction = ac_model_reconstruct(t->ensemble->model, verified.truth);
+    verified.forecasts[AC_SOURCE_AUTOENCODER] = ac_reshape_axes(reconstruction, 1, 1, AC_SHAPE(1));
   }
-  return true;
+  if (sources[AC_SOURCE_INFLATED].name)
+    verified.forecasts[AC_SOURCE_INFLATED] = ac_calibration_inflate(t->calibration, frame.lead, frame.forecast);
+  if (t->margins) {
+    verified.margins = ac_select(t->margins, 1, frame.lead);
+    if (!verified.margins) return false;
+  }
+  return ac_verification_add(t->verification, verified);
 }
 
-static bool flush_scores(void *context) { return ac_scorecard_flush(((tally *)context)->card); }
+static bool flush_scores(void *context) { return ac_verification_flush(((tally *)context)->verification); }
 
 static bool write_scores(void *context) {
   const tally *t = context;
-  return ac_scorecard_write(t->card, t->path);
+  return ac_verification_finish(t->verification, t->path);
 }
 
-static bool run(tally *t, const ac_progress_file *progress) {
+static bool begin(tally *t, const ac_verification *planned) {
   const ac_model *model = t->ensemble->model;
-  const ac_data *data = t->ensemble->data;
-  ac_scorecard_plan plan = plan_scorecard(t->evaluation);
-  if ((t->calibration = ac_calibration_for(t->ensemble, "evaluate")) &&
-      (!(t->margins = ac_to(ac_table_tensor(t->calibration, "margins"), model->device)) ||
-       !ac_calibrated_sources(t->calibration, plan.scores, &plan.sources[INFLATED], &plan.sources[WIDENED])))
-    return false;
-  if (!(t->card = ac_scorecard_new(&plan))) return false;
-  if (data->weights && !(t->weights = ac_to(data->weights, model->device))) return false;
-  if (!plan.sources[CLIMATOLOGY].name)
-    ac_log("warning: the model was trained on another grid, so there is no climatology to compare with");
-  else if (!(t->climatology = ac_model_climatology(model)))
-    return false;
-  ac_sink sink = {.context = t,
-                  .take = score_frame,
-                  .needs_all_members = true,
-                  .sums = t->card->sums,
-                  .sum_count = t->card->sum_count,
-                  .flush = flush_scores,
-                  .finish = write_scores};
-  return ac_ensemble_run(t->ensemble, "evaluate", &sink, progress);
+  ac_scorecard_plan plan = planned->plan;
+  if (model->autoencoder)
+    plan.sources[AC_SOURCE_AUTOENCODER] =
+        (ac_scored_source){.name = "autoencoder", .members = 1, .scores = plan.scores};
+  t->calibration = ac_calibration_for(t->ensemble, "evaluate");
+  if (t->calibration) {
+    t->margins = ac_to(ac_table_tensor(t->calibration, "margins"), model->device);
+    if (!t->margins || !ac_calibrated_sources(t->calibration, &plan)) return false;
+  }
+  ac_tensor *known_mean = NULL;
+  if (plan.data->on_layout_grid) {
+    known_mean = ac_model_climatology(model);
+    if (!known_mean) return false;
+  }
+  t->verification = ac_verification_begin(planned, &plan, known_mean, model->device);
+  return t->verification;
 }
 
 bool ac_evaluation_run(const ac_evaluation *evaluation, const char *path, const ac_progress_file *progress) {
   if (!evaluation) return false;
   ac_scope scope = ac_scope_enter();
-  tally t = {.evaluation = evaluation, .ensemble = evaluation->ensemble, .path = path};
-  bool ok = run(&t, progress);
-  ac_release(t.initial);
-  return ac_scope_finish(scope, ok);
+  tally t = {.ensemble = evaluation->ensemble, .path = path};
+  if (!begin(&t, evaluation->verification)) return ac_scope_finish(scope, false);
+  ac_sink sink = {.context = &t,
+                  .take = score_frame,
+                  .needs_all_members = true,
+                  .sums = t.verification->sums,
+                  .sum_count = t.verification->sum_count,
+                  .flush = flush_scores,
+                  .finish = write_scores};
+  return ac_scope_finish(scope, ac_ensemble_run(t.ensemble, "evaluate", &sink, progress));
 }

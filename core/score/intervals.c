@@ -9,10 +9,16 @@
 // clang-format on
 static const ac_option coverage_level[] = {LEVEL("0.95"), {0}}, winkler_level[] = {LEVEL("0.9"), {0}};
 
-#define SCORE(name, from, wanted, schema, best, help)                                                                  \
-  static const ac_score name##_score = {                                                                               \
-      {#name, "score", help, schema}, 1, .ideal = (best), .wants = (wanted), .basis = (from)};                         \
-  AC_REGISTER(name##_score)
+#define SCORE(id, from, wanted, schema, best, text)                                                                    \
+  static const ac_score id##_score = {                                                                                 \
+      .component = {.name = #id, .kind = "score", .help = (text), .options = (schema)},                                \
+      .least_members = 1,                                                                                              \
+      .ideal = (best),                                                                                                 \
+      .wants = (wanted),                                                                                               \
+      .basis = (from),                                                                                                 \
+      .rates_spread = (from) != AC_BASIS_WINKLER,                                                                      \
+      .is_unitless = (from) != AC_BASIS_WINKLER};                                                                      \
+  AC_REGISTER(id##_score)
 
 SCORE(coverage, AC_BASIS_COVERAGE, 0, coverage_level, 0.95,
       "the share of truths within the members' central interval; reads low for few members")

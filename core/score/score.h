@@ -1,6 +1,7 @@
-// Scores. Each is worked out whole in every cell (one sample, lead and channel), then averaged over samples, and then
-// over leads and channels; so rmse is a mean of roots. Points whose truth is NaN or whose weight is 0 are left out, and
-// so is a cell with no other. A NaN forecast at a valid point makes its cell's scores NaN.
+// Scores. A cell is one sample, lead and channel. Most scores are means of their cells' values. A pooled one, such as
+// rmse, takes the means of a few moments over samples and leads, and its roots and ratios last. The value for all
+// channels is the mean of theirs. Points whose truth is NaN or whose weight is 0 are left out, and so is a cell with no
+// other. A NaN forecast at a valid point makes its cell's scores NaN.
 #ifndef AC_SCORE_SCORE_H
 #define AC_SCORE_SCORE_H
 
@@ -13,7 +14,7 @@ typedef struct {
   ac_tensor *forecast;    // [batch, member, *space, channel]
   ac_tensor *truth;       // [batch, *space, channel]
   ac_tensor *weights;     // [*space]
-  ac_tensor *climatology; // [*space, channel]; without it, acc is undefined
+  ac_tensor *climatology; // [*space, channel], or one for each sample; without it, acc is undefined
   ac_tensor *margins;     // [the plan's margin_count, channel], by which this lead's intervals are widened at both ends
   const int64_t *samples; // [batch], on the host: which start each is, below the plan's `samples`. NULL: 0, 1, ...
   const int64_t *groups;  // [batch], on the host: each one's bootstrap group, below the plan's `groups`. NULL: 0
@@ -28,6 +29,7 @@ typedef enum {
   AC_BASIS_WINKLER,
   AC_BASIS_POWER, // this and the next: the rings of `band`
   AC_BASIS_COHERENCE,
+  AC_BASIS_EVENTS, // by `from_events`: whether values reach the option `threshold`
   AC_BASIS_ENERGY, // this and the next: all leads of a sample together
   AC_BASIS_VARIOGRAM,
 } ac_score_basis;
@@ -37,6 +39,17 @@ typedef enum { AC_BAND_LOW, AC_BAND_MID, AC_BAND_HIGH, AC_BAND_TAIL, AC_BAND_FIR
 // Which members a score takes. A name that ends in _member_0 and so on, or _member_avg, is that of a score of
 // AC_MEMBERS_POOLED, made for one member alone or for each in turn.
 typedef enum { AC_MEMBERS_TOGETHER, AC_MEMBERS_POOLED, AC_MEMBERS_LAST_NEEDED, AC_MEMBERS_EACH } ac_score_members;
+
+enum { AC_MOST_POOLED = 3 };
+
+// The events of one cell, on a grid padded in front to three axes. Points that are left out have the weight 0.
+typedef struct {
+  int64_t size[AC_MAX_SPACE];
+  bool wraps[AC_MAX_SPACE];
+  const double *weights;
+  double *observed; // 1 or 0
+  double *forecast; // the share of members with the event; for a score of the ensemble mean, 1 or 0
+} ac_events;
 
 typedef struct ac_score {
   ac_component component;
@@ -51,7 +64,28 @@ typedef struct ac_score {
   ac_score_basis basis;
   ac_score_members takes;
   ac_band band;
+  // The moments that `from_moments` reads, if the score has the option `pooled`.
+  int pooled_count, pooled[AC_MOST_POOLED];
+  // The two weighted sums of a cell whose ratio, once pooled, is the score. It may spoil the events.
+  bool (*from_events)(ac_events events, const ac_value *options, double sums[2]);
+  bool complement;   // the score is 1 less that ratio
+  bool of_mean;      // it sees only the ensemble mean
+  bool rates_spread; // it says whether the spread is right, and not whether the forecast is good
+  bool is_unitless;  // the same for a field in any units
 } ac_score;
+
+// What a score is called in tables: its type, and its threshold and window too if the list has that type twice.
+const char *ac_score_label(const ac_value *scores, int index);
+// The first score of a list that has this label, or -1.
+int ac_score_find(const ac_value *scores, const char *label);
+static inline const ac_score *ac_score_type(const ac_value *score) {
+  return ac_registry_find("score", ac_get_string(score, "type"));
+}
+static inline bool ac_score_is_spectral(const ac_score *type) {
+  return type->basis == AC_BASIS_POWER || type->basis == AC_BASIS_COHERENCE;
+}
+// An option's check, which refuses two scores with one label.
+const ac_value *ac_scores_check(const ac_value *scores, const char *path);
 
 // The same as the type's `ideal`, except that a coverage's is its level. `score` is a checked component.
 double ac_score_ideal(const ac_value *score);
@@ -73,7 +107,9 @@ typedef struct {
   // The levels of the frames' margins. If there are any, interval scores at other levels are undefined.
   const double *margin_levels;
   int margin_count;
-  bool baseline;    // the forecast is a single one, for comparison
+  const ac_grid *geometry; // optional: suits spectra and neighbourhoods to the grid, which otherwise counts as periodic
+  ac_fields fields;        // optional: for thresholds by field
+  bool baseline;           // the forecast is a single one, for comparison
   bool diagnostics; // keep the rank histogram and the coverage at the standard levels, if there are several members
   bool spectra;     // keep the ring spectra. They are worked out on the host, so each frame waits for the device
 } ac_scoring;
@@ -112,15 +148,24 @@ typedef enum {
   AC_DIAGNOSTIC_RANKS,           // [lead, channel, members + 1], each row summing to 1
   AC_DIAGNOSTIC_COVERAGE,        // [lead, channel, AC_STANDARD_LEVELS]
   AC_DIAGNOSTIC_FAIR_COVERAGE,   // the same
-  AC_DIAGNOSTIC_MEMBER_SPECTRUM, // [lead, channel, ring]: the mean power of a mode. Cells with a mask are left out
+  AC_DIAGNOSTIC_MEMBER_SPECTRUM, // [lead, channel, ring]: the mean power of a mode
   AC_DIAGNOSTIC_TRUTH_SPECTRUM,  // the same
   AC_DIAGNOSTIC_WAVENUMBERS,     // [ring]: the outer edges, in cycles per grid step
+  // [lead, channel, members + 1], for the first `brier`: by the number of members with its event, the share of all
+  // points, and the share that had the event as well.
+  AC_DIAGNOSTIC_FORECAST_EVENTS,
+  AC_DIAGNOSTIC_OBSERVED_EVENTS,
 } ac_diagnostic;
 
 // Whether the plan asked for it, and the members and the grid allow it.
 bool ac_scorer_has(const ac_scorer *scorer, ac_diagnostic which);
 // Its mean over samples, as float64 on the CPU; NaN where there was no cell.
 ac_tensor *ac_scorer_diagnostic(const ac_scorer *scorer, ac_diagnostic which);
+
+// The `brier` whose events it counts, or NULL.
+const ac_value *ac_scorer_reliability_score(const ac_scorer *scorer);
+// How its spectra are taken: "periodic", "tapered" or "zonal".
+const char *ac_scorer_spectrum_kind(const ac_scorer *scorer);
 
 // The central intervals of a forecast [batch, member, *space, channel] at `count` levels (on the host, between 0 and
 // 1), as float64 [2, level, batch, *space, channel] on its device: lower ends, then upper. NaN where a member is.

@@ -51,6 +51,19 @@ static double from_moments(const ac_scorer *scorer, int score, int64_t column, c
   return total / (double)(single.end - single.first);
 }
 
+// Adds the moments that a score pools. Members that it takes one at a time are pooled too.
+static void pool_moments(const ac_scorer *scorer, int score, ac_cell cell, cell_moments moments) {
+  const ac_score *type = scorer->types[score];
+  ac_span single = ac_score_single_members(type, scorer->members);
+  for (int i = 0; i < type->pooled_count; i++) {
+    double *entry = ac_scorer_entry(scorer, scorer->state->slots[score].column + i, cell);
+    if (!single.end) *entry += moments.together[type->pooled[i]];
+    for (int64_t m = single.first; m < single.end; m++)
+      *entry += moments.single[m * scorer->channels * AC_FIXED_MOMENTS + type->pooled[i]] /
+                (double)(single.end - single.first);
+  }
+}
+
 static void add_diagnostics(const ac_scorer *scorer, ac_cell cell, const double *moments) {
   const ac_scorer_state *s = scorer->state;
   ac_moment_places places = places_of(scorer);
@@ -69,8 +82,9 @@ static bool add_cell(const ac_scorer *scorer, ac_cell cell, cell_moments moments
   if (scorer->state->plan.diagnostics) add_diagnostics(scorer, cell, moments.together);
   for (int i = 0; i < scorer->scores->count; i++) {
     const ac_score_slot *slot = &scorer->state->slots[i];
-    for (int64_t column = 0; slot->defined && scorer->types[i]->basis < AC_BASIS_POWER && column < slot->columns;
-         column++) {
+    if (!slot->defined || scorer->types[i]->basis >= AC_BASIS_POWER) continue;
+    if (slot->pooled) pool_moments(scorer, i, cell, moments);
+    for (int64_t column = 0; !slot->pooled && column < slot->columns; column++) {
       double value = NAN; // which a cell with a NaN forecast keeps
       if (!scorer->types[i]->from_cell)
         value = from_moments(scorer, i, column, moments);
@@ -162,17 +176,19 @@ static ac_tensor *sample_on_host(const ac_tensor *x, int64_t sample) {
 static bool add_on_host(const ac_scorer *scorer, int64_t lead, ac_scored_frame frame, int64_t i) {
   const ac_scorer_state *s = scorer->state;
   ac_cell cell = cell_of(frame, lead, i);
-  bool as_diagnostic = s->plan.spectra;
-  if (!as_diagnostic && !s->spectral && !s->over_leads) return true;
-  ac_scope scope = ac_scope_enter();
+  bool spectral = s->plan.spectra || s->spectral;
+  if (!spectral && !s->over_leads && !s->of_events) return true;
   ac_tensor *truth = ac_reshape_axes(sample_on_host(frame.truth, i), 0, 0, AC_SHAPE(1));
-  ac_tensor *fields = ac_contiguous(ac_concat(AC_TENSORS(sample_on_host(frame.forecast, i), truth), 0));
-  bool weighted = s->over_leads && frame.weights;
-  const double *weights = weighted ? ac_to_host(frame.weights, AC_FLOAT64) : NULL;
-  return ac_scope_finish(scope,
-                         fields && (weights || !weighted) &&
-                             (!(as_diagnostic || s->spectral) || ac_spectra_add(scorer, cell, fields, as_diagnostic)) &&
-                             (!s->over_leads || ac_vectors_add(scorer, cell, fields, weights)));
+  ac_host_sample sample = {.fields = ac_contiguous(ac_concat(AC_TENSORS(sample_on_host(frame.forecast, i), truth), 0)),
+                           .is_single = frame.truth->dtype == AC_FLOAT32};
+  if (!sample.fields) return false;
+  if (frame.weights && (s->over_leads || s->of_events)) {
+    sample.weights = ac_to_host(frame.weights, AC_FLOAT64);
+    if (!sample.weights) return false;
+  }
+  if (spectral && !ac_spectra_add(scorer, cell, &sample, s->plan.spectra)) return false;
+  if (s->of_events && !ac_events_add(scorer, cell, &sample)) return false;
+  return !s->over_leads || ac_vectors_add(scorer, cell, sample.fields, sample.weights);
 }
 
 static bool check_frame(const ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
@@ -195,8 +211,8 @@ static bool check_frame(const ac_scorer *scorer, int64_t lead, ac_scored_frame f
                          (long long)lead + 1);
 }
 
-bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
-  if (!scorer || !frame.forecast || !frame.truth || !check_frame(scorer, lead, frame)) return false;
+static bool add_frame(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
+  if (!frame.forecast || !frame.truth || !check_frame(scorer, lead, frame)) return false;
   ac_scorer_state *s = scorer->state;
   ac_device *device = frame.forecast->device;
   bool at_once = device == ac_cpu() || s->by_cell;
@@ -206,6 +222,31 @@ bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
   bool ok = make_room(scorer, samples, at_once ? 1 : FRAMES_PER_DOWNLOAD, device) && measure(scorer, frame);
   for (int64_t i = 0; ok && i < samples; i++)
     s->pending[s->pending_count++] = (ac_pending){lead, cell_of(frame, lead, i).group};
-  for (int64_t i = 0; ok && i < samples; i++) ok = add_on_host(scorer, lead, frame, i);
+  for (int64_t i = 0; ok && i < samples; i++) {
+    ac_scope inner = ac_scope_enter();
+    ok = ac_scope_finish(inner, add_on_host(scorer, lead, frame, i));
+  }
   return ac_scope_finish(scope, ok && (!at_once || add_pending(scorer, frame)));
+}
+
+// The moments kernel takes one climatology for all of a frame's samples.
+static bool add_sample(ac_scorer *scorer, int64_t lead, ac_scored_frame frame, int64_t i) {
+  ac_cell cell = cell_of(frame, lead, i);
+  frame.forecast = ac_slice(frame.forecast, 0, i, 1);
+  frame.truth = ac_slice(frame.truth, 0, i, 1);
+  frame.climatology = ac_select(frame.climatology, 0, i);
+  frame.samples = &cell.sample;
+  frame.groups = &cell.group;
+  return frame.climatology && add_frame(scorer, lead, frame);
+}
+
+bool ac_scorer_add(ac_scorer *scorer, int64_t lead, ac_scored_frame frame) {
+  if (!scorer || !frame.forecast || !frame.truth) return false;
+  bool by_sample = frame.climatology && ac_shape_equal(frame.climatology->shape, frame.truth->shape);
+  if (!by_sample || !scorer->state->needs_climatology) return add_frame(scorer, lead, frame);
+  for (int64_t i = 0; i < frame.truth->shape.size[0]; i++) {
+    ac_scope scope = ac_scope_enter();
+    if (!ac_scope_finish(scope, add_sample(scorer, lead, frame, i))) return false;
+  }
+  return true;
 }

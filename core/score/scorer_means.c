@@ -1,41 +1,83 @@
 // Reads means and diagnostics from a scorer's sums.
 #include "core/score/scorer_state.h"
 
-// An entry of the by-lead table. False if it had no cell.
-static bool table_entry(const ac_scorer *scorer, int score, ac_cell cell, const double *times, double *value) {
+// Adds up a score's columns over the groups of one lead and channel, and returns the number of cells.
+static double sum_groups(const ac_scorer *scorer, int score, ac_cell cell, const double *times, double *sums) {
   const ac_score_slot *slot = &scorer->state->slots[score];
-  double sums[AC_STANDARD_LEVELS] = {0}, count = 0;
+  double count = 0;
+  for (int i = 0; i < slot->columns; i++) sums[i] = 0;
   for (cell.group = 0; cell.group < scorer->state->plan.groups; cell.group++) {
     double weight = times ? times[cell.group] : 1;
     if (weight == 0) continue;
     count += weight * *ac_scorer_count(scorer, cell);
     for (int i = 0; i < slot->columns; i++) sums[i] += weight * *ac_scorer_entry(scorer, slot->column + i, cell);
   }
-  bool from_level = slot->columns > 1 && scorer->types[score]->basis != AC_BASIS_WINKLER;
-  *value = 0;
-  for (int i = 0; i < slot->columns; i++)
-    *value += (from_level ? fabs(sums[i] / count - ac_standard_level(i)) : sums[i] / count) / (double)slot->columns;
-  return count > 0;
+  return count;
+}
+
+// The value at one lead of a score that is not pooled, from its columns' means.
+static double plain_value(const ac_scorer *scorer, int score, const double *means) {
+  int64_t columns = scorer->state->slots[score].columns;
+  bool from_level = columns > 1 && scorer->types[score]->basis != AC_BASIS_WINKLER;
+  double value = 0;
+  for (int i = 0; i < columns; i++)
+    value += (from_level ? fabs(means[i] - ac_standard_level(i)) : means[i]) / (double)columns;
+  return value;
+}
+
+static double pooled_value(const ac_scorer *scorer, int score, const double *means) {
+  const ac_score *type = scorer->types[score];
+  double moments[AC_FIXED_MOMENTS] = {0};
+  for (int i = 0; i < type->pooled_count; i++) moments[type->pooled[i]] = means[i];
+  double members = ac_score_single_members(type, scorer->members).end ? 1 : (double)scorer->members;
+  return type->from_moments(moments, members, scorer->scores->items[score]);
+}
+
+// A score over some leads of one channel. Each lead that has a cell counts alike, but that events are simply counted.
+// False if it is undefined there.
+static bool channel_value(const ac_scorer *scorer, int score, ac_span leads, int64_t channel, const double *times,
+                          double *value) {
+  const ac_score_slot *slot = &scorer->state->slots[score];
+  const ac_score *type = scorer->types[score];
+  double totals[AC_STANDARD_LEVELS] = {0}, sums[AC_STANDARD_LEVELS] = {0}, present = 0, plain = 0;
+  bool of_events = type->basis == AC_BASIS_EVENTS;
+  for (int64_t lead = leads.first; lead < leads.end; lead++) {
+    double count = sum_groups(scorer, score, (ac_cell){.lead = lead, .channel = channel}, times, sums);
+    if (count == 0) continue;
+    present++;
+    for (int i = 0; i < slot->columns; i++) {
+      if (!of_events) sums[i] /= count;
+      totals[i] += sums[i];
+    }
+    if (!slot->pooled && !of_events) plain += plain_value(scorer, score, sums);
+  }
+  if (present == 0 || (of_events && totals[1] == 0)) return false;
+  for (int i = 0; i < slot->columns; i++) totals[i] /= present;
+  if (of_events)
+    *value = type->complement ? 1 - totals[0] / totals[1] : totals[0] / totals[1];
+  else
+    *value = slot->pooled ? pooled_value(scorer, score, totals) : plain / present;
+  return true;
 }
 
 bool ac_scorer_resampled_mean(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel,
                               const double *times, double *value) {
   const ac_scorer_state *s = scorer->state;
   *value = NAN;
-  end = AC_MIN(end, scorer->leads);
-  if (!s->slots[score].defined ||
-      (scorer->types[score]->basis == AC_BASIS_ANOMALIES && s->sums[s->at.no_climatology] > 0))
-    return false;
-  if (s->slots[score].totals && end > first + 1)
-    return ac_vector_mean(scorer, score, (ac_span){first, end}, channel, times, value);
-  double total = 0, entries = 0, entry = 0;
-  for (int64_t at = first * scorer->channels + AC_MAX(channel, 0); at < end * scorer->channels;
-       at += channel < 0 ? 1 : scorer->channels)
-    if (table_entry(scorer, score, (ac_cell){.lead = at / scorer->channels, .channel = at % scorer->channels}, times,
-                    &entry))
-      total += entry, entries++;
-  if (entries > 0) *value = total / entries;
-  return entries > 0;
+  ac_span leads = {first, AC_MIN(end, scorer->leads)};
+  if (!s->slots[score].defined) return false;
+  if (scorer->types[score]->basis == AC_BASIS_ANOMALIES && s->sums[s->at.no_climatology] > 0) return false;
+  if (s->slots[score].totals && leads.end > first + 1)
+    return ac_vector_mean(scorer, score, leads, channel, times, value);
+  if (channel >= 0) return channel_value(scorer, score, leads, channel, times, value);
+  double total = 0, channels = 0, own = 0;
+  for (channel = 0; channel < scorer->channels; channel++) {
+    if (!channel_value(scorer, score, leads, channel, times, &own)) continue;
+    total += own;
+    channels++;
+  }
+  if (channels > 0) *value = total / channels;
+  return channels > 0;
 }
 
 bool ac_scorer_mean(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel, double *value) {
@@ -49,13 +91,26 @@ double ac_scorer_cells(const ac_scorer *scorer, int64_t lead, int64_t channel) {
   return count;
 }
 
+const ac_value *ac_scorer_reliability_score(const ac_scorer *scorer) {
+  int score = scorer->state->reliability_score;
+  return score < 0 ? NULL : scorer->scores->items[score];
+}
+
 bool ac_scorer_has(const ac_scorer *scorer, ac_diagnostic which) {
+  if (which >= AC_DIAGNOSTIC_FORECAST_EVENTS) return scorer->state->reliability_score >= 0;
   return which <= AC_DIAGNOSTIC_FAIR_COVERAGE ? scorer->state->plan.diagnostics : scorer->state->plan.spectra;
 }
 
 // `at` is within [lead, channel], and `i` along the diagnostic's last axis.
 static double diagnostic_entry(const ac_scorer *scorer, ac_diagnostic which, int64_t at, int64_t i) {
   const ac_scorer_state *s = scorer->state;
+  if (which >= AC_DIAGNOSTIC_FORECAST_EVENTS) {
+    int64_t bins = scorer->members + 1;
+    const double *sums = s->sums + s->at.reliability + at * 2 * bins;
+    double total = 0;
+    for (int64_t bin = 0; bin < bins; bin++) total += sums[bin];
+    return sums[which == AC_DIAGNOSTIC_OBSERVED_EVENTS ? bins + i : i] / total;
+  }
   if (which > AC_DIAGNOSTIC_FAIR_COVERAGE) {
     int64_t rings = s->rings->count;
     const double *sums = s->sums + s->at.spectra + at * (2 * rings + 1);
@@ -73,9 +128,9 @@ static double diagnostic_entry(const ac_scorer *scorer, ac_diagnostic which, int
 ac_tensor *ac_scorer_diagnostic(const ac_scorer *scorer, ac_diagnostic which) {
   if (!scorer) return NULL;
   if (!ac_scorer_has(scorer, which)) return ac_fail("the scorer did not keep that diagnostic");
-  int64_t length = which == AC_DIAGNOSTIC_RANKS           ? scorer->members + 1
-                   : which <= AC_DIAGNOSTIC_FAIR_COVERAGE ? AC_STANDARD_LEVELS
-                                                          : scorer->state->rings->count;
+  int64_t length = which == AC_DIAGNOSTIC_RANKS || which >= AC_DIAGNOSTIC_FORECAST_EVENTS ? scorer->members + 1
+                   : which <= AC_DIAGNOSTIC_FAIR_COVERAGE                                 ? AC_STANDARD_LEVELS
+                                                                                          : scorer->state->rings->count;
   ac_shape shape =
       which == AC_DIAGNOSTIC_WAVENUMBERS ? AC_SHAPE(length) : AC_SHAPE(scorer->leads, scorer->channels, length);
   ac_tensor *out = ac_empty(shape, AC_FLOAT64, ac_cpu());

@@ -36,6 +36,9 @@ static bool plan_score(ac_scorer *scorer, int score) {
   *slot =
       (ac_score_slot){.defined = scorer->members >= type->least_members && !idle, .column = s->columns, .columns = 1};
   if (type->basis >= AC_BASIS_COVERAGE && type->basis <= AC_BASIS_WINKLER) plan_levels(s, type, options, slot);
+  slot->pooled = type->pooled_count && ac_get_boolean(options, "pooled");
+  if (slot->pooled) slot->columns = type->pooled_count;
+  if (type->basis == AC_BASIS_EVENTS) slot->columns = 2;
   s->columns += slot->columns;
   if (!slot->defined) return true;
   bool single = type->from_moments && ac_score_single_members(type, scorer->members).end;
@@ -45,9 +48,14 @@ static bool plan_score(ac_scorer *scorer, int score) {
   s->needs_climatology |= type->basis == AC_BASIS_ANOMALIES;
   if (ac_score_is_spectral(type)) {
     s->spectral = true;
-    return ac_ring_count(s->plan.grid) > 0 ||
-           ac_refuse("%s: the grid %s is too small to have a spectrum; choose another score", type->component.name,
-                     ac_shape_text(s->plan.grid));
+    return ac_ring_count(&s->plan) > 0 ||
+           ac_refuse("%s: the grid %s has no spectrum, being too small or a list of points; choose another score",
+                     type->component.name, ac_shape_text(s->plan.grid));
+  }
+  if (type->basis == AC_BASIS_EVENTS) {
+    s->of_events = true;
+    if (s->plan.diagnostics && s->reliability_score < 0 && ac_score_is_brier(type)) s->reliability_score = score;
+    return ac_events_plan(scorer, score);
   }
   if (type->basis < AC_BASIS_ENERGY) return true;
   s->over_leads = true;
@@ -85,7 +93,8 @@ static bool place_sums(const ac_scorer *scorer) {
   s->at.no_climatology = reserve(&size, 1);
   s->at.ranks = reserve(&size, s->plan.diagnostics ? cells * (double)(scorer->members + 1) : 0);
   s->at.coverage = reserve(&size, s->plan.diagnostics ? cells * AC_STANDARD_LEVELS : 0);
-  s->at.spectra = reserve(&size, s->plan.spectra ? cells * (double)(2 * ac_ring_count(s->plan.grid) + 1) : 0);
+  s->at.spectra = reserve(&size, s->plan.spectra ? cells * (double)(2 * ac_ring_count(&s->plan) + 1) : 0);
+  s->at.reliability = reserve(&size, s->reliability_score < 0 ? 0 : cells * 2 * (double)(scorer->members + 1));
   s->at.visits = reserve(&size, vectors * (double)s->span_count * 2);
   for (int i = 0; i < scorer->scores->count; i++)
     s->slots[i].place = reserve(&size, vectors * (double)s->slots[i].kept);
@@ -107,8 +116,9 @@ static ac_scorer *lay_out(ac_scoring plan) {
                         .state = s};
   plan.groups = AC_MAX(plan.groups, 1);
   plan.diagnostics = plan.diagnostics && plan.members > 1;
-  if (!ac_ring_count(plan.grid)) plan.spectra = false;
+  if (!ac_ring_count(&plan)) plan.spectra = false;
   s->plan = plan;
+  s->reliability_score = -1;
   s->slots = ac_hold(s, ac_array_new(count, sizeof *s->slots));
   s->levels = ac_hold(s, ac_array_new(plan.margin_count + AC_STANDARD_LEVELS + count, sizeof *s->levels));
   if (!scorer->types || !s->slots || !s->levels || !plan_spans(s)) return NULL;
@@ -133,7 +143,7 @@ ac_scorer *ac_scorer_plan(ac_scoring plan) {
   if (!scorer) return NULL;
   ac_scorer_state *s = scorer->state;
   if (!(s->sums = ac_hold(s, ac_array_new(s->size, sizeof *s->sums)))) return NULL;
-  if ((s->spectral || s->plan.spectra) && !(s->rings = ac_hold(s, ac_rings_new(plan.grid)))) return NULL;
+  if ((s->spectral || s->plan.spectra) && !(s->rings = ac_hold(s, ac_rings_new(&s->plan)))) return NULL;
   int64_t totals = s->span_count * s->plan.groups * plan.channels * 2;
   for (int i = 0; i < plan.scores->count; i++)
     if (s->slots[i].kept && !(s->slots[i].totals = ac_hold(s, ac_array_new(totals, sizeof(double))))) return NULL;

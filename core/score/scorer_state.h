@@ -4,8 +4,14 @@
 
 #include "core/score/score.h"
 
+// On a whole circle of longitudes, a spectrum is taken along each row. Otherwise it is taken over all axes, and those
+// that are not periodic are tapered.
+typedef enum { AC_SPECTRUM_PERIODIC, AC_SPECTRUM_TAPERED, AC_SPECTRUM_ZONAL } ac_spectrum_kind;
+
 // The rings of wavenumber on a grid. An object.
 typedef struct {
+  ac_spectrum_kind kind;
+  const double *taper;  // [points], with a mean square of 1; NULL for none
   int64_t count, modes; // the modes are those of a real transform, whose last axis is halved
   double largest;       // wavenumber
   int32_t *ring;        // [modes], from 0; -1 for the mean
@@ -15,7 +21,8 @@ typedef struct {
 // Where one score keeps its sums.
 typedef struct {
   bool defined;
-  int64_t column, columns;       // in the table; a score over the standard levels has one for each
+  int64_t column, columns; // in the table; a score has one for each standard level, pooled moment or sum of events
+  bool pooled;
   int level[AC_STANDARD_LEVELS]; // for each column, its index in the kernel's levels
   // For a score over all leads: the place of its [sample, channel, kept], and the variogram's entries for each frame.
   int64_t place, kept, entries;
@@ -40,6 +47,8 @@ typedef struct ac_scorer_state {
   double *levels;
   int level_count, wants, member_wants;
   int standard_level[AC_STANDARD_LEVELS]; // for the diagnostics: indices in `levels`, or -1
+  int reliability_score;                  // the one whose events the diagnostics count, or -1
+  bool of_events;
   bool by_member, needs_climatology, by_cell, spectral, over_leads, totals_fresh;
 
   // All the sums, and where their parts begin.
@@ -52,6 +61,7 @@ typedef struct ac_scorer_state {
     int64_t ranks;          // [lead, channel, members + 1]
     int64_t coverage;       // [lead, channel, AC_STANDARD_LEVELS]
     int64_t spectra;        // [lead, channel, 2 * rings + 1]: the members', the truth's and the count
+    int64_t reliability;    // [lead, channel, 2, members + 1]
     int64_t visits;         // [sample, channel, span, 2]: the count of cells, and the sum of their groups
   } at;
 
@@ -78,10 +88,6 @@ static inline double *ac_scorer_count(const ac_scorer *scorer, ac_cell cell) {
   return s->sums + s->at.counts + (cell.group * scorer->leads + cell.lead) * scorer->channels + cell.channel;
 }
 
-static inline bool ac_score_is_spectral(const ac_score *type) {
-  return type->basis == AC_BASIS_POWER || type->basis == AC_BASIS_COHERENCE;
-}
-
 // The members that a score takes one at a time; none if it takes all at once.
 static inline ac_span ac_score_single_members(const ac_score *type, int64_t members) {
   if (type->takes == AC_MEMBERS_LAST_NEEDED) return (ac_span){type->least_members - 1, type->least_members};
@@ -94,11 +100,26 @@ double ac_fair_coverage(const double *ranks, int64_t members, double level);
 // That of one of a score's columns.
 double ac_score_level(const ac_value *score, int64_t column);
 
-// spectral_scores.c. `fields` is one sample's members and then its truth: float64 [members + 1, *space, channel] on the
-// CPU. The cell's channel is not read.
-int64_t ac_ring_count(ac_shape grid);
-ac_rings *ac_rings_new(ac_shape grid);
-bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, ac_tensor *fields, bool as_diagnostic);
+// One sample on the host.
+typedef struct {
+  ac_tensor *fields;     // its members and then its truth: float64 [members + 1, *space, channel]
+  const double *weights; // [points], or NULL
+  bool is_single;        // they were float32
+} ac_host_sample;
+
+// rings.c.
+int64_t ac_ring_count(const ac_scoring *plan);
+ac_rings *ac_rings_new(const ac_scoring *plan);
+// The transforms of a sample's fields, float64 [members + 1, modes, channel, 2]. Where the truth is missing, every
+// field is first continued smoothly.
+const double *ac_rings_transform(const ac_rings *rings, ac_tensor *fields);
+
+// spectral_scores.c and event_scores.c. The cell's channel is not read.
+bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, const ac_host_sample *sample, bool as_diagnostic);
+bool ac_events_add(const ac_scorer *scorer, ac_cell cell, const ac_host_sample *sample);
+// Refuses thresholds for fields that there are not.
+bool ac_events_plan(const ac_scorer *scorer, int score);
+bool ac_score_is_brier(const ac_score *type);
 
 // vector_scores.c. The first sets a slot's `kept` and `entries`, or refuses the cost. `weights` are [points], or NULL.
 bool ac_vector_plan(const ac_scorer *scorer, int score);

@@ -1,8 +1,18 @@
-// Power in rings of wavenumber, and the scores made from it. The grid is taken as periodic.
+// Power in rings of wavenumber, and the scores made from it.
 #include "core/score/scorer_state.h"
 
+static const ac_option options[] = {
+    {.name = "epsilon",
+     .type = AC_OPTION_NUMBER,
+     .fallback = "1e-6",
+     .help = "is added to each ring's power, in the field's units squared",
+     AC_AT_LEAST(0)},
+    {0},
+};
+
 #define SCORE(id, from, rings, text)                                                                                   \
-  static const ac_score id##_score = {.component = {.name = #id, .kind = "score", .help = text},                       \
+  static const ac_score id##_score = {.component = {.name = #id, .kind = "score", .help = (text), .options = options}, \
+                                      .is_unitless = true,                                                             \
                                       .least_members = 1,                                                              \
                                       .basis = (from),                                                                 \
                                       .takes = AC_MEMBERS_POOLED,                                                      \
@@ -20,52 +30,12 @@ SCORES(pscc, AC_BASIS_COHERENCE, "1 less the correlation of the modes' amplitude
 
 static const double EDGE = 1e-11; // keeps rounding from deciding on which side of an edge something lies
 
-int64_t ac_ring_count(ac_shape grid) {
-  int64_t shortest = grid.ndim ? grid.size[0] : 0;
-  for (int axis = 1; axis < grid.ndim; axis++) shortest = AC_MIN(shortest, grid.size[axis]);
-  return (int64_t)(sqrt(grid.ndim) * (double)shortest / 2);
-}
-
-static double wavenumber(ac_shape grid, ac_shape halved, int64_t mode) {
-  double square = 0;
-  for (int axis = grid.ndim - 1; axis >= 0; mode /= halved.size[axis--]) {
-    int64_t j = mode % halved.size[axis], length = grid.size[axis];
-    double along = (double)AC_MIN(j, length - j) / (double)length;
-    square += along * along;
-  }
-  return sqrt(square);
-}
-
-ac_rings *ac_rings_new(ac_shape grid) {
-  ac_shape halved = grid;
-  int64_t length = grid.size[grid.ndim - 1], half = length / 2 + 1;
-  halved.size[grid.ndim - 1] = half;
-  ac_rings *rings = ac_object_new(sizeof *rings, NULL);
-  if (!rings) return NULL;
-  *rings = (ac_rings){.count = ac_ring_count(grid), .modes = ac_shape_count(halved)};
-  rings->ring = ac_hold(rings, ac_array_new(rings->modes, sizeof *rings->ring));
-  rings->share = ac_hold(rings, ac_array_new(rings->modes, sizeof *rings->share));
-  double *sizes = ac_array_new(rings->count, sizeof *sizes), points = (double)ac_shape_count(grid);
-  if (!rings->ring || !rings->share || !sizes) return NULL;
-  for (int64_t mode = 0; mode < rings->modes; mode++)
-    rings->largest = fmax(rings->largest, wavenumber(grid, halved, mode));
-  rings->ring[0] = -1;
-  for (int64_t mode = 1; mode < rings->modes; mode++) {
-    rings->ring[mode] =
-        (int32_t)ceil((double)rings->count * wavenumber(grid, halved, mode) / rings->largest - EDGE) - 1;
-    // Most modes also stand for their conjugates.
-    rings->share[mode] = mode % half == 0 || 2 * (mode % half) == length ? 1 : 2;
-    sizes[rings->ring[mode]] += rings->share[mode];
-  }
-  for (int64_t mode = 1; mode < rings->modes; mode++) rings->share[mode] /= sizes[rings->ring[mode]] * points;
-  return rings;
-}
-
 // Ring means of one cell, each [members + 1, ring]: the last row of `power` is the truth's.
 typedef struct {
   const ac_rings *rings;
   int64_t members;
   double *power, *product;
+  double epsilon; // of the score in hand
 } ring_means;
 
 static double mean_over(const ring_means *means, const double *table, ac_span members, int64_t ring) {
@@ -75,7 +45,7 @@ static double mean_over(const ring_means *means, const double *table, ac_span me
 }
 
 static double score_band(const ring_means *means, ac_score_basis basis, int band, ac_span members) {
-  const double least = 1e-6, first = means->rings->largest / (double)means->rings->count;
+  const double least = means->epsilon, first = means->rings->largest / (double)means->rings->count;
   double low = pow(first, 1 - band / 3.0) * pow(0.5, band / 3.0), total = 0, count = 0;
   double high = band == AC_BAND_TAIL ? INFINITY : pow(first, 1 - (band + 1) / 3.0) * pow(0.5, (band + 1) / 3.0);
   for (int64_t ring = 0; ring < means->rings->count; ring++) {
@@ -118,6 +88,7 @@ static void take_means(const ring_means *means, const double *spectra, int64_t c
     for (int64_t mode = 1; mode < rings->modes; mode++) {
       const double *x = spectra + (m * rings->modes + mode) * channels * 2;
       const double *y = spectra + (means->members * rings->modes + mode) * channels * 2;
+      if (rings->ring[mode] < 0) continue;
       double power = x[0] * x[0] + x[1] * x[1];
       int64_t at = m * rings->count + rings->ring[mode];
       means->power[at] += rings->share[mode] * power;
@@ -137,34 +108,30 @@ static void add_diagnostic(const ac_scorer *scorer, ac_cell cell, const ring_mea
   sums[2 * count]++;
 }
 
-static bool is_masked(const ac_tensor *fields, int64_t members, int64_t channels, int64_t channel) {
+static bool has_truth(const ac_tensor *fields, int64_t members, int64_t channels, int64_t channel) {
   int64_t size = ac_tensor_count(fields) / (members + 1);
   const double *truth = (const double *)fields->data + members * size;
   for (int64_t at = channel; at < size; at += channels)
-    if (isnan(truth[at])) return true;
+    if (!isnan(truth[at])) return true;
   return false;
 }
 
-bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, ac_tensor *fields, bool as_diagnostic) {
+bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, const ac_host_sample *sample, bool as_diagnostic) {
   const ac_scorer_state *s = scorer->state;
   int64_t size = (scorer->members + 1) * s->rings->count;
   ring_means means = {.rings = s->rings,
                       .members = scorer->members,
                       .power = ac_array_new(size, sizeof(double)),
                       .product = ac_array_new(size, sizeof(double))};
-  const double *spectra =
-      ac_to_host(ac_as_real(ac_rfft(fields, (const int[]){1, 2, 3}, s->plan.grid.ndim)), AC_FLOAT64);
+  const double *spectra = ac_rings_transform(s->rings, sample->fields);
   if (!means.power || !means.product || !spectra) return false;
   for (cell.channel = 0; cell.channel < scorer->channels; cell.channel++) {
-    bool masked = is_masked(fields, scorer->members, scorer->channels, cell.channel);
-    if (!masked) take_means(&means, spectra + 2 * cell.channel, scorer->channels);
-    if (!masked && as_diagnostic) add_diagnostic(scorer, cell, &means);
+    if (!has_truth(sample->fields, scorer->members, scorer->channels, cell.channel)) continue;
+    take_means(&means, spectra + 2 * cell.channel, scorer->channels);
+    if (as_diagnostic) add_diagnostic(scorer, cell, &means);
     for (int i = 0; i < scorer->scores->count; i++) {
       if (!s->slots[i].defined || !ac_score_is_spectral(scorer->types[i])) continue;
-      if (masked)
-        return ac_refuse(
-            "%s needs whole fields, but the truth of channel %lld has missing points; choose another score",
-            scorer->types[i]->component.name, (long long)cell.channel + 1);
+      means.epsilon = ac_get_number(scorer->scores->items[i], "epsilon");
       *ac_scorer_entry(scorer, s->slots[i].column, cell) += score_cell(&means, scorer->types[i]);
     }
   }

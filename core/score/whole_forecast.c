@@ -28,13 +28,16 @@ ac_scorer *ac_scorer_of_forecast(ac_scoring plan, ac_scored_frame whole) {
   for (int i = 0; i < plan.scores->count; i++) {
     if (!ac_score_check_members(plan.scores->items[i], plan.members)) return NULL;
     if (scorer->types[i]->basis == AC_BASIS_ANOMALIES && !whole.climatology)
-      return ac_refuse("%s needs a climatology [*space, channel]; give one", scorer->types[i]->component.name);
+      return ac_refuse("%s needs a climatology [*space, channel], or shaped as the truth; give one",
+                       scorer->types[i]->component.name);
   }
+  bool by_case = whole.climatology && ac_shape_equal(whole.climatology->shape, shape);
   for (int64_t lead = 0; lead < plan.leads; lead++) {
     ac_scored_frame frame = whole;
     frame.forecast = ac_select(whole.forecast, 2, lead);
     frame.truth = ac_select(whole.truth, 1, lead);
-    if (!ac_scorer_add(scorer, lead, frame)) return NULL;
+    if (by_case) frame.climatology = ac_select(whole.climatology, 1, lead);
+    if ((by_case && !frame.climatology) || !ac_scorer_add(scorer, lead, frame)) return NULL;
   }
   return ac_scorer_finish(scorer) ? scorer : NULL;
 }

@@ -35,6 +35,10 @@ double ac_time_of_day(double time);
 double ac_time_of_year(ac_calendar calendar, double time);
 // The time `frames` steps later, or earlier if negative.
 double ac_timeline_advance(ac_timeline timeline, double time, int64_t frames);
+// The step, with months at their mean length.
+static inline double ac_typical_step(ac_timeline timeline) {
+  return timeline.months ? timeline.months * 365.25 / 12 * 86400 : timeline.step;
+}
 // A phrase for the step: "1 hour", "5 minutes", "1 month", "0.25", "unknown".
 const char *ac_timeline_describe(ac_timeline timeline);
 

@@ -37,7 +37,7 @@ bool ac_objective_check(const ac_model *model, const ac_value *options, const ch
   if (is_generative(model) && !check_generative(model, options, stage)) return false;
   if (!ac_loss_check_members(ac_value_get(options, "loss"), members)) return ac_explain("%s.members", stage);
   if (members > 1 && !ac_model_is_random(model))
-    ac_log("warning: train.members is above 1, but the processor has noise = 0, so the members will be identical");
+    ac_finding("train.members is above 1, but the processor has noise = 0, so the members will be identical");
   if (!ac_get_boolean(options, "cache_latents")) return true;
   if (!model->frozen)
     return ac_refuse("%s.cache_latents: only a frozen encoder's latents stay the same; remove this key", stage);

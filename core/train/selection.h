@@ -5,7 +5,7 @@
 #include "core/train/objective.h"
 
 extern const ac_option ac_selection_options[];
-// Gives a table of score, leads and members. A score's name alone stands for that.
+// Gives a table of those options. A score's name alone stands for that.
 const ac_value *ac_selection_check(const ac_value *value, const char *path);
 // The score over all fields and leads of the loader's windows, and its distance from a perfect forecast's. Every rank
 // calls this.

@@ -31,7 +31,7 @@ static bool make_loaders(ac_trainer *trainer) {
     if (best_by || ac_value_get(options, "patience"))
       return ac_refuse("%s.%s: the data have no valid part; give data.split one, or remove this key", trainer->stage,
                        best_by ? "best_by" : "patience");
-    ac_log("warning: the data have no valid part, so best.h5 will hold the last weights");
+    ac_finding("the data have no valid part, so best.h5 will hold the last weights");
     return true;
   }
   if (best_by && !trainer->model->processor)

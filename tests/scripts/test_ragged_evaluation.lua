@@ -56,9 +56,10 @@ end
 local function check_against_lone_runs(data, stride, leads)
   write_files()
   local fno = { type = "fno", modes = { 2, 2 }, width = 4, layers = 1, noise = 3 }
-  local sums, counts, means = {}, {}, {}
+  local sums, counts, means, scores = {}, {}, {}, { "mae", "crps", "mse", { type = "spread", pooled = false } }
   for i, own in ipairs(leads) do
-    local alone = evaluate({ starts = { { i + 1, 2 } }, leads = own, members = 2, stride = stride }, data, fno)
+    local options = { starts = { { i + 1, 2 } }, leads = own, members = 2, stride = stride, scores = scores }
+    local alone = evaluate(options, data, fno)
     for key, value in pairs(by_lead(alone)) do
       sums[key], counts[key] = (sums[key] or 0) + value, (counts[key] or 0) + 1
       means[key] = sums[key] / counts[key]
@@ -66,7 +67,7 @@ local function check_against_lone_runs(data, stride, leads)
   end
   assert(means["model crps all 1"] > 0 and means["model spread field_0 " .. leads[2]] > 0)
   for _, case in ipairs { { 8, "cpu" }, { 3, "check" } } do
-    local options = { leads = "all", members = 2, stride = stride, batch_size = case[1] }
+    local options = { leads = "all", members = 2, stride = stride, batch_size = case[1], scores = scores }
     if leads[3] == nil then options.starts = { { 2, 2 }, { 3, 2 } } end
     local result = evaluate(options, data, fno, case[2])
     t.near(by_lead(result), means, 1e-5)

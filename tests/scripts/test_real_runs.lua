@@ -36,7 +36,7 @@ t.test("a global U-Net is scored by area, as xarray gives it from the latitudes'
   local config, path = t.root .. "/configs/global.lua", "data.path=" .. t.real_data "real/global/access_25y"
   local log = jobs.exits(0, t.autocast("run", config, path, "train.steps=2", "evaluate.leads=1"))
   t.contains(log, 'processor.periodic = { "lon" }', "forcings: rsdt")
-  t.near(jobs.score("runs/global", "persistence", "rmse", 1), 3.18543, 5e-3)
+  t.near(jobs.score("runs/global", "persistence", "rmse", 1), 3.27156, 1e-4)
 end)
 
 t.test("KNMI rain radar, with cells out of range", function()

@@ -134,7 +134,7 @@ t.test("a loss and a score in Lua equal the built-in ones, with masks and weight
   t.near(forecast.grad, copy.grad, 1e-7)
   t.near(
     ac.score({ type = "powered", power = 0.5 }, forecast, truth, area),
-    ac.score("rmse", forecast, truth, area),
+    ac.score({ type = "rmse", pooled = false }, forecast, truth, area),
     1e-6
   )
 

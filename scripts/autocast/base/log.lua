@@ -1,5 +1,6 @@
 -- The log and progress, on standard error and in the run's log.txt. A terminal gets a bar; anything else plain lines.
 local core = require "autocast.core"
+local findings = require "autocast.base.findings"
 
 local log = {}
 
@@ -36,6 +37,13 @@ end
 ---@param format string
 ---@param ... any
 function log.say(format, ...) log.line(format:format(...)) end
+
+-- A reason to doubt the results of a run.
+---@param text string
+function log.finding(text)
+  findings.add(text)
+  log.line("warning: " .. text)
+end
 
 -- Calls a function, and drops the lines that it logs.
 ---@param action function
@@ -136,6 +144,6 @@ function log.progress(name, done, total, detail)
   if width then draw_bar(width, name, done / total, text) end
 end
 
-core.observe { line = log.line, progress = log.progress }
+core.observe { line = log.line, finding = log.finding, progress = log.progress }
 
 return log

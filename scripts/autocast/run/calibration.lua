@@ -68,17 +68,19 @@ function calibration.run(plan, folder, depends, weights, started)
       plan.model,
       folder:file(FILE)
     )
-    return log.say "calibrate: finished earlier"
+    log.say "calibrate: finished earlier"
+    return folder:repeat_findings "calibrate"
   end
   if record and record.finished then capacity.check(plan, { "calibrate" }) end
   if changes then log.say("calibrate: running again, because %s", table.concat(changes, "; ")) end
   folder:record("calibrate", { depends_on = depends_on, finished = false })
   core.simulate(plan.data)
-  plan.calibrate:run(folder:file(FILE), literal.line(depends_on), started)
+  local found = folder:run_stage(plan.calibrate, FILE, literal.line(depends_on), started)
   ranks.each(core.load_calibration, plan.model, folder:file(FILE))
   ranks.lead(store, plan, folder, home)
   -- Storing may have changed the file that the stage depends on.
-  folder:record("calibrate", { depends_on = ranks.lead(depends.after_training, "calibrate", weights), finished = true })
+  depends_on = ranks.lead(depends.after_training, "calibrate", weights)
+  folder:record("calibrate", { depends_on = depends_on, finished = true, findings = found })
 end
 
 ---@param folder ac.Folder

@@ -134,6 +134,8 @@ function dependencies.of(plan)
     flat["the weights"] = weights and select(2, digest_files(weights)) or core.digest(literal.line(model))
     if stage == "forecast" then
       flat["the contents of forecast.forcing_path"] = select(2, digest_files(plan.forecast:files()))
+    elseif stage == "evaluate" and #plan.evaluate:files() > 0 then
+      flat["the contents of evaluate.climatology"] = select(2, digest_files(plan.evaluate:files()))
     end
     return flat
   end
@@ -157,6 +159,7 @@ function dependencies.of_files(plan, depends)
   return {
     [CONTENTS] = depends.model[CONTENTS],
     ["the contents of checkpoint"] = digest_files(configs.checkpoints(plan.config)),
+    ["the contents of evaluate.climatology"] = digest_files(plan.evaluate and plan.evaluate:files() or {}),
     ["the contents of forecast.forcing_path"] = digest_files(plan.forecast and plan.forecast:files() or {}),
   }
 end

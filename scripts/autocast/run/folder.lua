@@ -2,6 +2,7 @@
 -- defaults that training started with. Rank 0 alone looks at it and writes it; the other ranks are told.
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
+local findings = require "autocast.base.findings"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
@@ -31,6 +32,8 @@ local OUTPUTS = {
   "intervals.csv",
   "horizons.csv",
   "diagnostics.h5",
+  "findings.txt",
+  "regions",
   "forecast.nc",
   "report.html",
   "figures",
@@ -40,6 +43,7 @@ local OUTPUTS = {
 ---@field depends_on ac.Dependencies
 ---@field model? ac.Dependencies of training: those that do not come from the `train` table
 ---@field finished boolean
+---@field findings? string[] those that running it made
 
 ---@class ac.Folder
 ---@field path string
@@ -88,6 +92,26 @@ end
 function Folder:record(stage, record)
   if stage then self.stages[stage] = record end
   ranks.lead(write_state, self)
+end
+
+-- Has a stage write one of the folder's files, and returns the findings that it made, if any, for its record.
+---@param stage ac.Stage
+---@param name string
+---@param key string stands for all that the result depends on
+---@param started number
+---@return string[]?
+function Folder:run_stage(stage, name, key, started)
+  local found = {}
+  findings.collect(found, stage.run, stage, self:file(name), key, started)
+  return #found > 0 and found or nil
+end
+
+-- Makes the findings of a stage that finished earlier again.
+---@param stage string
+function Folder:repeat_findings(stage)
+  for _, text in ipairs(self.stages[stage].findings or {}) do
+    log.finding(text)
+  end
 end
 
 function Folder:close() core.release(self.lock) end

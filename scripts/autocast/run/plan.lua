@@ -163,8 +163,10 @@ end
 ---@return string[] paths of all that the run reads
 function plans.input_files(self)
   local files = self.data.files
-  for _, path in ipairs(self.forecast and self.forecast:files() or {}) do
-    files[#files + 1] = path
+  for _, stage in ipairs(folders.STAGES) do
+    for _, path in ipairs(self[stage] and self[stage]:files() or {}) do
+      files[#files + 1] = path
+    end
   end
   for _, path in ipairs(config.checkpoints(self.config)) do
     files[#files + 1] = path

@@ -5,6 +5,7 @@ local core = require "autocast.core"
 local dependencies = require "autocast.run.dependencies"
 local description = require "autocast.run.description"
 local errors = require "autocast.base.errors"
+local findings = require "autocast.base.findings"
 local folders = require "autocast.run.folder"
 local plans = require "autocast.run.plan"
 local literal = require "autocast.base.literal"
@@ -18,6 +19,7 @@ local simulation = require "autocast.run.simulation"
 ---@field output string the run folder
 ---@field model ac.Model
 ---@field scores? ac.Scores
+---@field findings string[] every reason to doubt the run
 ---@field points? ac.PointResult[] of a sweep, in place of the model and scores
 
 local FILES = folders.CHECKPOINTS
@@ -85,21 +87,34 @@ local function train(plan, folder, depends, stage, record, started)
   folder:record(stage, record_of(depends, stage, true))
 end
 
+-- A checkpoint that lies in its run folder can be seen to come from a training that was stopped.
+---@param path string
+local function doubt_checkpoint(path)
+  local home = path:match "^(.*)checkpoints/[^/]+$"
+  local training = home and folders.peek(home .. ".").stages.train
+  if training and not training.finished then log.finding(("the training of %s has not finished"):format(path)) end
+end
+
 -- Gives the model the weights that later stages use, and returns their files, if they have any.
 ---@param plan ac.Plan
 ---@param folder ac.Folder
 ---@param trained boolean
 ---@return string[]?
 local function choose_weights(plan, folder, trained)
-  if plan.config.checkpoint then return config.checkpoints(plan.config) end
+  if plan.config.checkpoint then
+    for _, path in ipairs(config.checkpoints(plan.config)) do
+      ranks.lead(doubt_checkpoint, path)
+    end
+    return config.checkpoints(plan.config)
+  end
   if not trained then
     if plan.config.processor and not plan.config.processor.weights then
-      log.say "warning: the config has no train table and no checkpoint, so the model is untrained"
+      log.finding "the config has no train table and no checkpoint, so the model is untrained"
     end
     prepare(plan, folder)
     return nil
   end
-  if not folder.stages.train.finished then log.say "warning: this folder's training has not finished" end
+  if not folder.stages.train.finished then log.finding "this folder's training has not finished" end
   local path = folder:file(("checkpoints/%s.h5"):format(plan.config.use))
   if not ranks.lead(core.exists, path) then
     errors.refuse("use: %s is missing; use the other checkpoint, put it back, or train again with --fresh", path)
@@ -124,13 +139,16 @@ local function run_stage(plan, folder, stage, file, depends_on, started)
     and record.finished
     and folder:has(file)
     and dependencies.changes(record.depends_on, depends_on)
-  if changes and #changes == 0 then return log.say("%s: finished earlier", stage) end
+  if changes and #changes == 0 then
+    log.say("%s: finished earlier", stage)
+    return folder:repeat_findings(stage)
+  end
   if record and record.finished then capacity.check(plan, { stage }) end -- the others were checked at the start
   if changes then log.say("%s: running again, because %s", stage, table.concat(changes, "; ")) end
   folder:record(stage, { depends_on = depends_on, finished = false })
   core.simulate(plan.data)
-  plan[stage]:run(folder:file(file), literal.line(depends_on), started)
-  folder:record(stage, { depends_on = depends_on, finished = true })
+  local found = folder:run_stage(plan[stage], file, literal.line(depends_on), started)
+  folder:record(stage, { depends_on = depends_on, finished = true, findings = found })
   log.say("%s: wrote %s", stage, folder:file(file))
 end
 
@@ -155,22 +173,35 @@ end
 
 ---@param plan ac.Plan
 ---@param folder ac.Folder
----@param origin ac.ConfigFile
 ---@param depends ac.StageDependencies
----@param started number
----@return ac.Result
-local function run_stages(plan, folder, origin, depends, started)
+---@return table<string, ac.StageRecord>
+local function check_trainings(plan, folder, depends)
   local records = {}
   for _, stage in ipairs(plans.TRAINING_STAGES) do
     records[stage] = ranks.lead(check_training, plan, folder, depends, stage)
   end
+  return records
+end
+
+---@param plan ac.Plan
+---@param folder ac.Folder
+---@param origin ac.ConfigFile
+local function begin(plan, folder, origin)
   plan.config.output = folder.path
   if not plan.config.checkpoint then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
   ranks.lead(write_configs, plan, folder, origin)
   log.line(table.concat(description.of_plan(plan), "\n"))
   ranks.each(simulation.keep, plan.data, plan.config.data, folder:file "simulation")
+end
 
+---@param plan ac.Plan
+---@param folder ac.Folder
+---@param records table<string, ac.StageRecord>
+---@param depends ac.StageDependencies
+---@param started number
+---@return ac.Result
+local function run_stages(plan, folder, records, depends, started)
   for _, stage in ipairs(plans.TRAINING_STAGES) do
     if plan[stage] then train(plan, folder, depends, stage, records[stage], started) end
     core.release(plan[stage])
@@ -189,15 +220,21 @@ local function run_stages(plan, folder, origin, depends, started)
   if plan.forecast then
     run_stage(plan, folder, "forecast", "forecast.nc", ranks.lead(depends.after_training, "forecast", weights), started)
   end
-  plans.close(plan) -- the report needs none of its caches
-  if plan.config.report then ranks.lead(require "autocast.report", folder.path) end
-  log.say("finished in %s: %s", log.duration(core.clock() - started), folder.path)
   return result
+end
+
+---@param folder ac.Folder
+---@param found string[]
+---@return string[]
+local function write_findings(folder, found)
+  core.write_text(folder:file "findings.txt", findings.lines(found))
+  return found
 end
 
 local Result = {
   __tostring = function(self)
-    return ("run in %s%s"):format(self.output, self.scores and "\n" .. tostring(self.scores) or "")
+    local scores = self.scores and "\n" .. tostring(self.scores) or ""
+    return ("%srun in %s%s"):format(findings.text(self.findings), self.output, scores)
   end,
 }
 
@@ -207,6 +244,7 @@ local Result = {
 return function(source, options)
   local started = core.clock()
   local plan, folder ---@type ac.Plan?, ac.Folder?
+  local found, is_running = {}, false
   local function work()
     log.begin()
     local checked, origin = table.unpack(ranks.each(function() return { config.load(source, options.overrides) } end))
@@ -225,9 +263,23 @@ return function(source, options)
       ranks.require_same(ranks.each(dependencies.of_files, plan, depends), "give every node the same files")
     end
     folder = folders.open(checked.output, options.fresh, plans.input_files(plan))
-    return run_stages(plan, folder, origin, depends, origin.started or started)
+    started = origin.started or started
+    local records = check_trainings(plan, folder, depends)
+    is_running = true
+    begin(plan, folder, origin)
+    local result = run_stages(plan, folder, records, depends, started)
+    is_running = false
+    result.findings = ranks.lead(write_findings, folder, found)
+    plans.close(plan) -- the report needs none of its caches
+    if plan.config.report then ranks.lead(require "autocast.report", folder.path) end
+    log.say("finished in %s: %s", log.duration(core.clock() - started), folder.path)
+    return result
   end
-  local result = ranks.together(work, function(ok, problem)
+  local result = ranks.together(function() return findings.collect(found, work) end, function(ok, problem)
+    if is_running and folder and folder.lock then
+      found[#found + 1] = "the run has not finished: " .. tostring(problem):gsub("%c+", " ")
+      pcall(write_findings, folder, found) -- the disk may be full, which the error says already
+    end
     local stopped = not ok and core.status_of(problem) == errors.STOPPED
     local mark = stopped and folder and folder.lock and io.open(folder:file "stopped", "w")
     if mark then

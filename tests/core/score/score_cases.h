@@ -29,6 +29,12 @@ static inline score_case score_case_named(const ac_value *stored, const char *na
   return c;
 }
 
+// A score as the reference has it: the mean of each case's value.
+static inline const ac_value *score_by_case(const char *name) {
+  const ac_value *plain = component("score", ac_text("'%s'", name));
+  return ac_value_get(plain, "pooled") ? component("score", ac_text("{'type': '%s', 'pooled': false}", name)) : plain;
+}
+
 // A copy of a case's forecast or truth with `value` wherever the truth is missing or the weight is 0.
 // The truth stays missing where it was.
 static inline ac_tensor *spoil_left_out(score_case c, ac_tensor *x, float value) {

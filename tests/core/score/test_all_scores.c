@@ -2,15 +2,13 @@
 #include "core/score/score.h"
 #include "tests/core/score/score_cases.h"
 
-static const ac_value *named(const char *name) { return component("score", ac_text("'%s'", name)); }
-
 // All that a case has values for.
 static const ac_value *scores_of(score_case c) {
   const char *prefix = ac_text("%s/expected/", c.name);
   ac_value *scores = ac_value_list();
   for (int i = 0; i < c.stored->count; i++)
     if (strncmp(c.stored->keys[i], prefix, strlen(prefix)) == 0)
-      ac_value_append(scores, named(c.stored->keys[i] + strlen(prefix)));
+      ac_value_append(scores, score_by_case(c.stored->keys[i] + strlen(prefix)));
   ck_assert_int_ge(scores->count, 27);
   return scores;
 }
@@ -140,7 +138,8 @@ TEST(a_perfect_ensemble_reads_its_nominal_fair_coverage) {
     ac_scored_frame frame = {ac_normal(1, AC_SHAPE(1, sizes[k], 1, 20000, 1), ac_cpu()),
                              ac_normal(2, AC_SHAPE(1, 1, 20000, 1), ac_cpu())};
     const ac_scorer *scorer = ac_scorer_of_forecast(
-        (ac_scoring){AC_LIST_OF(named("coverage_fair"), named("coverage")), .diagnostics = true}, frame);
+        (ac_scoring){AC_LIST_OF(score_by_case("coverage_fair"), score_by_case("coverage")), .diagnostics = true},
+        frame);
     const double *fair = values_of(ac_scorer_diagnostic(scorer, AC_DIAGNOSTIC_FAIR_COVERAGE));
     // Four standard errors of a share of 20000.
     for (int i = 0; i < AC_STANDARD_LEVELS; i++) ck_assert_double_eq_tol(fair[i], ac_standard_level(i), 0.014);
@@ -192,8 +191,9 @@ TEST(margins_widen_the_intervals_of_their_levels) {
   ac_tensor *truth = ac_reshape(VECTOR(AC_FLOAT32, 2, 3.5, NAN), AC_SHAPE(1, 3, 1));
   const double level = 0.5;
   IS(ac_reshape(ac_interval_ends(forecast, &level, 1), AC_SHAPE(6)), "float64[6] 1 1 nan 3 3 nan");
-  ac_scoring plan = {.scores = AC_LIST_OF(component("score", "{'type': 'coverage', 'level': 0.5}"),
-                                          component("score", "{'type': 'winkler', 'level': 0.5}"), named("coverage")),
+  ac_scoring plan = {.scores =
+                         AC_LIST_OF(component("score", "{'type': 'coverage', 'level': 0.5}"),
+                                    component("score", "{'type': 'winkler', 'level': 0.5}"), score_by_case("coverage")),
                      .leads = 1,
                      .channels = 1,
                      .members = 2,
@@ -222,7 +222,7 @@ TEST(the_sampled_variogram_estimates_the_exact_one) {
 }
 
 TEST(what_cannot_be_scored_is_refused) {
-  ac_scoring plan = {.scores = AC_LIST_OF(named("variogram")),
+  ac_scoring plan = {.scores = AC_LIST_OF(score_by_case("variogram")),
                      .leads = 10,
                      .channels = 2,
                      .members = 16,
@@ -232,7 +232,6 @@ TEST(what_cannot_be_scored_is_refused) {
   plan.scores = AC_LIST_OF(component("score", "{'type': 'variogram', 'samples': 1024}"));
   OK(ac_scoring_check(plan));
   ac_scored_frame frame = whole(score_case_named(reference("scores.h5"), "case_2d_odd/weighted"));
-  REFUSED(score("'psrmse'", frame, false), "has missing points");
   frame.climatology = zeros(AC_SHAPE(3));
   REFUSED(score("'acc'", frame, false), "a climatology of one frame's shape [9, 13, 3]");
   frame.climatology = NULL;

@@ -5,7 +5,7 @@
 static const char *const names[] = {"mae", "mse", "rmse", "vrmse", "crps", "fcrps", "afcrps", "spread", "ssr"};
 
 static ac_tensor *score(const char *name, score_case c, bool table) {
-  ac_scoring plan = {AC_LIST_OF(component("score", ac_text("'%s'", name)))};
+  ac_scoring plan = {AC_LIST_OF(score_by_case(name))};
   return ac_scorer_table(ac_scorer_of_forecast(plan, (ac_scored_frame){c.forecast, c.truth, c.weights}), 0, table,
                          table);
 }
@@ -42,7 +42,7 @@ static void check_window(score_case c, const ac_scorer *scorer, int score, int f
 TEST(windows_match_the_reference_when_samples_come_in_uneven_batches) {
   score_case c = score_case_named(reference("scores.h5"), "case_1d");
   ac_value *scores = ac_value_list();
-  for (int i = 0; i < AC_COUNT(names); i++) ac_value_append(scores, component("score", ac_text("'%s'", names[i])));
+  for (int i = 0; i < AC_COUNT(names); i++) ac_value_append(scores, score_by_case(names[i]));
   ac_scorer *scorer = ac_scorer_plan((ac_scoring){.scores = scores, .leads = 4, .channels = 2, .members = 5});
   for (int batch = 0; batch < 2; batch++)
     for (int lead = 0; lead < 4; lead++)

@@ -1,0 +1,37 @@
+// The mean of a series in each bin of its phases, and the means to smooth them.
+#ifndef AC_CLIMATOLOGY_BIN_MEANS_H
+#define AC_CLIMATOLOGY_BIN_MEANS_H
+
+#include "core/climatology/phases.h"
+
+// The sums of one bin at one point and field, with even and odd cycles apart. Their disagreement measures the noise.
+typedef struct {
+  double sums[2], counts[2], squares;
+} ac_halves;
+
+// An object.
+typedef struct ac_bin_means {
+  ac_phases phases;
+  int64_t values; // in a frame
+  int fields;
+  int *slots;             // [bin]: where its means are kept, or -1 if it has no frame
+  float *kept;            // [slot, values], with NaN for missing; NULL if they are in the file
+  struct ac_region *file; // the same
+  float *overall;         // [values]: the mean of the bins, or else the field's
+  int64_t probes;         // how many points have their halves kept
+  ac_halves *halves;      // [bin, probe, field]
+} ac_bin_means;
+
+// Reads the series once. The team's ranks share that, and all get the result. Means beyond `memory` bytes go into a
+// temporary file.
+ac_bin_means *ac_bin_means_measure(const ac_series *series, ac_phases phases, double memory);
+// [values]. A bin that has no frame, or lacks a point, has the overall mean there.
+bool ac_bin_means_read(const ac_bin_means *means, int bin, float *out);
+
+// smoothing.c: how much each bin counts in the mean at a given time. An object.
+typedef struct ac_smoother ac_smoother;
+ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means);
+// [bin, field].
+double *ac_smoother_weights(const ac_smoother *smoother, double time);
+
+#endif

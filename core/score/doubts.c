@@ -1,0 +1,124 @@
+// The findings that follow from a scorecard, whichever scores the user asked for.
+#include "core/base/log.h"
+#include "core/score/scorecard.h"
+
+// A model that is less than this much better than a baseline may be so by chance.
+static const double LEAST_SKILL = 0.05;
+// The factor by which the spread may miss the error over all leads, and at any one.
+static const double SPREAD_TOLERANCE = 4.0 / 3, LEAD_TOLERANCE = 2;
+enum { MOST_LINES = 6 }; // of one kind; further fields are only named
+
+// The hidden scores, counted from the end.
+enum { RMSE = 1, SSR = 2 };
+
+bool ac_doubts_prepare(ac_scored_source *source) {
+  static const ac_option list = {.name = "", .type = AC_OPTION_COMPONENT, .list = true, .kind = "score"};
+  const ac_value *hidden = ac_option_check(&list, ac_value_from_json("[\"ssr\", \"rmse\"]"), "evaluate.scores");
+  ac_value *scores = ac_value_list();
+  for (int i = 0; i < source->scores->count; i++) scores = ac_value_append(scores, source->scores->items[i]);
+  for (int i = 0; hidden && i < hidden->count; i++) scores = ac_value_append(scores, hidden->items[i]);
+  if (!hidden || !scores) return false;
+  source->scores = scores;
+  source->hidden = hidden->count;
+  return true;
+}
+
+// Leads count from 0. False if it is undefined.
+static bool hidden_score(const ac_scorer *scorer, int which, int64_t first, int64_t end, int channel, double *value) {
+  return scorer && ac_scorer_mean(scorer, scorer->scores->count - which, first, end, channel, value);
+}
+
+static const char *describe_lead(const ac_scorecard *card, int64_t lead) {
+  ac_timeline span = card->plan.data->timeline;
+  const char *number = ac_phrase("lead %lld", (long long)lead + 1);
+  if (span.calendar == AC_CALENDAR_NONE || !ac_timeline_has_step(span)) return number;
+  span.step *= (double)(lead + 1);
+  span.months *= (int)(lead + 1);
+  return ac_phrase("%s (%s)", number, ac_timeline_describe(span));
+}
+
+typedef struct {
+  int64_t lead;
+  double model, baseline; // their rmse
+  const char *name;       // the best baseline's, or NULL
+} contest;
+
+static contest contest_at(const ac_scorecard *card, int64_t lead, int channel) {
+  static const ac_forecast_source baselines[] = {AC_SOURCE_PERSISTENCE, AC_SOURCE_CLIMATE_MEAN, AC_SOURCE_CYCLE};
+  contest found = {.lead = lead, .baseline = INFINITY};
+  if (!hidden_score(card->scorers[AC_SOURCE_MODEL], RMSE, lead, lead + 1, channel, &found.model)) return found;
+  for (int i = 0; i < AC_COUNT(baselines); i++) {
+    double rmse = 0;
+    if (!hidden_score(card->scorers[baselines[i]], RMSE, lead, lead + 1, channel, &rmse) || !(rmse < found.baseline))
+      continue;
+    found.baseline = rmse;
+    found.name = card->plan.sources[baselines[i]].name;
+  }
+  return found;
+}
+
+// These give a phrase about one field, or NULL if there is no doubt.
+static const char *doubt_of_skill(const ac_scorecard *card, int channel, const char *field) {
+  contest first = {0};
+  int64_t contests = 0, lost = 0;
+  bool ever_worse = false;
+  for (int64_t lead = 0; lead < card->plan.leads; lead++) {
+    contest here = contest_at(card, lead, channel);
+    contests += here.name != NULL;
+    if (!here.name || here.model == 0 || here.model < (1 - LEAST_SKILL) * here.baseline) continue;
+    if (lost++ == 0) first = here;
+    ever_worse = ever_worse || !(here.model < here.baseline);
+  }
+  if (!lost) return NULL;
+  const char *where =
+      lost == contests ? "at any lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
+  return ac_phrase("%s is %s than a baseline %s: at %s its rmse is %.4g, against %.4g for %s", field,
+                   ever_worse ? "no better" : "hardly better", where, describe_lead(card, first.lead), first.model,
+                   first.baseline, first.name);
+}
+
+static double misfit(double ratio) { return fmax(ratio, 1 / ratio); }
+
+static const char *doubt_of_spread(const ac_scorecard *card, int channel, const char *field) {
+  const ac_scorer *model = card->scorers[AC_SOURCE_MODEL];
+  double overall = 0, worst = 1;
+  if (!hidden_score(model, SSR, 0, card->plan.leads, channel, &overall) || isnan(overall)) return NULL;
+  if (overall == 0) return ac_phrase("the members of %s are identical, so they say nothing of the error", field);
+  int64_t worst_lead = 0;
+  for (int64_t lead = 0; lead < card->plan.leads; lead++) {
+    double ratio = 0;
+    if (!hidden_score(model, SSR, lead, lead + 1, channel, &ratio) || !(misfit(ratio) > misfit(worst))) continue;
+    worst = ratio;
+    worst_lead = lead;
+  }
+  bool throughout = misfit(overall) > SPREAD_TOLERANCE;
+  if (!throughout && misfit(worst) <= LEAD_TOLERANCE) return NULL;
+  double ratio = throughout ? overall : worst;
+  return ac_phrase("the spread of %s is %.3g times its error%s, so the members are too %s", field, ratio,
+                   throughout ? "" : ac_phrase(" at %s", describe_lead(card, worst_lead)),
+                   ratio < 1 ? "confident" : "uncertain");
+}
+
+static void doubt_fields(const ac_scorecard *card, const char *place,
+                         const char *(*doubt)(const ac_scorecard *card, int channel, const char *field),
+                         const char *likewise) {
+  ac_fields fields = card->plan.data->layout->predicted;
+  const char *others = "";
+  for (int channel = 0, lines = 0; channel < fields.count; channel++) {
+    const char *name = fields.items[channel].name, *text = doubt(card, channel, name);
+    if (!text) continue;
+    if (++lines <= MOST_LINES)
+      ac_finding("%s: %s", place, text);
+    else
+      others = ac_phrase("%s%s%s", others, *others ? ", " : "", name);
+  }
+  if (*others) ac_finding("%s: %s: %s", place, likewise, others);
+}
+
+void ac_doubt_skill(const ac_scorecard *card, const char *place) {
+  doubt_fields(card, place, doubt_of_skill, "other fields are no better than a baseline at some leads");
+}
+
+void ac_doubt_spread(const ac_scorecard *card, const char *place) {
+  doubt_fields(card, place, doubt_of_spread, "other fields have a spread far from their error");
+}

@@ -1,0 +1,173 @@
+// Writes a scorecard's files.
+#include <unistd.h>
+
+#include "core/base/csv.h"
+#include "core/base/file.h"
+#include "core/score/scorecard.h"
+
+static void write_score_and_field(FILE *file, const ac_scorecard *card, int source, int score, int channel) {
+  ac_csv_text(file, ac_score_label(card->scorers[source]->scores, score), ',');
+  ac_csv_text(file, channel < 0 ? "all" : card->plan.data->layout->predicted.items[channel].name, ',');
+}
+
+// scores.csv, or with `draws`, intervals.csv.
+typedef struct {
+  const ac_scorecard *card;
+  FILE *file;
+  const double *draws;
+  double *values, level;
+  int64_t resamples;
+} table;
+
+static void write_row(const table *to, ac_score_row row) {
+  const ac_scorecard *card = to->card;
+  double value = 0, bounds[2] = {0};
+  if (!ac_scorer_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel, &value) ||
+      (to->draws && !ac_bootstrap_interval(card, row, to->draws, to->resamples, to->level, to->values, bounds)))
+    return;
+  fprintf(to->file, "%s,", card->plan.sources[row.source].name);
+  write_score_and_field(to->file, card, row.source, row.score, row.channel);
+  fprintf(to->file, "%lld,%lld,", (long long)row.first, (long long)row.last);
+  if (to->draws) {
+    ac_csv_number(to->file, to->level, ',');
+    ac_csv_number(to->file, bounds[0], ',');
+  }
+  ac_csv_number(to->file, to->draws ? bounds[1] : value, '\n');
+}
+
+// A window's last lead within the range, or 0 if its row would repeat another.
+static int64_t window_end(const ac_value *windows, int index, int64_t leads) {
+  int64_t first = windows->items[index]->items[0]->integer,
+          last = AC_MIN(windows->items[index]->items[1]->integer, leads);
+  for (int i = 0; i < index; i++)
+    if (windows->items[i]->items[0]->integer == first && AC_MIN(windows->items[i]->items[1]->integer, leads) == last)
+      return 0;
+  return first >= last || (first == 1 && last == leads) ? 0 : last;
+}
+
+static void write_ranges(const table *to, ac_score_row row) {
+  const ac_value *windows = ac_value_get(to->card->plan.options, "windows");
+  int64_t leads = to->card->plan.leads;
+  for (row.first = row.last = 1; row.last <= leads; row.first = ++row.last) write_row(to, row);
+  for (int i = 0; i < windows->count; i++) {
+    row.first = windows->items[i]->items[0]->integer;
+    if ((row.last = window_end(windows, i, leads))) write_row(to, row);
+  }
+  row.first = 1, row.last = leads;
+  if (leads > 1) write_row(to, row);
+}
+
+static void write_rows(const table *to) {
+  const ac_scorecard_plan *plan = &to->card->plan;
+  for (int source = 0; source < AC_SOURCES; source++) {
+    const ac_scorer *scorer = to->card->scorers[source];
+    for (int score = 0; scorer && score < scorer->scores->count - plan->sources[source].hidden; score++)
+      for (int channel = -1; channel < plan->data->layout->predicted.count; channel++)
+        write_ranges(to, (ac_score_row){.source = source, .score = score, .channel = channel});
+  }
+}
+
+static bool write_scores(const ac_scorecard *card, const char *path) {
+  ac_draft *draft = ac_draft_open(path);
+  if (!draft) return false;
+  fputs("source,score,field,first_lead,last_lead,value\n", draft->stream);
+  write_rows(&(table){.card = card, .file = draft->stream});
+  return ac_draft_commit(draft);
+}
+
+static bool write_intervals(const ac_scorecard *card, const char *path) {
+  ac_draft *draft = ac_draft_open(path);
+  if (!draft) return false;
+  fputs("source,score,field,first_lead,last_lead,level,low,high\n", draft->stream);
+  if (card->plan.groups) {
+    int64_t resamples = ac_get_integer(card->plan.options, "bootstrap");
+    table to = {.card = card,
+                .file = draft->stream,
+                .draws = ac_bootstrap_draw(card, resamples),
+                .values = ac_array_new(resamples, sizeof(double)),
+                .level = ac_get_number(card->plan.options, "bootstrap_level"),
+                .resamples = resamples};
+    if (!to.draws || !to.values) return false;
+    write_rows(&to);
+  }
+  return ac_draft_commit(draft);
+}
+
+// The first lead at which the model is no nearer than a baseline to the ideal; 0 if it always is, and -1 if the two
+// cannot be compared.
+static int64_t horizon(const ac_scorecard *card, int baseline, int score, int channel) {
+  const ac_scorer *model = card->scorers[AC_SOURCE_MODEL], *other = card->scorers[baseline];
+  int theirs = ac_score_find(other->scores, ac_score_label(model->scores, score));
+  double ideal = ac_score_ideal(model->scores->items[score]), own = 0, rival = 0;
+  bool has_rows = theirs >= 0 && theirs < other->scores->count - card->plan.sources[baseline].hidden;
+  if (!has_rows || isnan(ideal) || model->types[score]->rates_spread) return -1;
+  int64_t found = -1;
+  for (int64_t lead = 1; lead <= card->plan.leads; lead++) {
+    if (!ac_scorer_mean(model, score, lead - 1, lead, channel, &own)) continue;
+    if (!ac_scorer_mean(other, theirs, lead - 1, lead, channel, &rival) || isnan(rival)) continue;
+    if (isnan(own) || fabs(own - ideal) >= fabs(rival - ideal)) return lead;
+    found = 0;
+  }
+  return found;
+}
+
+// Fields in different units have no mean, so together they have the earliest of their horizons.
+static int64_t horizon_of_all(const ac_scorecard *card, int baseline, int score) {
+  const ac_layout *layout = card->plan.data->layout;
+  if (ac_layout_shares_units(layout)) return horizon(card, baseline, score, -1);
+  int64_t earliest = -1;
+  for (int channel = 0; channel < layout->predicted.count; channel++) {
+    int64_t lead = horizon(card, baseline, score, channel);
+    if (earliest < 0 || (lead > 0 && (earliest == 0 || lead < earliest))) earliest = lead;
+  }
+  return earliest;
+}
+
+static bool write_horizons(const ac_scorecard *card, const char *path) {
+  const ac_scorecard_plan *plan = &card->plan;
+  ac_draft *draft = ac_draft_open(path);
+  if (!draft) return false;
+  fputs("score,field,baseline,lead\n", draft->stream);
+  for (int score = 0; score < plan->scores->count; score++) {
+    for (int channel = -1; channel < plan->data->layout->predicted.count; channel++) {
+      for (int source = 0; source < AC_SOURCES; source++) {
+        const ac_scored_source *baseline = &plan->sources[source];
+        if (!baseline->name || !baseline->is_baseline) continue;
+        int64_t lead = channel < 0 ? horizon_of_all(card, source, score) : horizon(card, source, score, channel);
+        if (lead < 0) continue;
+        write_score_and_field(draft->stream, card, AC_SOURCE_MODEL, score, channel);
+        fprintf(draft->stream, "%s,%.0lld\n", baseline->name, (long long)lead); // which leaves 0 empty
+      }
+    }
+  }
+  return ac_draft_commit(draft);
+}
+
+typedef enum { INTERVALS, HORIZONS, DIAGNOSTICS, SCORES, FILES } scorecard_file;
+static const struct {
+  const char *name;
+  bool (*write)(const ac_scorecard *card, const char *path);
+} files[FILES] = {[INTERVALS] = {"intervals.csv", write_intervals},
+                  [HORIZONS] = {"horizons.csv", write_horizons},
+                  [DIAGNOSTICS] = {"diagnostics.h5", ac_diagnostics_write},
+                  [SCORES] = {"scores.csv", write_scores}};
+
+bool ac_scorecard_write(const ac_scorecard *card, const char *folder) {
+  bool unwanted[FILES] = {
+      [INTERVALS] = !ac_get_integer(card->plan.options, "bootstrap"), [DIAGNOSTICS] = !card->example};
+  for (scorecard_file file = 0; file < FILES; file++) {
+    ac_scope scope = ac_scope_enter();
+    const char *path = ac_text("%s/%s", folder, files[file].name);
+    if (path && unwanted[file]) remove(path);
+    if (!ac_scope_finish(scope, path && (unwanted[file] || files[file].write(card, path)))) return false;
+  }
+  return true;
+}
+
+void ac_scorecard_remove(const char *folder) {
+  for (scorecard_file file = 0; file < FILES; file++) {
+    const char *path = ac_text("%s/%s", folder, files[file].name);
+    if (path) remove(path);
+  }
+  rmdir(folder);
+}
