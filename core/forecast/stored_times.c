@@ -1,205 +1,424 @@
-// Finding a stored forecast's starts and leads in the data.
+// Reading the start and the lead of each frame of a stored forecast. A file may state any two of the start, the lead
+// and the valid time, each as a scalar or along any of its time dimensions.
+#include <string.h>
+
 #include "core/base/log.h"
-#include "core/forecast/stored_forecast.h"
-#include "core/readers/netcdf.h"
+#include "core/forecast/stored_parts.h"
+#include "core/source/joined.h"
 
-static const double *read_vector(int file, int variable, size_t length) {
-  return ac_netcdf_coordinates(file, variable, &(size_t){0}, &length, length);
+enum { DAY = 86400 };
+
+double ac_stored_seconds(ac_timeline timeline) {
+  return timeline.months ? timeline.months * 365.25 / 12 * DAY : timeline.step;
 }
 
-// The variable of that name, if it lies along exactly these dimensions; otherwise -1.
-static int variable_along(int file, const char *name, int rank, const int *dimensions) {
-  int variable = -1, own_rank = 0, own[2];
-  bool found = nc_inq_varid(file, name, &variable) == NC_NOERR &&
-               nc_inq_varndims(file, variable, &own_rank) == NC_NOERR && own_rank == rank &&
-               nc_inq_vardimid(file, variable, own) == NC_NOERR &&
-               memcmp(own, dimensions, (size_t)rank * sizeof *own) == 0;
-  return found ? variable : -1;
+// Months are not always stamped on the same day, and leads in days may count 30 to each.
+double ac_stored_slack(const ac_data *data) {
+  return data->timeline.months ? 6 * DAY : fmax(1e-3 * data->timeline.step, 1e-3);
 }
 
-static bool is_dated(int file, int variable) { return strstr(ac_netcdf_text(file, variable, "units"), " since "); }
-
-static double *read_times(const ac_stored_forecast *self, int variable, const size_t *count, size_t total) {
-  const char *name = ac_netcdf_text(self->file, variable, "calendar");
-  ac_calendar calendar = AC_CALENDAR_STANDARD, wanted = self->data->timeline.calendar;
-  double unit = 0, epoch = 0;
-  if ((*name && !ac_calendar_parse(name, &calendar)) ||
-      !ac_time_units_parse(calendar, ac_netcdf_text(self->file, variable, "units"), &unit, &epoch))
-    return NULL;
-  double *times = ac_netcdf_coordinates(self->file, variable, (size_t[]){0, 0}, count, total);
-  for (size_t i = 0; times && i < total; i++)
-    if (!ac_calendars_agree(calendar, wanted, times[i] = epoch + times[i] * unit))
-      return ac_refuse("its calendar is %s, but that of %s is %s; convert one", ac_calendar_name(calendar),
-                       self->data->source->name, ac_calendar_name(wanted));
-  return times;
-}
-
-// Months are not always stamped on the same day.
-static double slack_of(const ac_data *data) {
-  return data->timeline.months ? 3 * 86400 : AC_MAX(1e-3 * data->timeline.step, 1e-3);
-}
-
-static int64_t frame_at(const ac_data *data, int64_t trajectory, double time) {
-  int64_t low = 0, high = data->source->lengths[trajectory] - 1;
-  while (low < high) {
-    int64_t middle = (low + high) / 2;
-    if (ac_data_time(data, (ac_start){trajectory, middle}) < time - slack_of(data))
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return fabs(ac_data_time(data, (ac_start){trajectory, low}) - time) <= slack_of(data) ? low : -1;
-}
-
-// A number that counts from 1, as a position; -1 if it is none of the first `count`.
-static int64_t position_of(double number, int64_t count) {
-  return number >= 1 && number <= (double)count && number == floor(number) ? (int64_t)number - 1 : -1;
+double ac_stored_advance(const ac_data *data, ac_timeline unit, double time, double lead) {
+  if (!ac_timeline_has_step(unit)) unit = data->timeline;
+  if (!unit.months) return time + lead * unit.step;
+  double months = lead * unit.months, whole = floor(months);
+  if (!(fabs(months) < 1e9)) return NAN;
+  ac_timeline monthly = {.calendar = data->timeline.calendar, .months = 1};
+  return ac_timeline_advance(monthly, time, (int64_t)whole) + (months - whole) * ac_stored_seconds(monthly);
 }
 
 typedef struct {
-  const double *times, *frames, *trajectories; // each may be NULL, but not both of the first two
-} labels;
+  const ac_stored_file *file;
+  const ac_stored_axes *model;
+  const ac_stored_variable *of[AC_STORED_MEANINGS]; // the coordinate with each meaning, or NULL
+  int64_t count;                                    // of slots
+} coordinates;
 
-static bool read_labels(const ac_stored_forecast *self, int dimension, size_t count, labels *out) {
-  int file = self->file, coordinate = ac_netcdf_coordinate(file, dimension);
-  int frame = variable_along(file, "frame", 1, &dimension),
-      trajectory = variable_along(file, "trajectory", 1, &dimension);
-  bool dated = is_dated(file, coordinate);
-  if (trajectory >= 0 && !(out->trajectories = read_vector(file, trajectory, count))) return false;
-  if (dated && self->data->timeline.calendar) return (out->times = read_times(self, coordinate, &count, count));
-  if (frame < 0 && !dated) frame = coordinate;
-  if (frame < 0)
-    return ac_refuse("its starts %s; give it a variable \"frame\" that numbers each start's last input frame",
-                     dated ? "are dates, but the data have none" : "have no coordinate");
-  return (out->frames = read_vector(file, frame, count));
+static bool varies_along(const ac_stored_file *file, const ac_stored_variable *variable, int position) {
+  return ac_netcdf_length(file->id, variable->dimensions[position]) != 1;
 }
 
-// Leaves the frame at -1 if the data lack the start.
-static bool locate(const ac_data *data, labels given, size_t row, ac_start *start) {
-  const ac_source *source = data->source;
-  int64_t first = given.trajectories ? position_of(given.trajectories[row], source->trajectories) : 0;
-  *start = (ac_start){0, -1};
-  for (int64_t i = first; first >= 0 && i < (given.trajectories ? first + 1 : source->trajectories); i++) {
-    int64_t frame =
-        given.times ? frame_at(data, i, given.times[row]) : position_of(given.frames[row], source->lengths[i]);
-    if (frame >= 0 && start->frame >= 0)
-      return ac_refuse("start %zu fits several trajectories of %s; give the file a variable \"trajectory\"", row + 1,
-                       source->name);
-    if (frame >= 0) *start = (ac_start){i, frame};
-  }
+// Whether `inner` varies along no dimension that `outer` lacks.
+static bool lies_within(const ac_stored_file *file, const ac_stored_variable *inner, const ac_stored_variable *outer) {
+  for (int i = 0; i < inner->rank; i++)
+    if (varies_along(file, inner, i) && ac_stored_position(outer, inner->dimensions[i]) < 0) return false;
   return true;
 }
 
-static int64_t frames_after(const ac_data *data, ac_start start) {
-  return data->source->lengths[start.trajectory] - 1 - start.frame;
+static bool is_single(const ac_stored_file *file, const ac_stored_variable *variable) {
+  return lies_within(file, variable, &(ac_stored_variable){0});
 }
 
-static bool match_starts(ac_stored_forecast *self, int dimension) {
-  size_t count = ac_netcdf_length(self->file, dimension);
-  labels given = {0};
-  if (!read_labels(self, dimension, count, &given)) return false;
-  ac_starts *starts = self->starts = ac_hold(self, ac_object_new(sizeof *starts + count * sizeof(ac_start), NULL));
-  int64_t *rows = ac_hold(self, ac_array_new((int64_t)count, sizeof *rows));
-  if (!starts || !(self->rows = rows)) return false;
-  for (size_t row = 0; row < count; row++) {
-    ac_start start;
-    if (!locate(self->data, given, row, &start)) return false;
-    if (start.frame < 0 || !frames_after(self->data, start)) continue;
-    rows[starts->count] = (int64_t)row;
-    starts->items[starts->count++] = start;
+// Of several with one meaning: one that the user named; then one of the data's kind, with units of time or without;
+// then a dimension's; and then one that the field lists.
+static int preference(const coordinates *self, const ac_stored_variable *variable) {
+  const ac_stored_file *file = self->file;
+  const ac_stored_variable *field = self->model->variable;
+  bool has_time = ac_stored_is_dated(file, variable) || ac_timeline_has_step(ac_stored_duration(file, variable));
+  bool suits = has_time == (file->data->timeline.calendar != AC_CALENDAR_NONE);
+  bool is_dimension = variable->rank == 1 && ac_stored_position(field, variable->dimensions[0]) >= 0 &&
+                      ac_netcdf_coordinate(file->id, variable->dimensions[0]) == variable->id;
+  bool is_listed = ac_netcdf_lists(ac_netcdf_text(file->id, field->id, "coordinates"), variable->own_name);
+  return 8 * variable->renamed + 4 * suits + 2 * is_dimension + is_listed;
+}
+
+static bool choose(coordinates *self, ac_stored_meaning meaning) {
+  const ac_stored_variable *rival = NULL;
+  int best = -1;
+  for (int id = 0; id < self->file->count; id++) {
+    const ac_stored_variable *variable = &self->file->variables[id];
+    if (variable->meaning != meaning || !lies_within(self->file, variable, self->model->variable)) continue;
+    int own = preference(self, variable);
+    if (own < best) continue;
+    rival = own == best ? self->of[meaning] : NULL;
+    best = own;
+    self->of[meaning] = variable;
   }
-  const char *name = self->data->source->name;
-  if (!starts->count)
-    return ac_refuse("none of its starts is in %s with a frame to follow; give data that cover the forecast", name);
-  if (starts->count < (int64_t)count)
-    ac_log("warning: %lld of %zu starts are left out, since %s lacks them or ends with them",
-           (long long)count - starts->count, count, name);
+  if (!rival) return true;
+  const char *other = self->of[meaning]->own_name;
+  return ac_refuse("%s and %s could be the same coordinate of %s; say what each is, as with rename.%s=start, lead or "
+                   "valid_time",
+                   rival->own_name, other, self->model->variable->own_name, other);
+}
+
+static bool find_coordinates(coordinates *self) {
+  for (ac_stored_meaning meaning = AC_STORED_START; meaning < AC_STORED_MEANINGS; meaning++)
+    if (!choose(self, meaning)) return false;
   return true;
 }
 
-// The leads in frames. Their coordinate counts frames, or else has units of time.
-static const double *read_leads(const ac_stored_forecast *self, int dimension, size_t count) {
-  int file = self->file, variable = ac_netcdf_coordinate(file, dimension);
-  double *leads = variable < 0 ? ac_array_new((int64_t)count, sizeof *leads)
-                               : ac_netcdf_coordinates(file, variable, &(size_t){0}, &count, count);
-  ac_timeline timeline = self->data->timeline;
-  const char *units = ac_netcdf_text(file, variable, "units"), *step = ac_netcdf_text(file, variable, "step");
-  if (*step && ac_timeline_has_step(timeline) && strcmp(step, ac_timeline_describe(timeline)) != 0)
-    return ac_refuse("its time step is %s, but that of %s is %s; resample the data", step, self->data->source->name,
-                     ac_timeline_describe(timeline));
-  double unit = 1, epoch = 0;
-  if (*units && strcmp(units, "1") != 0) {
-    if (!timeline.calendar || !timeline.step ||
-        !ac_time_units_parse(AC_CALENDAR_STANDARD, ac_phrase("%s since 1970-01-01", units), &unit, &epoch))
-      return ac_refuse("its leads are in \"%s\", which cannot be counted in the data's frames; number them from 1, "
-                       "without units",
-                       units);
-    unit /= timeline.step;
+// A plain `time` is whichever of the start and the valid time the file lacks. If it lacks both, a time that changes
+// with the lead is the valid time, and any other is the start, though CF's standard name "time" says otherwise.
+static bool settle_time(coordinates *self) {
+  const ac_stored_file *file = self->file;
+  const ac_stored_variable *time = self->of[AC_STORED_TIME], *lead = self->of[AC_STORED_LEAD];
+  if (!time) return true;
+  bool is_valid = self->of[AC_STORED_START];
+  if (!self->of[AC_STORED_START] && !self->of[AC_STORED_VALID_TIME] && lead) {
+    bool is_marked = strcmp(ac_netcdf_text(file->id, time->id, "standard_name"), "time") == 0;
+    if (is_marked && is_single(file, lead))
+      return ac_refuse("%s could be the start or the valid time; say which, with rename.%s=start or "
+                       "rename.%s=valid_time",
+                       time->own_name, time->own_name, time->own_name);
+    is_valid = !is_single(file, lead) && lies_within(file, lead, time);
+    if (is_marked && !is_valid)
+      ac_log("warning: %s is taken as the start; if it is the valid time, add rename.%s=valid_time", time->own_name,
+             time->own_name);
   }
-  for (size_t i = 0; leads && i < count; i++) leads[i] = variable < 0 ? (double)i + 1 : leads[i] * unit;
-  return leads;
-}
-
-static bool match_leads(ac_stored_forecast *self, int dimension) {
-  size_t count = ac_netcdf_length(self->file, dimension);
-  const double *leads = read_leads(self, dimension, count);
-  int64_t most = 0, between = 0, beyond = 0;
-  for (int64_t i = 0; i < self->starts->count; i++)
-    most = AC_MAX(most, frames_after(self->data, self->starts->items[i]));
-  int64_t *columns = leads ? ac_hold(self, ac_array_new(most, sizeof *columns)) : NULL;
-  if (!(self->columns = columns)) return false;
-  for (int64_t i = 0; i < most; i++) columns[i] = -1;
-  for (size_t i = 0; i < count; i++) {
-    if (leads[i] < 0.5 || fabs(leads[i] - round(leads[i])) > 1e-3) {
-      between++;
-      continue;
-    }
-    for (int64_t s = 0; s < self->starts->count; s++)
-      beyond += round(leads[i]) > (double)frames_after(self->data, self->starts->items[s]);
-    int64_t lead = position_of(round(leads[i]), most);
-    if (lead < 0) continue;
-    if (columns[lead] >= 0) return ac_refuse("it has lead %lld twice; remove one", (long long)lead + 1);
-    columns[lead] = (int64_t)i;
-    self->leads = AC_MAX(self->leads, lead + 1);
-  }
-  const char *name = self->data->source->name;
-  if (!self->leads) return ac_refuse("none of its leads is a frame of %s; give data that cover the forecast", name);
-  if (between)
-    ac_log("warning: %lld of %zu leads are left out, since they are not a whole number of frames after the start",
-           (long long)between, count);
-  if (beyond)
-    ac_log("warning: %lld of %lld frames are left out, since they lie beyond the end of %s", (long long)beyond,
-           (long long)self->starts->count * ((long long)count - between), name);
+  ac_stored_meaning meaning = is_valid ? AC_STORED_VALID_TIME : AC_STORED_START;
+  if (!self->of[meaning]) self->of[meaning] = time;
   return true;
 }
 
-// Leads that merely count frames would otherwise be scored against data of any time step.
-static bool check_valid_times(const ac_stored_forecast *self, const int dimensions[2]) {
-  int variable = variable_along(self->file, "valid_time", 2, dimensions);
-  if (!self->data->timeline.calendar || !is_dated(self->file, variable)) return true;
-  size_t count[] = {ac_netcdf_length(self->file, dimensions[0]), ac_netcdf_length(self->file, dimensions[1])};
-  const double *times = read_times(self, variable, count, count[0] * count[1]);
-  for (int64_t i = 0; times && i < self->starts->count * self->leads; i++) {
-    int64_t index = i / self->leads, lead = i % self->leads;
-    if (!ac_stored_forecast_has(self, index, lead)) continue;
-    ac_start start = self->starts->items[index];
-    ac_calendar calendar = self->data->timeline.calendar;
-    double stated = times[self->rows[index] * (int64_t)count[1] + self->columns[lead]],
-           found = ac_data_time(self->data, (ac_start){start.trajectory, start.frame + 1 + lead});
-    if (fabs(stated - found) > slack_of(self->data))
-      return ac_refuse("lead %lld of start %lld is valid at %s, but that frame of %s is at %s; give data with the "
-                       "forecast's time step",
-                       (long long)lead + 1, (long long)self->rows[index] + 1, ac_time_format(calendar, stated),
-                       self->data->source->name, ac_time_format(calendar, found));
+// A slot's index along one of the time dimensions; 0 for any other dimension.
+static int64_t index_along(const coordinates *self, int64_t slot, int dimension) {
+  for (int i = self->model->time_rank - 1; i >= 0; i--) {
+    int64_t length = (int64_t)ac_netcdf_length(self->file->id, self->model->time[i]);
+    if (self->model->time[i] == dimension) return slot % length;
+    slot /= length;
+  }
+  return 0;
+}
+
+// A coordinate's value at each slot.
+static double *read_slots(const coordinates *self, const ac_stored_variable *variable) {
+  size_t first[AC_NETCDF_MAX_RANK] = {0}, sizes[AC_NETCDF_MAX_RANK] = {0}, total = 1;
+  for (int i = 0; i < variable->rank; i++) {
+    sizes[i] = ac_netcdf_length(self->file->id, variable->dimensions[i]);
+    total *= sizes[i];
+  }
+  const double *stored = ac_netcdf_coordinates(self->file->id, variable->id, first, sizes, total);
+  double *values = stored ? ac_array_new(self->count, sizeof *values) : NULL;
+  for (int64_t slot = 0; values && slot < self->count; slot++) {
+    int64_t at = 0;
+    for (int i = 0; i < variable->rank; i++)
+      at = at * (int64_t)sizes[i] + index_along(self, slot, variable->dimensions[i]);
+    values[slot] = stored[at];
+  }
+  return values;
+}
+
+typedef struct {
+  ac_calendar calendar;
+  double unit, epoch;
+} date_units;
+
+static bool read_date_units(int file, int variable, date_units *out) {
+  const char *name = ac_netcdf_text(file, variable, "calendar");
+  if (!ac_calendar_parse(*name ? name : "standard", &out->calendar)) return false;
+  return ac_time_units_parse(out->calendar, ac_netcdf_text(file, variable, "units"), &out->unit, &out->epoch);
+}
+
+static double *read_dates(const coordinates *self, const ac_stored_variable *variable) {
+  const ac_data *data = self->file->data;
+  date_units units;
+  if (!read_date_units(self->file->id, variable->id, &units)) return ac_explain("%s", variable->own_name);
+  double *times = read_slots(self, variable);
+  for (int64_t i = 0; times && i < self->count; i++) {
+    double time = units.epoch + times[i] * units.unit;
+    if (!(fabs(time) < AC_TIME_LIMIT))
+      return ac_refuse("%g in %s is not a date; correct it", times[i], variable->own_name);
+    if (!ac_calendars_agree(units.calendar, data->timeline.calendar, time))
+      return ac_refuse("its calendar is %s, but that of %s is %s; convert one", ac_calendar_name(units.calendar),
+                       data->source->name, ac_calendar_name(data->timeline.calendar));
+    times[i] = time;
   }
   return times;
 }
 
-bool ac_stored_forecast_has(const ac_stored_forecast *forecast, int64_t start, int64_t lead) {
-  return forecast->columns[lead] >= 0 && lead < frames_after(forecast->data, forecast->starts->items[start]);
+// The data.time_stride that would give the data the step that is so described, or 0.
+static int64_t stride_for(const ac_data *data, const char *step) {
+  int64_t present = AC_MAX(1, ac_get_integer(data->options, "time_stride"));
+  for (int stride = 1; stride <= 1000; stride++) {
+    ac_timeline tried = data->timeline;
+    tried.step = tried.step / (double)present * stride;
+    tried.months = (int)(tried.months / present) * stride;
+    if (strcmp(ac_timeline_describe(tried), step) == 0) return stride;
+  }
+  return 0;
 }
 
-bool ac_stored_forecast_match_times(ac_stored_forecast *forecast, int start_dimension, int lead_dimension) {
-  return match_starts(forecast, start_dimension) && match_leads(forecast, lead_dimension) &&
-         check_valid_times(forecast, (int[]){start_dimension, lead_dimension});
+// Our own files say how long the frames are that they count.
+static bool check_counted_step(const coordinates *self) {
+  const ac_data *data = self->file->data;
+  const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
+  const char *step = lead ? ac_netcdf_text(self->file->id, lead->id, "step") : "";
+  const char *found = ac_timeline_describe(data->timeline);
+  if (!*step || !ac_timeline_has_step(data->timeline) || strcmp(step, found) == 0) return true;
+  int64_t stride = stride_for(data, step);
+  return ac_refuse("its time step is %s, but that of %s is %s; %s", step, data->source->name, found,
+                   stride ? ac_phrase("set data.time_stride=%lld", (long long)stride)
+                          : "give data with the forecast's step");
+}
+
+static const char *describe_numbers(const coordinates *self, const ac_stored_variable *variable) {
+  const double *values = read_slots(self, variable);
+  if (!values) return "?";
+  double least = INFINITY, greatest = -INFINITY;
+  for (int64_t i = 0; i < self->count; i++) {
+    least = fmin(least, values[i]);
+    greatest = fmax(greatest, values[i]);
+  }
+  return least == greatest ? ac_phrase("%.9g", least) : ac_phrase("%.9g to %.9g", least, greatest);
+}
+
+static bool are_counts(const double *values, int64_t count, double least) {
+  for (int64_t i = 0; i < count; i++)
+    if (values[i] < least || values[i] != floor(values[i])) return false;
+  return true;
+}
+
+// 1, 2, 3 and so on along its one dimension.
+static bool is_numbering(const coordinates *self, const ac_stored_variable *variable, const double *values) {
+  for (int64_t slot = 0; slot < self->count; slot++) {
+    int64_t index = variable->rank == 1 ? index_along(self, slot, variable->dimensions[0]) : 0;
+    if (values[slot] != (double)index + 1) return false;
+  }
+  return true;
+}
+
+// Without units, 6, 12, 18 may be hours, and the 0 of 0, 1, 2 may be the start or the frame after it.
+static bool check_leads_are_frames(const coordinates *self, const double *leads) {
+  const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
+  const ac_timeline timeline = self->file->data->timeline;
+  const char *name = lead->own_name;
+  if (!timeline.calendar)
+    return are_counts(leads, self->count, 1) ||
+           ac_refuse("%s (%s) has no units, and does not count frames from 1; number the first frame after the start "
+                     "1, or give it the units \"1\" if 0 is the start itself",
+                     name, describe_numbers(self, lead));
+  if (!is_numbering(self, lead, leads))
+    return ac_refuse("%s (%s) has no units, so it could count hours, days or frames; give it units such as \"hours\", "
+                     "or \"1\" for frames after the start, as with `ncatted -a units,%s,o,c,hours FILE`",
+                     name, describe_numbers(self, lead), name);
+  ac_log("warning: %s has no units, so it is taken to count frames of %s", name, ac_timeline_describe(timeline));
+  return true;
+}
+
+// Leads without a coordinate are frames only where the data have no dates to state them in.
+static bool number_leads(const coordinates *self, ac_stored_times *times) {
+  int dimension = -1;
+  for (int i = 0; i < self->model->variable->rank; i++) {
+    int own = self->model->variable->dimensions[i];
+    if (ac_netcdf_lists("lead step lead_time", ac_stored_dimension_name(self->file, own))) dimension = own;
+  }
+  if (dimension < 0 && self->of[AC_STORED_TIME] && self->of[AC_STORED_TIME] == self->of[AC_STORED_START])
+    return ac_refuse("%s is its only time coordinate, which does not say both when a forecast starts and how far it "
+                     "reaches; add a scalar forecast_reference_time or step, or name the one that it has, as with "
+                     "rename.NAME=start or lead",
+                     self->of[AC_STORED_TIME]->own_name);
+  if (dimension < 0)
+    return ac_refuse("it has no leads; add a coordinate lead or valid_time, or name the one that it has, as with "
+                     "rename.NAME=lead");
+  if (self->file->data->timeline.calendar)
+    return ac_refuse("%s has no coordinate, so its leads are not known; add one with units such as \"hours\", or \"1\" "
+                     "for frames after the start",
+                     ac_netcdf_dimension_name(self->file->id, dimension));
+  double *leads = ac_array_new(self->count, sizeof *leads);
+  for (int64_t slot = 0; leads && slot < self->count; slot++)
+    leads[slot] = (double)index_along(self, slot, dimension) + 1;
+  times->leads = leads;
+  return leads;
+}
+
+static bool read_leads(const coordinates *self, ac_stored_times *times) {
+  const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
+  if (!lead) return number_leads(self, times);
+  const ac_data *data = self->file->data;
+  const char *units = ac_netcdf_text(self->file->id, lead->id, "units");
+  times->unit = ac_stored_duration(self->file, lead);
+  times->leads = read_slots(self, lead);
+  if (!times->leads) return false;
+  if (!*units) return check_leads_are_frames(self, times->leads);
+  if (strcmp(units, "1") == 0) return check_counted_step(self);
+  if (!data->timeline.calendar)
+    return ac_refuse("its leads are in \"%s\", but %s has no dates; number them from 1, with the units \"1\"", units,
+                     data->source->name);
+  if (!ac_timeline_has_step(times->unit))
+    return ac_refuse("its leads are in \"%s\", which is no length of time; give %s units such as \"hours\", or \"1\" "
+                     "for frames after the start",
+                     units, lead->own_name);
+  if (times->unit.months && !data->timeline.months)
+    return ac_refuse("its leads are in %s, but the step of %s is %s; give monthly data", units, data->source->name,
+                     ac_timeline_describe(data->timeline));
+  return true;
+}
+
+// The dates decide, but leads that have units of time must agree with them.
+static bool derive_leads(const coordinates *self, const double *valid, ac_stored_times *times) {
+  const ac_data *data = self->file->data;
+  const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
+  bool is_stated = ac_timeline_has_step(ac_stored_duration(self->file, lead));
+  if (is_stated && !read_leads(self, times)) return false;
+  double *leads = ac_array_new(self->count, sizeof *leads);
+  if (!leads) return false;
+  for (int64_t i = 0; i < self->count; i++) {
+    leads[i] = valid[i] - times->starts[i];
+    if (!is_stated) continue;
+    double expected = ac_stored_advance(data, times->unit, times->starts[i], times->leads[i]);
+    if (fabs(expected - valid[i]) <= ac_stored_slack(data)) continue;
+    ac_calendar calendar = data->timeline.calendar;
+    return ac_refuse("the start %s and a lead of %.9g %s do not add up to %s, which %s has; correct one of them",
+                     ac_time_format(calendar, times->starts[i]), times->leads[i],
+                     ac_netcdf_text(self->file->id, lead->id, "units"), ac_time_format(calendar, valid[i]),
+                     self->of[AC_STORED_VALID_TIME]->own_name);
+  }
+  times->leads = leads;
+  times->unit = (ac_timeline){.step = 1};
+  return true;
+}
+
+static bool derive_starts(const coordinates *self, const double *valid, ac_stored_times *times) {
+  if (!read_leads(self, times)) return false;
+  double *starts = ac_array_new(self->count, sizeof *starts);
+  if (!starts) return false;
+  for (int64_t i = 0; i < self->count; i++) {
+    starts[i] = ac_stored_advance(self->file->data, times->unit, valid[i], -times->leads[i]);
+    if (!(fabs(starts[i]) < AC_TIME_LIMIT))
+      return ac_refuse("the lead %g leads back to no date; correct it", times->leads[i]);
+  }
+  times->starts = starts;
+  return true;
+}
+
+static bool read_start_frames(const coordinates *self, ac_stored_times *times) {
+  const ac_stored_variable *start = self->of[AC_STORED_START], *frame = self->of[AC_STORED_FRAME];
+  bool has_dates = self->file->data->timeline.calendar;
+  if (!frame && !start)
+    return ac_refuse("it does not say when its forecasts start; add a coordinate %s, which may be a scalar, or name "
+                     "the one that it has, as with rename.NAME=start",
+                     has_dates ? "forecast_reference_time" : "\"frame\" that numbers the last input frame");
+  if (!frame && has_dates)
+    return ac_refuse("its starts in %s are not dates; give them units such as \"hours since 2020-01-01\", or if they "
+                     "number the last input frames from 1, add rename.%s=frame",
+                     start->own_name, start->own_name);
+  if (!frame && ac_stored_is_dated(self->file, start))
+    return ac_refuse("its starts are dates, but the data have none; give it a variable \"frame\" that numbers each "
+                     "start's last input frame");
+  if (!frame) frame = start;
+  times->starts = read_slots(self, frame);
+  if (!times->starts) return false;
+  return are_counts(times->starts, self->count, 1) ||
+         ac_refuse("%s (%s) does not count frames from 1; number each start's last input frame so", frame->own_name,
+                   describe_numbers(self, frame));
+}
+
+// A mean or a sum over one length of time is no forecast of that over another. `unit` is the coordinate's, in seconds.
+static bool check_period(const coordinates *self, const ac_stored_variable *variable, double unit) {
+  size_t ends = 0, first[AC_NETCDF_MAX_RANK] = {0}, count[] = {1, 1, 1};
+  int bounds = ac_netcdf_bounds(self->file->id, variable->id, &ends);
+  if (bounds < 0 || ends != 2) return true;
+  count[variable->rank] = 2;
+  const double *edges = ac_netcdf_numbers(self->file->id, bounds, first, count, 2);
+  if (!edges) return false;
+  const ac_data *data = self->file->data;
+  const double *period = data->source->first_period;
+  bool has_periods = ac_source_has_periods(data->source);
+  double own = fabs(edges[1] - edges[0]) * unit;
+  double wanted = has_periods ? period[1] - period[0] : ac_stored_seconds(data->timeline);
+  if (!(own > 0 && wanted > 0) || fabs(own - wanted) <= 0.15 * wanted) return true;
+  ac_calendar calendar = data->timeline.calendar;
+  const char *length = ac_timeline_describe((ac_timeline){.calendar = calendar, .step = round(own)});
+  int64_t stride = has_periods ? 0 : stride_for(data, length);
+  return ac_refuse(
+      "each of its frames stands for %s, but each of %s for %s; give data over the same periods%s", length,
+      data->source->name, ac_timeline_describe((ac_timeline){.calendar = calendar, .step = wanted}),
+      stride ? ac_phrase(", or if the fields are instantaneous, set data.time_stride=%lld", (long long)stride) : "");
+}
+
+static bool check_periods(const coordinates *self) {
+  const ac_stored_variable *valid = self->of[AC_STORED_VALID_TIME], *lead = self->of[AC_STORED_LEAD];
+  if (lead && !check_period(self, lead, ac_stored_seconds(ac_stored_duration(self->file, lead)))) return false;
+  if (!ac_stored_is_dated(self->file, valid)) return true;
+  date_units units;
+  return read_date_units(self->file->id, valid->id, &units) && check_period(self, valid, units.unit);
+}
+
+static bool read_starts_and_leads(const coordinates *self, ac_stored_times *times) {
+  const ac_stored_variable *start = self->of[AC_STORED_START], *valid = self->of[AC_STORED_VALID_TIME];
+  bool has_dates = self->file->data->timeline.calendar;
+  bool has_start = has_dates && ac_stored_is_dated(self->file, start);
+  bool has_valid = has_dates && ac_stored_is_dated(self->file, valid);
+  times->dated = has_start || (has_valid && self->of[AC_STORED_LEAD]);
+  if (!times->dated) return read_start_frames(self, times) && read_leads(self, times);
+  if (has_start) {
+    times->starts = read_dates(self, start);
+    if (!times->starts) return false;
+  }
+  if (!has_valid) return read_leads(self, times);
+  const double *valid_times = read_dates(self, valid);
+  if (!valid_times) return false;
+  return has_start ? derive_leads(self, valid_times, times) : derive_starts(self, valid_times, times);
+}
+
+// Fields that have the same dimensions may yet list scalar coordinates of their own.
+static bool check_shared(const coordinates *self, const ac_stored_axes *axes) {
+  coordinates other = {.file = self->file, .model = axes};
+  if (!find_coordinates(&other)) return false;
+  for (ac_stored_meaning meaning = AC_STORED_START; meaning < AC_STORED_MEANINGS; meaning++)
+    if (other.of[meaning] != self->of[meaning])
+      return ac_refuse("%s and %s have different time coordinates; score them apart, with data.fields",
+                       self->model->variable->own_name, axes->variable->own_name);
+  return true;
+}
+
+bool ac_stored_read_times(const ac_stored_file *file, const ac_stored_channel *channels, int count,
+                          ac_stored_times *times) {
+  coordinates self = {.file = file, .model = &channels[0].axes, .count = 1};
+  for (int i = 0; i < self.model->time_rank; i++) {
+    double length = (double)ac_netcdf_length(file->id, self.model->time[i]);
+    if (length * (double)self.count > 0x1p31) return ac_refuse("it has too many frames to list; split it by start");
+    self.count *= (int64_t)length;
+  }
+  if (!find_coordinates(&self)) return false;
+  for (int i = 1; i < count; i++)
+    if (!check_shared(&self, &channels[i].axes)) return false;
+  if (!settle_time(&self)) return false;
+
+  *times = (ac_stored_times){.count = self.count};
+  if (self.of[AC_STORED_TRAJECTORY]) {
+    times->trajectories = read_slots(&self, self.of[AC_STORED_TRAJECTORY]);
+    if (!times->trajectories) return false;
+  }
+  if (!read_starts_and_leads(&self, times)) return false;
+  return !file->data->timeline.calendar || check_periods(&self);
 }

@@ -75,11 +75,13 @@ static int same_file(lua_State *L) {
   return lua_pushboolean(L, found && a.st_dev == b.st_dev && a.st_ino == b.st_ino), 1;
 }
 
-// score_file(config, the forecast's path, the path of scores.csv) gives the sizes and the layout of what it scored.
+// score_file(config, the forecast's path, the path of scores.csv, rename or nil) gives the sizes and the layout of what
+// it scored.
 static int score_file(lua_State *L) {
   const ac_value *config = ac_lua_options(L, 1, ac_config_options, "");
+  const ac_value *rename = lua_isnoneornil(L, 4) ? NULL : ac_lua_value(L, 4, "rename");
   const ac_stored_forecast *forecast =
-      ac_lua_need(L, ac_stored_forecast_open(ac_lua_path(L, 2, "forecast"), ac_value_get(config, "data")));
+      ac_lua_need(L, ac_stored_forecast_open(ac_lua_path(L, 2, "forecast"), ac_value_get(config, "data"), rename));
   ac_lua_require(L, ac_stored_forecast_score(forecast, ac_value_get(config, "evaluate"), ac_get_integer(config, "seed"),
                                              ac_lua_string(L, 3, "path")));
   ac_value *sizes = ac_set_integer(ac_value_table(), "starts", forecast->starts->count);

@@ -11,6 +11,7 @@ autocast score FORECAST.nc data.path=PATH [key=value ...]: scores a forecast fil
   data.KEY   as in a config: data.fields, data.weights and so on
   scores, windows, bootstrap, bootstrap_level, diagnostics
              as in `autocast help evaluate`; they may be written evaluate.KEY too
+  rename     the file's names with what they stand for, as in 'rename={t2m="tas",fhour="lead"}'
   seed       of the bootstrap
   output     a folder for scores.csv, intervals.csv, horizons.csv and diagnostics.h5]=]
 

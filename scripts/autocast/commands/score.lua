@@ -8,10 +8,10 @@ local read_scores = require "autocast.run.scores"
 local tables = require "autocast.base.tables"
 
 local OF_EVALUATE = { scores = true, windows = true, bootstrap = true, bootstrap_level = true, diagnostics = true }
-local OWN = { data = true, output = true, seed = true }
+local OWN = { data = true, output = true, rename = true, seed = true }
 
 ---@param options string[] each "key=value"
----@return table
+---@return table settings, any rename which is no key of a config, and which the core checks
 local function settings_of(options)
   local overrides = {}
   for i, option in ipairs(options) do
@@ -26,17 +26,20 @@ local function settings_of(options)
   end
   local draft = config.draft({ evaluate = {} }, overrides)
   if not draft.given.data then errors.refuse "score: against which data? Add data.path=PATH" end
+  local rename = draft.given.rename
+  draft.given.rename = nil
   local settings = core.check_config(draft.given)
   settings.output = config.output(draft)
-  return settings
+  return settings, rename
 end
 
 ---@param path string
 ---@param settings table
 ---@param folder string
-local function score(path, settings, folder)
+---@param rename any
+local function score(path, settings, folder, rename)
   core.make_folder(folder)
-  local found = core.score_file(settings, path, folder .. "/scores.csv")
+  local found = core.score_file(settings, path, folder .. "/scores.csv", rename)
   local fields = found.layout.fields
   local extra = found.layout.diagnostics or {}
   table.move(extra, 1, #extra, #fields + 1, fields)
@@ -48,18 +51,18 @@ end
 ---@param path string
 ---@param options string[]
 return function(path, options)
-  local settings = settings_of(options)
+  local settings, rename = settings_of(options)
   if settings.output then
     if core.exists(settings.output .. "/state.json") then
       errors.refuse("output: %s is a run folder, whose scores would be overwritten; choose another", settings.output)
     end
-    score(path, settings, settings.output)
+    score(path, settings, settings.output, rename)
     return log.say("score: wrote %s/scores.csv", settings.output)
   end
   settings.evaluate.bootstrap, settings.evaluate.diagnostics = false, false
   local reserved = os.tmpname()
   local folder = reserved .. ".scores"
-  local ok, problem = pcall(score, path, settings, folder)
+  local ok, problem = pcall(score, path, settings, folder, rename)
   for _, name in ipairs { folder .. "/scores.csv", folder .. "/horizons.csv", folder, reserved } do
     os.remove(name)
   end
