@@ -200,7 +200,8 @@ const ac_class ac_model_class = {.name = "model", .scoped = false, .methods = me
 void ac_lua_open_models(lua_State *L) {
   static const luaL_Reg functions[] = {{"load", load},
                                        {"score", score},
-                                       {"score_traits", score_traits}, {"shares_units", shares_units},
+                                       {"score_traits", score_traits},
+                                       {"shares_units", shares_units},
                                        {"begin_stream", begin_stream},
                                        {"next_frame", next_frame},
                                        {0}};

@@ -14,7 +14,10 @@ const ac_option ac_selection_options[] = {
      .help = "frames to predict from each window",
      AC_RANGE(1, 1e6)},
     {.name = "members", .type = AC_OPTION_INTEGER, .fallback = "8", .help = "ensemble members", AC_RANGE(1, 4096)},
-    {.name = "relative", .type = AC_OPTION_BOOLEAN, .fallback = "true", .help = "where the fields' units differ, divide each one's score by that of persistence"},
+    {.name = "relative",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "where the fields' units differ, divide each one's score by that of persistence"},
     {0},
 };
 
@@ -72,7 +75,8 @@ static bool relative_score(contest scorers, double ideal, double *score) {
   for (int64_t channel = 0; channel < scorers.model->channels; channel++) {
     double own = 0, baseline = 0;
     if (!ac_scorer_mean(scorers.model, 0, 0, scorers.model->leads, channel, &own)) continue;
-    if (!ac_scorer_mean(scorers.persistence, 0, 0, scorers.model->leads, channel, &baseline) || baseline == ideal) continue;
+    if (!ac_scorer_mean(scorers.persistence, 0, 0, scorers.model->leads, channel, &baseline) || baseline == ideal)
+      continue;
     total += fabs((own - ideal) / (baseline - ideal));
     fields++;
   }
@@ -80,11 +84,17 @@ static bool relative_score(contest scorers, double ideal, double *score) {
   return fields > 0;
 }
 
-static bool score_windows(const ac_objective *objective, ac_loader *loader, ac_stream stream, double *score, double *distance) {
+static bool score_windows(const ac_objective *objective, ac_loader *loader, ac_stream stream, double *score,
+                          double *distance) {
   const ac_value *chosen = ac_value_get(objective->options, "best_by"), *kind = ac_value_get(chosen, "score");
   const ac_score *type = ac_score_type(kind);
   const ac_layout *layout = objective->model->layout;
-  ac_scoring plan = {.scores = AC_LIST_OF(kind), .leads = ac_get_integer(chosen, "leads"), .channels = layout->predicted.count, .grid = layout->grid->shape, .geometry = layout->grid, .fields = layout->predicted};
+  ac_scoring plan = {.scores = AC_LIST_OF(kind),
+                     .leads = ac_get_integer(chosen, "leads"),
+                     .channels = layout->predicted.count,
+                     .grid = layout->grid->shape,
+                     .geometry = layout->grid,
+                     .fields = layout->predicted};
   if (!type || !plan.scores) return false;
   plan.members = ac_model_is_random(objective->model) ? ac_get_integer(chosen, "members") : type->least_members;
   contest scorers = {.model = ac_scorer_plan(plan)};

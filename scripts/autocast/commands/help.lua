@@ -9,11 +9,11 @@ local usage = require "autocast.commands.usage"
 local SCORE_COMMAND = [=[
 autocast score FORECAST.nc data.path=PATH [key=value ...]: scores a forecast file beside persistence
   data.KEY   as in a config: data.fields, data.weights and so on
-  scores, windows, bootstrap, bootstrap_level, diagnostics
+  scores, climatology, regions, windows, bootstrap, bootstrap_level, diagnostics
              as in `autocast help evaluate`; they may be written evaluate.KEY too
   rename     the file's names with what they stand for, as in 'rename={t2m="tas",fhour="lead"}'
   seed       of the bootstrap
-  output     a folder for scores.csv, intervals.csv, horizons.csv and diagnostics.h5]=]
+  output     a folder for scores.csv, intervals.csv, horizons.csv, diagnostics.h5, findings.txt and regions/]=]
 
 ---@param title string
 ---@param options ac.Option[]

@@ -49,15 +49,9 @@ function commands.run(arguments)
   if ac.rank() > 0 then return end
   if profile then print(("Profile%s:\n%s\n"):format(ac.ranks() > 1 and " of rank 0" or "", profile)) end
   if result.points then return print(result) end
+  io.write(require("autocast.base.findings").text(result.findings))
   if not result.scores then return end
-  local fields = {}
-  for _, role in ipairs { "fields", "diagnostics" } do
-    for _, field in ipairs(result.model.layout[role]) do
-      fields[#fields + 1] = field
-    end
-  end
-  local names = require("autocast.run.description").of_fields(fields)
-  print(("Test scores, %s %s:"):format(#fields > 1 and "averaged over" or "for", names))
+  print(("Test scores, %s:"):format(require("autocast.run.description").of_scored(result.scores.layout)))
   print(result.scores)
 end
 

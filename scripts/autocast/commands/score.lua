@@ -3,11 +3,20 @@ local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local description = require "autocast.run.description"
+local findings = require "autocast.base.findings"
 local log = require "autocast.base.log"
 local read_scores = require "autocast.run.scores"
 local tables = require "autocast.base.tables"
 
-local OF_EVALUATE = { scores = true, windows = true, bootstrap = true, bootstrap_level = true, diagnostics = true }
+local OF_EVALUATE = {
+  scores = true,
+  climatology = true,
+  regions = true,
+  windows = true,
+  bootstrap = true,
+  bootstrap_level = true,
+  diagnostics = true,
+}
 local OWN = { data = true, output = true, rename = true, seed = true }
 
 ---@param options string[] each "key=value"
@@ -39,13 +48,24 @@ end
 ---@param rename any
 local function score(path, settings, folder, rename)
   core.make_folder(folder)
-  local found = core.score_file(settings, path, folder .. "/scores.csv", rename)
-  local fields = found.layout.fields
-  local extra = found.layout.diagnostics or {}
-  table.move(extra, 1, #extra, #fields + 1, fields)
+  local doubts = {}
+  local found = findings.collect(doubts, core.score_file, settings, path, folder .. "/scores.csv", rename)
   log.say("score: starts %d, leads %d, members %d", found.starts, found.leads, found.members)
-  print(("Scores of %s, %s %s:"):format(path, #fields > 1 and "averaged over" or "for", description.of_fields(fields)))
-  print(read_scores(folder .. "/scores.csv", found.leads))
+  core.write_text(folder .. "/findings.txt", findings.lines(doubts))
+  io.write(findings.text(doubts))
+  print(("Scores of %s, %s:"):format(path, description.of_scored(found.layout)))
+  print(read_scores(folder .. "/scores.csv", found.leads, found.layout))
+  for _, name in ipairs(tables.keys(settings.evaluate.regions or {})) do
+    print(("\nIn %s:"):format(name))
+    print(read_scores(("%s/regions/%s/scores.csv"):format(folder, name), found.leads, found.layout))
+  end
+end
+
+---@param folder string
+local function remove_tables(folder)
+  for _, name in ipairs { "scores.csv", "horizons.csv", "findings.txt", "regions", "" } do
+    os.remove(folder .. "/" .. name)
+  end
 end
 
 ---@param path string
@@ -63,8 +83,10 @@ return function(path, options)
   local reserved = os.tmpname()
   local folder = reserved .. ".scores"
   local ok, problem = pcall(score, path, settings, folder, rename)
-  for _, name in ipairs { folder .. "/scores.csv", folder .. "/horizons.csv", folder, reserved } do
-    os.remove(name)
+  for name in pairs(settings.evaluate.regions or {}) do
+    remove_tables(folder .. "/regions/" .. name)
   end
+  remove_tables(folder)
+  os.remove(reserved)
   if not ok then error(problem, 0) end
 end

@@ -20,6 +20,22 @@ function description.of_fields(fields)
   return table.concat(parts, ", ")
 end
 
+-- The state, and then the diagnostics.
+---@param layout table
+---@return table[]
+function description.predicted(layout)
+  local fields, diagnostics = { table.unpack(layout.fields) }, layout.diagnostics or {}
+  return table.move(diagnostics, 1, #diagnostics, #fields + 1, fields)
+end
+
+-- What follows "Scores" in the title of their table.
+---@param layout table
+---@return string
+function description.of_scored(layout)
+  local fields = description.predicted(layout)
+  return #fields > 1 and "field by field" or "for " .. description.of_fields(fields)
+end
+
 ---@param count integer
 ---@param singular string
 ---@param plural? string

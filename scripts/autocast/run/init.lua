@@ -2,6 +2,7 @@
 local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
+local findings = require "autocast.base.findings"
 local folders = require "autocast.run.folder"
 local plans = require "autocast.run.plan"
 local log = require "autocast.base.log"
@@ -17,8 +18,9 @@ local tables = require "autocast.base.tables"
 ---@field values table<string, any> by swept key
 ---@field output string
 ---@field scores? ac.Scores
+---@field findings string[]
 
-local SweepResult = { __tostring = function(self) return self.summary end }
+local SweepResult = { __tostring = function(self) return findings.text(self.findings) .. self.summary end }
 
 -- ranks.lead, for the time between runs.
 ---@param action function
@@ -80,7 +82,13 @@ local function run_point(sweep, point, started)
   for i, key in ipairs(sweep.keys) do
     values[key] = point.values[i]
   end
-  return { name = point.name, values = values, output = result.output, scores = result.scores }
+  return {
+    name = point.name,
+    values = values,
+    output = result.output,
+    scores = result.scores,
+    findings = result.findings,
+  }
 end
 
 ---@param sweep ac.Sweep
@@ -113,9 +121,12 @@ local function run_sweep(sweep, options)
     raise("sweep: %d of %d points failed:\n  %s", #failures, #points, table.concat(failures, "\n  "))
   end
   lead(log.say, "sweep: wrote %s/summary.csv", sweep.folder)
-  local result = { output = sweep.folder, points = {}, summary = lead(summary.text, sweep) }
+  local result = { output = sweep.folder, points = {}, findings = {}, summary = lead(summary.text, sweep) }
   for i, point in ipairs(points) do
     result.points[i] = results[point]
+    for _, line in ipairs(results[point].findings) do
+      table.insert(result.findings, point.name .. ": " .. line)
+    end
   end
   return setmetatable(result, SweepResult)
 end

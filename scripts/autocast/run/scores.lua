@@ -1,9 +1,9 @@
--- Reads scores.csv and horizons.csv back, for `result.scores` and for the table at the end of a run.
+-- Reads scores.csv and horizons.csv back, for `result.scores`.
 local c_locale = require "autocast.base.c_locale"
 local core = require "autocast.core"
 local csv = require "autocast.base.csv"
 local errors = require "autocast.base.errors"
-local literal = require "autocast.base.literal"
+local score_table = require "autocast.run.score_table"
 
 ---@class ac.ScoreRow
 ---@field source string
@@ -17,6 +17,7 @@ local literal = require "autocast.base.literal"
 ---@class ac.Scores
 ---@field path string
 ---@field leads integer
+---@field layout table of what was scored
 ---@field [string] table<string, number>
 local Scores = { __name = "scores" }
 Scores.__index = Scores
@@ -82,77 +83,14 @@ function Scores:horizon(score, options)
   return nil
 end
 
--- Up to four leads, spread out, and the whole range.
----@param leads integer
----@return string[]
-local function columns_for(leads)
-  local columns = {}
-  for _, lead in ipairs { 1, math.ceil(leads / 4), math.ceil(leads / 2), leads } do
-    if columns[#columns] ~= tostring(lead) then columns[#columns + 1] = tostring(lead) end
-  end
-  if leads > 1 then columns[#columns + 1] = "1-" .. leads end
-  return columns
-end
-
----@param self ac.Scores
----@return string
-local function show(self)
-  local columns, lines, by_score, order, width = columns_for(self.leads), {}, {}, {}, 5
-  local shown = {}
-  for _, column in ipairs(columns) do
-    shown[column] = true
-  end
-  for row in self:rows() do
-    local column = row.first_lead == row.last_lead and tostring(row.first_lead)
-      or row.first_lead .. "-" .. row.last_lead
-    if row.field == "all" and shown[column] then
-      if not by_score[row.score] then
-        order[#order + 1], by_score[row.score] = row.score, {}
-      end
-      local sources = by_score[row.score]
-      if #sources == 0 or sources[#sources].source ~= row.source then
-        sources[#sources + 1] = { source = row.source }
-      end
-      sources[#sources][column] = literal.four_digits(row.value)
-      width = math.max(width, #row.score)
-    end
-  end
-  ---@param score string
-  ---@param values table<string, string>
-  ---@param beaten? string
-  local function add(score, values, beaten)
-    local parts = { score .. (" "):rep(width - #score), ("%-11s"):format(values.source) }
-    for i, column in ipairs(columns) do
-      parts[i + 2] = ("%10s"):format(values[column] or "")
-    end
-    parts[#parts + 1] = beaten
-    lines[#lines + 1] = table.concat(parts, "  ")
-  end
-  local header = { source = "source" }
-  for _, column in ipairs(columns) do
-    header[column] = column:find "-" and "all leads" or "lead " .. column
-  end
-  local beaten = {}
-  for _, row in ipairs(self:horizons()) do
-    local text = not row.lead and "at every lead" or row.lead == 1 and "not at lead 1" or "before lead " .. row.lead
-    if row.field == "all" then beaten[row.baseline .. " " .. row.score] = text end
-  end
-  add("score", header, next(beaten) and "the model is better")
-  for _, score in ipairs(order) do
-    for i, values in ipairs(by_score[score]) do
-      add(i == 1 and score or "", values, beaten[values.source .. " " .. score])
-    end
-  end
-  return table.concat(lines, "\n")
-end
-
-Scores.__tostring = c_locale(show)
+Scores.__tostring = c_locale(score_table)
 
 ---@param path string
 ---@param leads integer
+---@param layout table
 ---@return ac.Scores
-return function(path, leads)
-  local self = setmetatable({ path = path, leads = leads }, Scores)
+return function(path, leads, layout)
+  local self = setmetatable({ path = path, leads = leads, layout = layout }, Scores)
   for row in self:rows() do
     if row.field == "all" and row.first_lead == 1 and row.last_lead == leads then
       self[row.source] = self[row.source] or {}

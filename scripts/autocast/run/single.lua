@@ -215,7 +215,7 @@ local function run_stages(plan, folder, records, depends, started)
   local result = { output = folder.path, model = plan.model }
   if plan.evaluate then
     run_stage(plan, folder, "evaluate", "scores.csv", ranks.lead(depends.after_training, "evaluate", weights), started)
-    result.scores = ranks.each(read_scores, folder:file "scores.csv", plan.evaluate:sizes().leads)
+    result.scores = ranks.each(read_scores, folder:file "scores.csv", plan.evaluate:sizes().leads, plan.model.layout)
   end
   if plan.forecast then
     run_stage(plan, folder, "forecast", "forecast.nc", ranks.lead(depends.after_training, "forecast", weights), started)

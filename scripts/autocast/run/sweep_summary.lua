@@ -24,14 +24,28 @@ function summary.outcome(sweep, point)
   return ok and type(outcome) == "table" and outcome.status and outcome or { status = "waiting" }
 end
 
--- The lowest validation loss of a finished run, and its model's scores over all fields and leads.
+-- A finished run's scores over all leads. Where the fields' units differ, each has a column of its own.
+---@param result ac.Result
+---@return table<string, string>
+local function scores_of(result)
+  local values, scores = {}, result.scores
+  if not scores then return values end
+  local together = core.shares_units(result.model)
+  for row in scores:rows() do
+    local is_wanted = row.source == "model" and row.first_lead == 1 and row.last_lead == scores.leads
+    if is_wanted and (row.field == "all") == together then
+      values[together and row.score or row.score .. "_" .. row.field] = row.value ~= row.value and "nan"
+        or ("%.10g"):format(row.value)
+    end
+  end
+  return values
+end
+
+-- Those, and the run's lowest validation loss.
 ---@param result ac.Result
 ---@return table<string, string>
 function summary.values(result)
-  local values, history, lowest = {}, result.output .. "/history.csv", nil
-  for name, value in pairs(result.scores and result.scores.model or {}) do
-    values[name] = value ~= value and "nan" or ("%.10g"):format(value)
-  end
+  local values, history, lowest = scores_of(result), result.output .. "/history.csv", nil
   if not core.exists(history) then return values end
   for cells in csv.rows(history) do
     local loss = tonumber(cells[5] or "")
