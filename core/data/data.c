@@ -55,7 +55,8 @@ static const ac_layout *choose_roles(const ac_data *data, const ac_value *option
       // A constant mask is worth a model's knowing.
       bool auxiliary =
           role == AC_STATE ? ac_data_is_auxiliary(options, name) : strcmp(ac_get_string(options, "weights"), name) == 0;
-      if (!has_role && !auxiliary) draft.roles[role].items[draft.roles[role].count++] = all.items[i];
+      if (has_role || auxiliary || all.items[i].is_coordinate) continue;
+      draft.roles[role].items[draft.roles[role].count++] = all.items[i];
     }
   }
   for (ac_role role = 0; role <= AC_FORCINGS; role++) {
@@ -93,6 +94,7 @@ static ac_request *request_for_model(const ac_value *options, const ac_layout *l
     if (ac_wanted_is_auxiliary(field) && !ac_request_add(request, &request->required, field)) return NULL;
   }
   if (!add_wanted(request, &request->optional, layout, AC_FORCINGS)) return NULL;
+  if (!add_wanted(request, &request->optional, layout, AC_CONSTANTS)) return NULL;
   return add_wanted(request, &request->optional, layout, AC_DIAGNOSTICS) ? request : NULL;
 }
 

@@ -20,7 +20,11 @@ static default_weights choose(const ac_data *data, const ac_expectation *expecte
 bool ac_data_settle_weights(ac_data *data, const ac_expectation *expected) {
   if (strcmp(ac_get_string(data->options, "weights"), "auto") != 0) return true;
   default_weights chosen = choose(data, expected);
-  data->weights_reason = chosen.reason;
+  const char *absent = data->source->absent_area_name;
+  const char *note =
+      absent ? ac_phrase(" (cell_measures names %s, but the data have no such constant field)", absent) : "";
+  data->weights_reason = ac_hold(data, ac_text("%s%s", chosen.reason, note));
+  if (!data->weights_reason) return false;
   ac_value *options = ac_value_merge(ac_value_table(), "", data->options);
   data->options = ac_hold(data, ac_set_string(options, "weights", chosen.choice));
   return data->options;
@@ -53,16 +57,10 @@ static ac_tensor *trained_weights(const ac_data *data, const ac_expectation *exp
 }
 
 static ac_tensor *read_weights(const ac_data *data, const char *name, ac_start position) {
-  ac_source *source = data->source;
-  int constant = ac_names_find(AC_FIELD_NAMES(source->constants), name);
-  int varying = ac_names_find(AC_FIELD_NAMES(source->fields), name);
-  if (constant < 0 && varying < 0) return ac_refuse("data.weights: %s has no field \"%s\"", source->name, name);
-  ac_tensor *all = ac_empty(ac_shape_join(data->grid->shape, AC_SHAPE(constant < 0 ? 1 : source->constants.count)),
-                            AC_FLOAT32, ac_cpu());
-  if (!all || !(constant < 0 ? ac_source_read(source, position.trajectory, position.frame, 1, &varying, 1, all->data)
-                             : ac_source_read_constants(source, position.trajectory, all->data)))
-    return NULL;
-  return ac_fill_missing_number(ac_cast(ac_select(all, -1, AC_MAX(constant, 0)), AC_FLOAT64), 0);
+  ac_tensor *weights = ac_empty(data->grid->shape, AC_FLOAT32, ac_cpu());
+  if (!weights) return NULL;
+  if (!ac_source_read_weights(data->source, position.trajectory, position.frame, name, weights->data)) return NULL;
+  return ac_cast(weights, AC_FLOAT64);
 }
 
 // Files often repeat cell areas at every time, so such a field will do if it ends as it starts.

@@ -8,6 +8,7 @@ typedef struct {
   const char *name, *units, *long_name, *standard_name; // empty, never NULL, if not known
   const char *cell_methods;                             // CF's, with its time axis called "time"; or NULL
   const ac_value *levels; // its vertical coordinates: a list of tables of ac_level_options; or NULL
+  bool is_coordinate;     // its file lists it among the coordinates, so a new model does not take it as an input
 } ac_field;
 
 typedef struct {

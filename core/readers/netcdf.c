@@ -156,11 +156,17 @@ static int take_series(ac_netcdf_file **files, int count) {
   return taken;
 }
 
+static bool has_constants(const ac_netcdf_file *file) {
+  for (int i = 0; i < file->constants.count; i++)
+    if (!file->constants.items[i].field.is_coordinate) return true;
+  return false;
+}
+
 // Invariant fields, such as ERA5's land-sea mask, are downloaded as one frame in a file of their own.
 static void find_invariants(ac_netcdf_file **files, int count) {
   for (int f = 0; f < count; f++) {
     ac_netcdf_file *file = files[f];
-    bool lone = file->frames == 1 && file->calendar && !file->constants.count, outlasted = false;
+    bool lone = file->frames == 1 && file->calendar && !has_constants(file), outlasted = false;
     for (int g = 0; lone && g < count; g++) {
       lone = g == f || !share_a_field(file, files[g]);
       outlasted = outlasted || (files[g]->frames > 1 && files[g]->calendar &&
@@ -269,6 +275,10 @@ static ac_source *open_files(const ac_value *paths, const ac_request *request) {
   ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), grid, request);
   if (!source) return NULL;
   source->area_name = find_area(source, model);
+  if (!source->area_name && *model->area_name) {
+    source->absent_area_name = ac_hold(source, model->area_name);
+    if (!source->absent_area_name) return NULL;
+  }
   return ac_netcdf_find_vectors(source) ? source : NULL;
 }
 

@@ -271,6 +271,7 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
     if (labels && !ac_netcdf_selects(choice, labels, i)) continue;
     channel.level = (size_t)i;
     if (!ac_netcdf_describe_field(self->id, variable, channel.level, &channel.field)) return false;
+    channel.field.is_coordinate = self->entries[variable->id].supporting;
     if (labels) channel.field.name = ac_phrase("%s_%s", channel.field.name, ac_netcdf_label_text(labels->items[i]));
     if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
       if (!ac_request_needs(self->request, channel.field.name)) continue;
@@ -280,6 +281,23 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
     if (!append_channel(self->file, channels, channel)) return false;
   }
   return true;
+}
+
+static bool is_wanted_as_constant(const ac_request *request, const char *name) {
+  for (int i = 0; i < request->optional.count; i++) {
+    ac_wanted field = request->optional.items[i];
+    if (strcmp(field.key, "constant_fields") == 0 && strcmp(field.name, name) == 0) return true;
+  }
+  return false;
+}
+
+// xarray often holds areas and masks as coordinates. Those are read only if something names them.
+static bool is_wanted_coordinate(const survey *self, int id) {
+  const entry *own = &self->entries[id];
+  if (own->key) return ac_wanted_is_auxiliary((ac_wanted){.name = own->name, .key = own->key});
+  if (strcmp(own->name, self->file->area_name) == 0) return true;
+  if (strcmp(ac_netcdf_text(self->id, id, "standard_name"), "cell_area") == 0) return true;
+  return is_wanted_as_constant(self->request, own->name);
 }
 
 static bool add_variable(survey *self, int id) {
@@ -303,10 +321,11 @@ static bool add_variable(survey *self, int id) {
     variable->time = -1;
     varies = false;
   }
+  if (varies && self->entries[id].supporting && !self->entries[id].key) return true;
   if (varies && !ac_packing_configure(&variable->packing, self->request->packing)) return false;
   if (variable->member >= 0) {
     int dimension = variable->dimensions[variable->member];
-    bool needed = !self->listed || self->entries[id].key;
+    bool needed = self->entries[id].key || (!self->listed && !self->entries[id].supporting);
     if (self->member_dimension < 0 && needed) self->member_dimension = dimension;
     if (dimension != self->member_dimension)
       return ac_refuse("its members are not those of the other fields; list fields of one ensemble in data.fields");
@@ -319,10 +338,12 @@ static bool survey_file(survey *self) {
     return false;
   if (self->model->member >= 0) self->member_dimension = self->model->dimensions[self->model->member];
   for (int i = 0; i < self->count; i++) {
-    if (self->entries[i].supporting || add_variable(self, i)) continue;
+    const entry *own = &self->entries[i];
+    if (own->supporting && !is_wanted_coordinate(self, i)) continue;
+    if (add_variable(self, i)) continue;
     if (ac_error_status() != AC_REFUSED) return false;
     const char *reason = ac_phrase("%s", ac_error_message());
-    if (!self->entries[i].key && (self->listed || !resembles_channel(self, i))) continue;
+    if (!own->key && (self->listed || own->supporting || !resembles_channel(self, i))) continue;
     ac_error_set(AC_REFUSED, "%s", reason);
     return explain_variable(self, i);
   }

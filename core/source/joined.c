@@ -129,6 +129,10 @@ static int find_dissent(const ac_names *parts, int count, const ac_field *field)
   return -1;
 }
 
+static bool is_needed(const ac_request *request, const ac_field *field) {
+  return field->is_coordinate ? ac_wanted_has(request->required, field->name) : ac_request_needs(request, field->name);
+}
+
 int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_request *request, ac_fields *shared,
                      int *culprit) {
   *culprit = -1;
@@ -140,7 +144,7 @@ int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_req
       if (p && ac_names_find(AC_FIELD_NAMES(*shared), field->name) >= 0) continue;
       int dissent = find_dissent(parts, count, field);
       if (dissent < 0) shared->items[shared->count++] = *field;
-      if (dissent < 0 || !ac_request_needs(request, field->name)) continue;
+      if (dissent < 0 || !is_needed(request, field)) continue;
       *culprit = dissent ? dissent : p;
       return NULL;
     }

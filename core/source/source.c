@@ -88,6 +88,26 @@ bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t 
   return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
 }
 
+static bool read_one_constant(ac_source *source, int64_t trajectory, int constant, float *out) {
+  int64_t points = ac_source_points(source);
+  float *all = ac_array_new(points, (size_t)source->constants.count * sizeof *all);
+  if (!all || !ac_source_read_constants(source, trajectory, all)) return false;
+  for (int64_t i = 0; i < points; i++) out[i] = all[i * source->constants.count + constant];
+  return true;
+}
+
+bool ac_source_read_weights(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out) {
+  if (source->methods->read_weights) return source->methods->read_weights(source, trajectory, frame, name, out);
+  int constant = ac_names_find(AC_FIELD_NAMES(source->constants), name);
+  int varying = ac_names_find(AC_FIELD_NAMES(source->fields), name);
+  if (constant < 0 && varying < 0) return ac_refuse("data.weights: %s has no field \"%s\"", source->name, name);
+  bool read = constant < 0 ? ac_source_read(source, trajectory, frame, 1, &varying, 1, out)
+                           : read_one_constant(source, trajectory, constant, out);
+  for (int64_t i = 0; read && i < ac_source_points(source); i++)
+    if (isnan(out[i])) out[i] = 0;
+  return read;
+}
+
 double ac_source_time_at(const ac_source *source, ac_start position) {
   ac_timeline timeline = source->timeline;
   if (!timeline.calendar) return (double)position.frame * (timeline.step ? timeline.step : 1);

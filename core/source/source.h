@@ -33,6 +33,8 @@ typedef struct {
   bool (*read_time_scalars)(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out);
   // From now on, frames and constants are read from this box alone. NULL if the source can only read them whole.
   void (*crop)(ac_source *source, const ac_grid_box *box);
+  // As ac_source_read_weights, for a source that changes the grid of another. Otherwise NULL.
+  bool (*read_weights)(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out);
 } ac_source_methods;
 
 // An object. A reader's own structure starts with this one, and holds whatever its members point to.
@@ -56,7 +58,8 @@ struct ac_source {
   int64_t cursors;
   // One number per frame. Those that `data` may ask for are also among `fields`, spread over the grid.
   ac_fields time_scalars;
-  const char *area_name; // the constant field that the file names as the cells' areas, or NULL
+  const char *area_name;        // the constant field that the file names as the cells' areas, or NULL
+  const char *absent_area_name; // what it names so, where it has no such field; or NULL
   // Where each frame stands for a period: the start and end of that at `times[0]`. Otherwise both 0.
   double first_period[2];
   // NULL, or a list of lists of names of fields or constants: `rank` of them for a vector and `rank` squared for a
@@ -80,6 +83,9 @@ bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_
 bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out);
 bool ac_source_read_scalars(ac_source *source, int64_t trajectory, float *out);
 bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out);
+// out: [*space], a field or a constant field of that name, with 0 for missing. A block of points weighs in proportion
+// to their sum, where as a field it would be the mean of the valid ones.
+bool ac_source_read_weights(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out);
 
 // Of `count` parts that lie end to end, starting at `firsts`, the one that holds a position. Parts may be empty.
 int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position);

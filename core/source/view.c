@@ -29,6 +29,14 @@ static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
   return true;
 }
 
+static bool read_weights(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out) {
+  const ac_view *view = (ac_view *)source;
+  float *all = view->resample ? ac_array_new(ac_source_points(view->whole), sizeof *all) : out;
+  if (!all || !ac_source_read_weights(view->whole, trajectory, frame * view->time_stride, name, all)) return false;
+  if (view->resample) view->resample(view, all, 1, out);
+  return true;
+}
+
 static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
   ac_source *whole = ((ac_view *)source)->whole;
   return whole->methods->read_scalars(whole, trajectory, out);
@@ -58,7 +66,8 @@ static const ac_source_methods methods = {.read = read_frames,
                                           .read_scalars = read_scalars,
                                           .time_at = time_at,
                                           .packing_at = packing_at,
-                                          .read_time_scalars = read_time_scalars};
+                                          .read_time_scalars = read_time_scalars,
+                                          .read_weights = read_weights};
 
 void *ac_view_new(size_t bytes, ac_source *whole, const ac_grid *grid) {
   ac_view *view = ac_object_new(bytes, NULL);

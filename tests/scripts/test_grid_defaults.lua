@@ -70,6 +70,44 @@ t.test("areas are those of the cells: at poles, between bounds, on a mesh, and f
   t.equal(weights_of { axes = { { "y", "m" }, { "x", "m" } } }, nil)
 end)
 
+local function with_coordinate(values, attributes)
+  attributes.coordinates = "size"
+  return { attributes = attributes, variables = { { "size", { "lat", "lon" }, values } } }
+end
+
+t.test("areas and masks may be coordinates, which are no inputs of a new model", function()
+  local areas, mask = range(1, 1, 48), { field = "size", keep = { 1, 8 } }
+  t.equal(weights_of(with_coordinate(areas, { cell_measures = "area: size" })):reshape { 48 }, areas)
+  local path = t.path "a.nc"
+  t.equal(ac.open({ path = path, weights = "none" }).layout.constant_fields, {})
+  local later = globes.write("b.nc", { from = globes.FRAMES })
+  t.equal(ac.open({ path = { path, later } }):length(), 2 * globes.FRAMES)
+  t.equal(weights_of(with_coordinate(areas, {}), { weights = "size" }):reshape { 48 }, areas)
+  local missing = ac.open({ path = path, mask = mask }):read(1, 1, 1):isnan():cast "float64"
+  t.equal(missing:reshape({ 6, 8 }):sum(2), { 0, 8, 8, 8, 8, 8 })
+end)
+
+t.test("a model finds its constant fields among the coordinates", function()
+  globes.write("a.nc", { variables = { { "size", { "lat", "lon" }, range(1, 1, 48) } } })
+  globes.train(globes.FNO)
+  globes.write("a.nc", with_coordinate(range(1, 1, 48), {}))
+  jobs.run()
+  t.equal(globes.forecast "runs/job", globes.forecast "trained")
+end)
+
+t.test("the log tells of areas that are named and absent", function()
+  globes.write("a.nc", { attributes = { cell_measures = "area: areacella" } })
+  t.contains(globes.train(globes.FNO), "weights: grid", "cell_measures names areacella, but")
+end)
+
+t.test("a block weighs as the sum of the areas that it has", function()
+  local areas = range(1, 0, 48)
+  areas[2], areas[9], areas[10] = 0 / 0, 0 / 0, 0 / 0
+  local stated = { attributes = { cell_measures = "area: size" }, variables = { { "size", { "lat", "lon" }, areas } } }
+  local weights = weights_of(stated, { coarsen = 2, time_stride = 2 })
+  t.equal(weights[1] / weights[3], { 0.25, 1, 1, 1 })
+end)
+
 -- How far a forecast from rolled frames is from the rolled forecast, along the rows or the columns.
 local function seam(axis)
   local model = ac.load(t.path "trained/checkpoints/best.h5")
