@@ -4,6 +4,7 @@
 
 #include "core/data/open.h"
 #include "core/grid/region.h"
+#include "core/grid/seam.h"
 #include "core/source/view.h"
 
 // Lua tells 30.0 from 30, and people write the former for a coordinate.
@@ -76,9 +77,25 @@ static bool is_box(const ac_selection *selection, int rank, ac_grid_box *box) {
   return true;
 }
 
+// Describes the same points, in the same order, with another grid.
+static ac_source *relabel(ac_source *source, const ac_grid *grid) {
+  if (!ac_hold(source, grid)) return NULL;
+  source->grid = grid;
+  return source;
+}
+
+static ac_source *settle_seam(ac_source *source, const ac_value *wrap, const ac_request *request) {
+  if (wrap && !wrap->boolean) return relabel(source, ac_grid_ignore_seam(source->grid));
+  if (!wrap && request->keeps_pieces) return source;
+  ac_selection order;
+  const ac_grid *grid = ac_grid_join_at_seam(source->grid, &order);
+  return grid ? ac_source_select(source, &order, grid) : NULL;
+}
+
 // A box is left to the reader if it can pass over the rest of the grid, which it does only once.
 static ac_source *keep_points(ac_source *source, const ac_selection *selection, const ac_grid *grid, bool *cropped) {
   if (!grid) return NULL;
+  if (ac_selection_is_all(selection, source->grid)) return relabel(source, grid);
   ac_grid_box box = {0};
   if (*cropped || !source->methods->crop || !is_box(selection, grid->rank, &box))
     return ac_source_select(source, selection, grid);
@@ -139,7 +156,7 @@ static ac_source *mask(ac_source *source, const ac_value *data) {
                                           .spared = find_spared(source, data)});
 }
 
-static ac_source *coarsen(ac_source *source, const ac_value *given) {
+static ac_source *coarsen(ac_source *source, const ac_value *given, const ac_grid *target) {
   const ac_grid *grid = source->grid;
   if (given->count != 1 && given->count != grid->rank)
     return ac_refuse("data.coarsen: %s has the axes %s; give one number, or one for each", source->name,
@@ -154,16 +171,21 @@ static ac_source *coarsen(ac_source *source, const ac_value *given) {
           "axis with data.crop",
           (long long)block[axis], (long long)grid->axes[axis].size, grid->axes[axis].field.name);
   }
-  return points > 1 ? ac_source_coarsen(source, block) : source;
+  if (points == 1) return source;
+  ac_selection order = ac_selection_all(grid);
+  if (target && !ac_grid_align_blocks(grid, block, target, &order)) return NULL;
+  source = ac_source_select(source, &order, NULL);
+  return source ? ac_source_coarsen(source, block) : NULL;
 }
 
-ac_source *ac_source_cut(ac_source *source, const ac_value *data) {
+ac_source *ac_source_cut(ac_source *source, const ac_value *data, const ac_request *request) {
   data = ac_source_expand_names(source, data);
   if (!data) return NULL;
   bool cropped = false;
-  if (ac_value_get(data, "crop")) source = crop(source, ac_value_get(data, "crop"), &cropped);
+  source = settle_seam(source, ac_value_get(data, "wrap_longitude"), request);
+  if (source && ac_value_get(data, "crop")) source = crop(source, ac_value_get(data, "crop"), &cropped);
   if (source && ac_value_get(data, "region")) source = keep_region(source, data, &cropped);
   if (source && ac_value_get(data, "mask")) source = mask(source, data);
-  if (source && ac_value_get(data, "coarsen")) source = coarsen(source, ac_value_get(data, "coarsen"));
+  if (source && ac_value_get(data, "coarsen")) source = coarsen(source, ac_value_get(data, "coarsen"), request->target);
   return source ? ac_source_thin(source, AC_MAX(1, ac_get_integer(data, "time_stride"))) : NULL;
 }

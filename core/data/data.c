@@ -78,6 +78,12 @@ static bool add_wanted(ac_request *request, ac_wanted_fields *list, const ac_lay
   return true;
 }
 
+// Has points read in the order that a model was trained in. One that keeps no coordinates took them as stored.
+static void request_order(ac_request *request, const ac_layout *layout) {
+  if (layout->north_first) request->latitude_order = AC_NORTH_FIRST;
+  request->keeps_pieces = layout->grid->seam == AC_SEAM_IGNORED || !ac_grid_is_placed(layout->grid);
+}
+
 // Only a model's state must be in the data. What the config names is still looked for, since it may say where in a
 // file the fields lie.
 static ac_request *request_for_model(const ac_value *options, const ac_layout *layout) {
@@ -85,7 +91,8 @@ static ac_request *request_for_model(const ac_value *options, const ac_layout *l
   if (!request) return NULL;
   request->for_model = true;
   request->every_field = false;
-  if (layout->north_first) request->latitude_order = AC_NORTH_FIRST;
+  request_order(request, layout);
+  request->target = layout->grid;
   request->optional = request->required;
   request->required = (ac_wanted_fields){0};
   if (!add_wanted(request, &request->required, layout, AC_STATE)) return NULL;
@@ -125,6 +132,14 @@ static bool open_alone(ac_data *data, const ac_value *options) {
   return data->layout;
 }
 
+// A file's name for messages about its points, with the keys that choose them by their order in it.
+static const char *name_as_cut(const ac_source *source, const ac_value *options) {
+  bool crops = ac_value_get(options, "crop"), coarsens = ac_value_get(options, "coarsen");
+  if (!crops && !coarsens) return source->name;
+  return ac_phrase("%s (after %s%s%s counted its points in their order)", source->name, crops ? "data.crop" : "",
+                   crops && coarsens ? " and " : "", coarsens ? "data.coarsen" : "");
+}
+
 static bool open_for_model(ac_data *data, const ac_value *options, const ac_expectation *expected) {
   const ac_layout *layout = expected->layout;
   options = options_for_model(options, layout);
@@ -132,8 +147,12 @@ static bool open_for_model(ac_data *data, const ac_value *options, const ac_expe
   ac_source *source = ac_source_open_request(options, request_for_model(options, layout));
   if (!source) return false;
   ac_grid_match match;
-  if (!ac_expect_grid(source->grid, source->name, expected, &match)) return false;
+  if (!ac_expect_grid(source->grid, name_as_cut(source, options), expected, &match)) return false;
   if (match.difference) ac_log("the model runs on another grid than it was trained on: %s", match.difference);
+  if (ac_grid_is_placed(source->grid) && !ac_grid_is_placed(layout->grid))
+    ac_log("the checkpoint keeps no coordinates, so only the sizes of the grid are checked; %s must have the points "
+           "that the model was trained on, in the same order",
+           source->name);
   if (!take_source(data, ac_source_select(source, &match.order, NULL), options)) return false;
   if (ac_grid_has_north_first(data->grid) && !layout->north_first)
     return ac_refuse("data.flip_latitude: %s has north first, but the model takes south first; remove this key",
@@ -194,7 +213,7 @@ static bool check_forcing_times(const ac_data *data, const ac_source *source) {
 
 // Files of forcings are cut and unpacked as the data are.
 static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths) {
-  static const char *const shared[] = {"crop", "region", "coarsen", "scale", "missing_value"};
+  static const char *const shared[] = {"wrap_longitude", "crop", "region", "coarsen", "scale", "missing_value"};
   ac_fields forcings = data->layout->roles[AC_FORCINGS];
   ac_value *names = ac_value_list();
   for (int i = 0; i < forcings.count; i++) names = ac_value_append(names, ac_value_string(forcings.items[i].name));
@@ -207,7 +226,8 @@ static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths
   }
   ac_request *request = ac_request_new(options);
   if (!request) return NULL;
-  if (data->layout->north_first) request->latitude_order = AC_NORTH_FIRST;
+  request_order(request, data->layout);
+  request->target = data->grid;
   return ac_source_open_request(options, request);
 }
 
@@ -218,7 +238,7 @@ ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths) {
   if (!source || !check_forcing_times(data, source)) return NULL;
   ac_selection order;
   if (!ac_grid_order_like(source->grid, data->grid, &order))
-    return ac_explain("%s and %s", data->source->name, source->name);
+    return ac_explain("%s and %s", data->source->name, name_as_cut(source, data->options));
   source = ac_source_select(source, &order, NULL);
 
   ac_data *forced = source ? ac_object_new(sizeof *forced, NULL) : NULL;

@@ -131,7 +131,7 @@ static ac_source *open_source(const ac_value *data, const ac_request *request) {
   if (!source) return NULL;
   for (int i = 0; i < request->required.count; i++)
     if (!check_required(source, request->required.items[i])) return NULL;
-  return ac_source_cut(source, data);
+  return ac_source_cut(source, data, request);
 }
 
 ac_source *ac_source_open_request(const ac_value *data, const ac_request *request) {

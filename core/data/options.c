@@ -126,6 +126,10 @@ const ac_option ac_data_options[] = {
      .type = AC_OPTION_BOOLEAN,
      .fallback = "true",
      .help = "put south first; false leaves a descending latitude as it is stored"},
+    {.name = "wrap_longitude",
+     .type = AC_OPTION_BOOLEAN,
+     .help =
+         "false takes longitudes as a plain row, as stored, with no seam; by default true, or as trained weights need"},
     {.name = "time_stride",
      .type = AC_OPTION_INTEGER,
      .fallback = "1",

@@ -153,8 +153,11 @@ static bool match_grid(ac_stored_forecast *self, const candidate *model, int *sp
     int from = match.order.from[axis];
     int64_t size = wanted->axes[axis].size, *indices = ac_hold(self, ac_array_new(size, sizeof *indices));
     if (!indices) return false;
-    bool reversed = !own->axes[from].coordinates && !own->latitude.values && ac_axis_is_flipped(&wanted->axes[axis]);
-    for (int64_t i = 0; i < size; i++) indices[reversed ? size - 1 - i : ac_selection_index(&match.order, axis, i)] = i;
+    bool as_stored = !own->axes[from].coordinates && !own->axes[from].labels && !own->latitude.values;
+    const double *positions = as_stored ? wanted->axes[axis].stored.positions : NULL;
+    const int64_t *stored = positions ? ac_ascending_order(positions, size) : NULL;
+    if (positions && !stored) return false;
+    for (int64_t i = 0; i < size; i++) indices[ac_selection_index(&match.order, axis, i)] = stored ? stored[i] : i;
     self->indices[axis] = indices;
     space[axis] = variable.dimensions[variable.space[from]];
   }

@@ -37,13 +37,22 @@ static bool coarsen_bounds(const ac_axis *fine, int64_t block, ac_axis *axis) {
   return true;
 }
 
+// A block across the file's seam lies at the end where it begins, and those after it are back at the other end.
+static bool coarsen_positions(const ac_axis *fine, int64_t block, ac_axis *axis) {
+  const double *unbroken = ac_axis_unbroken_positions(fine, ac_axis_is_flipped(fine));
+  double *positions = ac_array_new(axis->size, sizeof *positions);
+  if (!unbroken || !positions) return false;
+  for (int64_t i = 0; i < fine->size; i++) positions[i / block] += unbroken[i] / (double)block;
+  for (int64_t i = 0; i < axis->size; i++)
+    positions[i] += ac_axis_stored_position(fine, i * block) - unbroken[i * block];
+  axis->stored.positions = positions;
+  return true;
+}
+
 static bool coarsen_axis(const ac_axis *fine, int64_t block, ac_axis *axis) {
   if (block == 1) return true;
   axis->size = fine->size / block;
-  double *positions = ac_array_new(axis->size, sizeof *positions);
-  if (!positions) return false;
-  for (int64_t i = 0; i < fine->size; i++) positions[i / block] += ac_axis_stored_position(fine, i) / (double)block;
-  axis->stored.positions = positions;
+  if (!coarsen_positions(fine, block, axis)) return false;
   if (fine->coordinates && !coarsen_coordinates(fine, block, axis)) return false;
   return !fine->bounds || coarsen_bounds(fine, block, axis);
 }

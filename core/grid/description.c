@@ -20,9 +20,12 @@ static const ac_value *check_mapping(const ac_value *mapping, const char *path) 
   return valid ? mapping : ac_refuse("%s: expected a name and attributes", path);
 }
 
+static const char *const seam_names[AC_SEAMS + 1] = {"usual", "joined", "ignored", NULL};
+
 static const ac_option grid_options[] = {
     {.name = "axes", .type = AC_OPTION_TABLE, .required = true, .list = true, .members = axis_options},
     {.name = "states_boundary", .type = AC_OPTION_BOOLEAN, .fallback = "false"},
+    {.name = "seam", .type = AC_OPTION_STRING, .fallback = "\"usual\"", .choices = seam_names},
     {.name = "mapping", .type = AC_OPTION_CUSTOM, .check = check_mapping},
     {.name = "has_tensors", .type = AC_OPTION_BOOLEAN, .fallback = "false"},
     {0},
@@ -49,6 +52,7 @@ ac_value *ac_grid_describe(const ac_grid *grid) {
   }
   ac_value *table = ac_value_set(ac_value_table(), "axes", axes);
   table = ac_set_boolean(table, "states_boundary", grid->states_boundary);
+  if (grid->seam != AC_SEAM_USUAL) table = ac_set_string(table, "seam", seam_names[grid->seam]);
   table = ac_set_boolean(table, "has_tensors", has_tensors);
   return grid->mapping ? ac_value_set(table, "mapping", grid->mapping) : table;
 }
@@ -107,6 +111,7 @@ ac_grid *ac_grid_from_description(const ac_value *description, const ac_value *t
   ac_grid draft = {.rank = axes->count,
                    .shape = {.ndim = axes->count},
                    .states_boundary = ac_get_boolean(checked, "states_boundary"),
+                   .seam = (ac_seam)ac_names_find(AC_NAMES(seam_names, AC_SEAMS), ac_get_string(checked, "seam")),
                    .mapping = ac_value_get(checked, "mapping")};
   for (int i = 0; i < axes->count; i++) {
     if (!read_axis(axes->items[i], tensors, i, &draft.axes[i])) return NULL;

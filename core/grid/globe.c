@@ -59,8 +59,9 @@ static bool closes_on_itself(const ac_grid *grid, int axis) {
 
 ac_boundary ac_globe_boundary(const ac_grid *grid, int axis) {
   const ac_axis *own = &grid->axes[axis];
-  if (ac_axis_is_longitude(own)) return is_whole_circle(own) ? AC_BOUNDARY_PERIODIC : AC_BOUNDARY_OPEN;
   if (ac_axis_is_latitude(own)) return AC_BOUNDARY_OPEN;
+  if (grid->seam == AC_SEAM_IGNORED) return AC_BOUNDARY_UNKNOWN;
+  if (ac_axis_is_longitude(own)) return is_whole_circle(own) ? AC_BOUNDARY_PERIODIC : AC_BOUNDARY_OPEN;
   if (!grid->latitude.values) return grid->mapping ? AC_BOUNDARY_OPEN : AC_BOUNDARY_UNKNOWN;
   return grid->rank == 2 && closes_on_itself(grid, axis) ? AC_BOUNDARY_PERIODIC : AC_BOUNDARY_OPEN;
 }

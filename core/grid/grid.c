@@ -58,7 +58,7 @@ ac_grid *ac_grid_of_shape(ac_shape shape) {
 const ac_grid *ac_grid_resized(const ac_grid *grid, ac_shape shape) {
   if (ac_shape_equal(grid->shape, shape)) return grid;
   if (grid->rank != shape.ndim) return ac_grid_of_shape(shape);
-  ac_grid draft = {.rank = grid->rank, .states_boundary = grid->states_boundary};
+  ac_grid draft = {.rank = grid->rank, .states_boundary = grid->states_boundary, .seam = grid->seam};
   for (int i = 0; i < grid->rank; i++) {
     const ac_axis *axis = &grid->axes[i];
     draft.axes[i] = (ac_axis){
@@ -89,6 +89,12 @@ int64_t ac_grid_index(const ac_grid *grid, int64_t point, int axis) {
   return point % grid->axes[axis].size;
 }
 
+bool ac_grid_is_placed(const ac_grid *grid) {
+  for (int i = 0; i < grid->rank; i++)
+    if (grid->axes[i].coordinates) return true;
+  return grid->latitude.values;
+}
+
 bool ac_grid_has_north_first(const ac_grid *grid) {
   int index = ac_grid_find(grid, AC_AXIS_LATITUDE);
   if (index < 0) return false;
@@ -105,8 +111,18 @@ const char *ac_grid_describe_shape(const ac_grid *grid) {
   return text;
 }
 
+// Most steps tell, since one may cross the seam.
 bool ac_axis_is_flipped(const ac_axis *axis) {
-  return axis->size > 1 && ac_axis_stored_position(axis, 1) < ac_axis_stored_position(axis, 0);
+  int64_t falls = 0;
+  for (int64_t i = 1; i < axis->size; i++)
+    falls += ac_axis_stored_position(axis, i) < ac_axis_stored_position(axis, i - 1);
+  return 2 * falls > axis->size - 1;
+}
+
+bool ac_axis_repeats_first(const ac_axis *axis) {
+  if (!ac_axis_is_longitude(axis) || !axis->coordinates || axis->size < 3) return false;
+  const double *at = axis->coordinates;
+  return fabs(ac_axis_difference(axis, at[0], at[axis->size - 1])) < 0.1 * fabs(ac_axis_difference(axis, at[0], at[1]));
 }
 
 double ac_axis_difference(const ac_axis *axis, double from, double to) {

@@ -37,6 +37,9 @@ typedef struct {
   const double *coordinates; // [size], or NULL
   const double *bounds;      // [size, 2]: the edges of each cell, or NULL
   ac_boundary ends[2];
+  // Where the points have names, as stations do: a list of `size` strings, and the variable that held them. Or NULL.
+  const ac_value *labels;
+  const char *labels_name;
   // How the file has this axis, so that outputs can have its order: which of its axes this is, how long that is, and
   // where each point lies along it. A draft with a `size` of 0 here has the axis as the file does.
   struct {
@@ -53,12 +56,21 @@ typedef struct {
   const double *corners; // [*shape, corner_count], or NULL
 } ac_auxiliary;
 
+// What was made of the seam of the longitudes.
+typedef enum {
+  AC_SEAM_USUAL,
+  AC_SEAM_JOINED,  // the file has a region in two pieces, one either side of it, and the grid has them as one
+  AC_SEAM_IGNORED, // points are as stored, and coordinates tell nothing of the ends of any axis but a latitude
+  AC_SEAMS,
+} ac_seam;
+
 // An object, which does not change once its source is open.
 typedef struct {
   int rank;
   ac_axis axes[AC_MAX_SPACE];
   ac_shape shape;       // the axes' sizes; ac_grid_new sets it
   bool states_boundary; // the data state the ends of every axis, and models are conditioned on their codes
+  ac_seam seam;
   ac_auxiliary latitude, longitude;
   int corner_count;
   // CF's grid mapping, or NULL: a table with the variable's `name`, and its `attributes`, each a string or a list of
@@ -81,6 +93,8 @@ int ac_grid_find(const ac_grid *grid, ac_axis_kind kind);
 int ac_grid_axis_named(const ac_grid *grid, const char *name, const char *path);
 // A point's index along one axis.
 int64_t ac_grid_index(const ac_grid *grid, int64_t point, int axis);
+// Whether anything tells where its points are. Nothing does in plain arrays, or in a checkpoint of format 1.
+bool ac_grid_is_placed(const ac_grid *grid);
 // Whether a latitude axis descends.
 bool ac_grid_has_north_first(const ac_grid *grid);
 // A phrase: "19 x 36".
@@ -98,6 +112,8 @@ static inline double ac_axis_stored_position(const ac_axis *axis, int64_t index)
 }
 // Whether it runs against the file's order.
 bool ac_axis_is_flipped(const ac_axis *axis);
+// Whether it is a whole circle of longitude whose last point is its first again, as in 0 to 360.
+bool ac_axis_repeats_first(const ac_axis *axis);
 // From one coordinate to another; along longitudes, the shorter way round.
 double ac_axis_difference(const ac_axis *axis, double from, double to);
 // A copy of the coordinates in which longitudes do not jump: 350, 355, 0, 5 become -10, -5, 0, 5.

@@ -143,6 +143,16 @@ static bool compare_axes(const ac_axis *axis, const ac_axis *reference, verdict 
   return own.at && other.at && compare_lines(own, other, found);
 }
 
+// A phrase to follow one that tells of two axes, or "".
+static const char *describe_repeat(const ac_axis *former, const ac_axis *latter) {
+  if (ac_axis_repeats_first(former))
+    return ac_phrase("; in the former %.7g repeats %.7g, and data.crop = { %s = { 1, -2 } } would leave that out",
+                     former->coordinates[former->size - 1], former->coordinates[0], former->field.name);
+  if (!ac_axis_repeats_first(latter)) return "";
+  return ac_phrase("; in the latter %.7g repeats %.7g, so the former must repeat that longitude too",
+                   latter->coordinates[latter->size - 1], latter->coordinates[0]);
+}
+
 static bool is_same_attribute(const ac_value *a, const ac_value *b) {
   if (a->kind == AC_STRING && b->kind == AC_STRING) return strcmp(a->string, b->string) == 0;
   if (a->kind != b->kind || a->count != b->count) return false;
@@ -182,8 +192,8 @@ bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_matc
     if (found.likeness <= match->likeness) continue;
     match->likeness = found.likeness;
     const char *name = *axis->field.name ? axis->field.name : ac_phrase("axis %d", i + 1);
-    match->difference = ac_phrase("%s has %s, against %s%s", name, ac_axis_describe(axis), ac_axis_describe(other),
-                                  found.detail ? found.detail : "");
+    match->difference = ac_phrase("%s has %s, against %s%s%s", name, ac_axis_describe(axis), ac_axis_describe(other),
+                                  found.detail ? found.detail : "", describe_repeat(axis, other));
   }
   bool has_auxiliaries = grid->latitude.values || reference->latitude.values;
   if (has_auxiliaries && ac_grid_has_places(grid) && ac_grid_has_places(reference))
@@ -196,8 +206,10 @@ bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_matc
 }
 
 static bool refuse_other_points(const ac_grid *first, const ac_grid *second) {
+  int own = ac_grid_find(first, AC_AXIS_LONGITUDE), other = ac_grid_find(second, AC_AXIS_LONGITUDE);
   if (!ac_shape_equal(first->shape, second->shape))
-    return ac_refuse("their grids are %s and %s", ac_grid_describe_shape(first), ac_grid_describe_shape(second));
+    return ac_refuse("their grids are %s and %s%s", ac_grid_describe_shape(first), ac_grid_describe_shape(second),
+                     own < 0 || other < 0 ? "" : describe_repeat(&first->axes[own], &second->axes[other]));
   ac_grid_match match;
   if (!ac_grid_compare(first, second, &match)) return false;
   return ac_refuse("their coordinates differ: %s", match.difference ? match.difference : "by a hundredth of a step");

@@ -27,7 +27,7 @@ static bool is_within(const ac_value *range, double value, bool is_longitude) {
   double slack = 2e-7 * fmax(is_longitude ? 360 : 0, fmax(fabs(first), fabs(second)));
   if (!is_longitude) return value >= fmin(first, second) - slack && value <= fmax(first, second) + slack;
   double width = second - first, east = value - first + slack;
-  if (width < 0) width -= 360 * floor(width / 360);
+  if (width < 0) width += 360 * (floor(-width / 360) + 1); // 180 to -180 is the whole circle
   return east - 360 * floor(east / 360) <= width + 2 * slack;
 }
 
@@ -51,8 +51,10 @@ static bool keep_along_axis(const ac_grid *grid, const char *name, const ac_valu
   if (!axis->coordinates)
     return ac_refuse("%s.%s: this axis has no coordinates; count its points with data.crop", path, name);
   bool any = false;
+  int64_t distinct = axis->size - ac_axis_repeats_first(axis);
   for (int64_t point = 0; point < ac_grid_points(grid); point++) {
-    bool within = is_within(range, axis->coordinates[ac_grid_index(grid, point, index)], ac_axis_is_longitude(axis));
+    int64_t at = ac_grid_index(grid, point, index);
+    bool within = at < distinct && is_within(range, axis->coordinates[at], ac_axis_is_longitude(axis));
     any = any || within;
     inside[point] = inside[point] && within;
   }
@@ -89,7 +91,8 @@ static bool select_used(const bool *used, int64_t size, ac_selection *box) {
 
 // Leaves out the longest stretch that is not used: at the ends, or anywhere round a circle.
 static bool enclose_along(const ac_axis *axis, const bool *used, int index, ac_selection *box) {
-  int64_t size = axis->size, first = 0, last = size - 1;
+  bool skips_repeat = ac_axis_repeats_first(axis) && !used[axis->size - 1];
+  int64_t size = axis->size - skips_repeat, first = 0, last = size - 1;
   while (!used[first]) first++;
   while (!used[last]) last--;
   int64_t start = first, gap = size - (last - first + 1);
@@ -118,12 +121,10 @@ bool ac_region_enclose(const ac_grid *grid, const bool *inside, ac_selection *bo
 }
 
 // Moves the points that came from beyond the seam to follow the others.
-static bool join_across_seam(ac_axis *axis, const int64_t *indices, const ac_axis *whole) {
-  double *positions = ac_array_new(axis->size, sizeof *positions);
+static bool join_across_seam(ac_axis *axis, const ac_axis *whole) {
+  const double *positions = ac_axis_unbroken_positions(axis, ac_axis_is_flipped(whole));
   if (!positions) return false;
-  double turn = (double)whole->stored.size * (ac_axis_is_flipped(whole) ? -1 : 1);
-  for (int64_t i = 0; i < axis->size; i++)
-    positions[i] = axis->stored.positions[i] + (indices[i] < indices[0] ? turn : 0);
+  if (positions[axis->size - 1] == ac_axis_stored_position(axis, axis->size - 1)) return true;
   axis->stored.positions = positions;
   if (!axis->coordinates) return true;
   axis->coordinates = ac_axis_unwrapped(axis);
@@ -134,10 +135,7 @@ ac_grid *ac_region_grid(const ac_grid *grid, const ac_selection *box) {
   const ac_grid *selected = ac_grid_select(grid, box);
   if (!selected) return NULL;
   ac_grid draft = *selected;
-  for (int axis = 0; axis < grid->rank; axis++) {
-    const int64_t *indices = box->indices[axis];
-    bool crosses = indices && indices[box->size[axis] - 1] < indices[0];
-    if (crosses && !join_across_seam(&draft.axes[axis], indices, &grid->axes[axis])) return NULL;
-  }
+  for (int axis = 0; axis < grid->rank; axis++)
+    if (!join_across_seam(&draft.axes[axis], &grid->axes[axis])) return NULL;
   return ac_grid_new(&draft);
 }

@@ -76,7 +76,7 @@ static bool take(const double **values, const int64_t *indices, int64_t count, i
 }
 
 static void select_ends(const ac_axis *whole, const int64_t *indices, ac_axis *axis) {
-  bool cut = axis->size < whole->size;
+  bool cut = axis->size < whole->size - ac_axis_repeats_first(whole);
   for (int end = 0; end < 2; end++) {
     int64_t index = indices[end ? axis->size - 1 : 0];
     if (ac_axis_wraps(whole))
@@ -150,4 +150,15 @@ bool ac_grid_stored_order(const ac_grid *grid, ac_selection *order) {
     if (!order->indices[place]) return false;
   }
   return true;
+}
+
+double *ac_axis_unbroken_positions(const ac_axis *axis, bool flipped) {
+  double *positions = ac_array_new(axis->size, sizeof *positions);
+  if (!positions) return NULL;
+  double turn = (double)(flipped ? -axis->stored.size : axis->stored.size);
+  for (int64_t i = 0; i < axis->size; i++) {
+    positions[i] = ac_axis_stored_position(axis, i);
+    if (i > 0 && (positions[i] - positions[i - 1]) * turn < 0) positions[i] += turn;
+  }
+  return positions;
 }

@@ -30,6 +30,8 @@ void ac_points_scatter(const int64_t *points, int64_t count, size_t bytes, const
 ac_grid *ac_grid_select(const ac_grid *whole, const ac_selection *selection);
 // The selection that puts a grid's points in the order of its file.
 bool ac_grid_stored_order(const ac_grid *grid, ac_selection *order);
+// Where an axis's points lie in its file, with those that follow its seam counted on from the file's end: [size].
+double *ac_axis_unbroken_positions(const ac_axis *axis, bool flipped);
 // The grid of blocks of `block[axis]` points, which must divide the axes.
 ac_grid *ac_grid_coarsen(const ac_grid *fine, const int64_t *block);
 

@@ -46,11 +46,12 @@ static int get_axes(lua_State *L) {
   return ac_lua_push_value(L, axes);
 }
 
-// What opening the data settled: data.weights, why if it was "auto", and data.mask.
+// What opening the data settled: data.weights, why if it was "auto", data.mask, and whether it joined two pieces.
 static int settled_data(lua_State *L) {
   const ac_data *data = check_data(L);
   ac_value *settled = ac_value_set(ac_value_table(), "weights", ac_value_get(data->options, "weights"));
   if (data->weights_reason) settled = ac_set_string(settled, "reason", data->weights_reason);
+  settled = ac_set_boolean(settled, "joined", data->grid->seam == AC_SEAM_JOINED);
   const ac_value *mask = ac_value_get(data->options, "mask");
   return ac_lua_push_value(L, mask ? ac_value_set(settled, "mask", mask) : settled);
 }

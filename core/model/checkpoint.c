@@ -160,6 +160,10 @@ static bool find_other_places(const ac_layout *first, const ac_layout *other, co
   *difference = match.difference;
   if (!match.difference && !ac_selection_is_all(&match.order, other->grid))
     *difference = "the points are in another order";
+  // A checkpoint without coordinates took such a region in two pieces.
+  bool joins = first->grid->seam == AC_SEAM_JOINED || other->grid->seam == AC_SEAM_JOINED;
+  if (joins && ac_grid_is_placed(first->grid) != ac_grid_is_placed(other->grid))
+    *difference = "the longitudes are in another order, since only one joined them across the seam";
   for (int i = 0; !*difference && i < first->predicted.count; i++) {
     const ac_field *own = &other->predicted.items[i], *wanted = &first->predicted.items[i];
     if (!ac_levels_agree(own, wanted))

@@ -3,6 +3,7 @@
 #define AC_SOURCE_REQUEST_H
 
 #include "core/base/value.h"
+#include "core/grid/grid.h"
 #include "core/store/packing.h"
 
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
   const char *time, *files;
   ac_stated_packing packing;
   ac_latitude_order latitude_order;
+  // For the cutting that follows the reading.
+  bool keeps_pieces;     // a region that is stored in two pieces stays so, unless data.wrap_longitude is true
+  const ac_grid *target; // the points that data.coarsen should give, or NULL
 } ac_request;
 
 // What data.weights may be, other than the name of a field.

@@ -68,6 +68,49 @@ for _, folder in ipairs { "format_1/stopped_unet", "format_1/stopped_wrapped_une
   end)
 end
 
+local function copy(folder, data)
+  t.shell(("cp -r %s run && cp %s . && chmod -R u+w ."):format(t.quote(stored(folder)), t.quote(stored(data))))
+  return function(status, ...) return jobs.exits(status, t.autocast("run", "run/config.source.lua", "output=run", ...)) end
+end
+
+local function check_forecast(folder, expected)
+  t.near(
+    jobs.tensor(folder .. "/forecast.nc", "temperature"),
+    jobs.tensor("run/" .. expected, "temperature"),
+    TOLERANCE
+  )
+end
+
+for periodic, expected in pairs { ["nil"] = "whole_forecast.nc", ["true"] = "wrapped_forecast.nc" } do
+  t.test("format 1: stages that had not begun, and perturbations, wrap as they did with " .. periodic, function()
+    local run, key = copy("stopped_autoencoder", "weather.nc"), "processor.periodic=" .. periodic
+    run(75, key, "train.time_limit=0.0001")
+    t.contains(run(0, key), "resuming after step 2", 'encoder.periodic = "all"', "processor.periodic = ")
+    check_forecast("run", expected)
+  end)
+end
+
+t.test("format 1: a region that is stored in two pieces stays so, for a folder, a checkpoint and weights", function()
+  local run = copy("stopped_in_pieces", "stopped_in_pieces/europe.nc")
+  run(0)
+  check_forecast("run", "whole_forecast.nc")
+  local function run_with(model)
+    local data = 'data = { path = "europe.nc", coarsen = { 1, 2 }, split = { train = { 1, 8 }, valid = { 9, 12 } } }'
+    t.write("job.lua", ("return { %s, %s, forecast = { leads = 1 }, report = false }"):format(data, model))
+    local log = jobs.run "--fresh"
+    check_forecast("runs/job", "whole_forecast.nc")
+    return log
+  end
+  jobs.lacks(run_with 'checkpoint = "run/checkpoints/best.h5"', "keeps no coordinates")
+  t.contains(run_with 'checkpoint = "run/whole.h5"', "keeps no coordinates, so only the sizes of the grid are checked")
+  ac.load(t.path "run/whole.h5").processor:save(t.path "w.safetensors")
+  local network = 'processor = { type = "unet", widths = { 2 }, blocks = 0, weights = "w.safetensors" }'
+  t.contains(run_with(network .. ', normalization = "data"'), "data.wrap_longitude = false, as suits the weights")
+  run(0, "output=joined")
+  run_with 'checkpoint = "run/whole.h5"'
+  t.contains(jobs.refused "checkpoint={'run/whole.h5','joined/checkpoints/best.h5'}", "only one joined them")
+end)
+
 t.test("a run folder keeps any default that has changed since", function()
   jobs.prepare()
   jobs.run("output=whole", "train.optimizer={type=adamw,lr=0.02}")

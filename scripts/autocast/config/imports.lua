@@ -49,4 +49,17 @@ function imports.check(checked, data, model)
   )
 end
 
+-- Whether the config takes weights that saw a file's longitudes as they are stored: all but those of a checkpoint that
+-- says otherwise.
+---@param checked table a config from config.load
+---@return boolean
+function imports.take_stored_longitudes(checked)
+  for _, part in ipairs(config.weighted_parts(checked)) do
+    local is_checkpoint, described = pcall(core.describe_checkpoint, checked[part].weights)
+    local grid = is_checkpoint and described.grid
+    if not grid or not grid.has_tensors or grid.seam == "ignored" then return true end
+  end
+  return false
+end
+
 return imports

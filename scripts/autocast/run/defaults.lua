@@ -8,7 +8,9 @@ local literal = require "autocast.base.literal"
 local schema = require "autocast.config.schema"
 local tables = require "autocast.base.tables"
 
----@alias ac.Defaults table<string, any> by key; "KEY.type" tells which component those under KEY are for
+-- By key. "KEY.type" tells which component those under KEY are for, and "KEY.imports" that it took a file of weights.
+-- `first_format` is the folder's format when it was started, if that was not today's.
+---@alias ac.Defaults table<string, any>
 
 local defaults = {}
 
@@ -52,6 +54,10 @@ local function training_options(checked)
   return options_of(checked, keys)
 end
 
+---@param component any
+---@return true?
+local function imports(component) return type(component) == "table" and type(component.weights) == "string" or nil end
+
 -- The defaults of a plan's config. One that is "auto" counts as what it became.
 ---@param checked table from config.load
 ---@param settled table the plan's config
@@ -63,6 +69,7 @@ function defaults.of(checked, settled)
     if option.kind then
       found[key] = type(option.default) == "string" and option.default or nil
       found[key .. ".type"] = type(value) == "table" and value.type or nil
+      found[key .. ".imports"] = imports(value)
     elseif option.default == "auto" and not config.states(checked, key) then
       found[key] = value
     else
@@ -73,50 +80,47 @@ function defaults.of(checked, settled)
   return found
 end
 
----@class ac.Started
----@field kept ac.Defaults
----@field trained ac.Dependencies what the training was run with
-
-local EFFECTS = { autoencoder = { "result", "encoding" }, train = { "result", "encoding", "model" } }
-
--- What a folder keeps for the stages that have done some training there.
+-- What a folder keeps once it has done some training, for the stages that have not begun too. One of format 1 may have
+-- run weights from elsewhere, and keeps its defaults for those as well, since none of them follows from the data.
 ---@param path string
----@return ac.Started
+---@return ac.Defaults
 function defaults.read(path)
-  local folder, started, is_kept = folders.peek(path), { kept = {}, trained = {} }, {}
-  for stage, effects in pairs(EFFECTS) do
-    if folder:has_work(stage) then
-      for _, key in ipairs(dependencies.keys(stage, table.unpack(effects))) do
-        is_kept[key] = true
-      end
-      for key, text in pairs(folder.stages[stage].model or folder.stages[stage].depends_on) do
-        started.trained[key] = text
-      end
-    end
+  local folder = folders.peek(path)
+  local stages = folder.stages
+  local has_results = folder.defaults.first_format == 1 and (stages.calibrate or stages.evaluate or stages.forecast)
+  return (has_results or folder:has_work "autoencoder" or folder:has_work "train") and folder.defaults or {}
+end
+
+-- A component may be exchanged until its stage begins, and the new one has defaults of its own.
+---@param kept ac.Defaults
+---@param prefix string
+local function forget(kept, prefix)
+  for key in pairs(kept) do
+    if key:sub(1, #prefix) == prefix then kept[key] = nil end
   end
-  for key, value in pairs(folder.defaults) do
-    if is_kept[key:match "^[^.]*"] then started.kept[key] = value end
-  end
-  return started
 end
 
 -- Gives a config the folder's defaults wherever it states nothing.
 ---@param checked table from config.load; it is changed
----@param started ac.Started
+---@param kept ac.Defaults it loses those of components that the config no longer has
 ---@return string[] those that are not today's, as "key = value"
-function defaults.keep(checked, started)
-  local kept, changed = started.kept, {}
+function defaults.keep(checked, kept)
+  local changed = {}
   walk(checked, training_options(checked), "", function(holder, option, key)
     local name, stated = option.name, config.states(checked, key)
     if option.kind then
       local kind = kept[key .. ".type"]
       if option.list or type(holder[name]) ~= "table" then return false end
       if kept[key] and kept[key] ~= holder[name].type and not stated then holder[name] = { type = kept[key] } end
-      return kind == nil or kind == holder[name].type
+      local same = kind == nil or kind == holder[name].type and kept[key .. ".imports"] == imports(holder[name])
+      if not same then forget(kept, key .. ".") end
+      return same
     end
-    -- A network that was trained to wrap every axis goes on so, even over the poles.
-    if name == "periodic" and holder[name] == true and option.default == "auto" and started.trained[key] == "true" then
+    -- In format 1, true wrapped every axis, even over the poles.
+    if name == "periodic" and holder[name] == true and option.default == "auto" and kept.first_format == 1 then
       holder[name] = "all"
+      changed[#changed + 1] = ('%s = "all"'):format(key)
+      return true
     end
     local differs = kept[key] ~= nil and literal.line(kept[key]) ~= literal.line(holder[name])
     -- A backbone has defaults of its own, which are not those of its schema.

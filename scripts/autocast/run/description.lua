@@ -55,13 +55,16 @@ local function describe_data(plan, add)
   for _, axis in ipairs(data.axes) do
     add("  axis %s: %s%s", axis.name, axis.range, axis.wraps and ", periodic" or "")
   end
+  local settled = core.settled_data(data)
+  if settled.joined then
+    add "  the file has the region in two pieces, which are joined at the seam of its longitudes"
+  end
   if plan.config.data.crop and data.axes[1].coordinates then
     add "  data.crop counted points to get that; data.region takes coordinates"
   end
   for _, role in ipairs(ROLES) do
     if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), description.of_fields(layout[role])) end
   end
-  local settled = core.settled_data(data)
   add("  weights: %s%s", settled.weights, settled.reason and ", since " .. settled.reason or "")
   if settled.mask then
     add("  mask: cells where %s is %g to %g", settled.mask.field, table.unpack(settled.mask.keep))

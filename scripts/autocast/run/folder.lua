@@ -12,7 +12,9 @@ local STAGES = { "autoencoder", "train", "calibrate", "evaluate", "forecast" }
 local FORMAT_VERSION = 2
 -- Format 1 kept no defaults. These are those of its time that have since changed.
 local FORMAT_1_DEFAULTS = {
+  first_format = 1,
   ["data.weights"] = "none",
+  ["data.wrap_longitude"] = false,
   ["encoder.periodic"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,

@@ -99,6 +99,19 @@ local function plan_autoencoder(self, checked, device)
   self.autoencoder = core.plan_stage(own, self.data, self.pretraining.model, "autoencoder")
 end
 
+-- Opens the data for a new model, in the order that any weights of its config were trained in.
+---@param self ac.Plan
+---@param checked table
+local function open_data(self, checked)
+  self.data = ranks.each(core.open, checked.data)
+  if checked.data.wrap_longitude ~= nil or not core.settled_data(self.data).joined then return end
+  if not ranks.each(imports.take_stored_longitudes, checked) then return end
+  checked.data.wrap_longitude, self.config.data.wrap_longitude = false, false
+  table.insert(self.wrappings, { key = "data.wrap_longitude", value = false, reason = "as suits the weights" })
+  core.release(self.data)
+  self.data = ranks.each(core.open, checked.data)
+end
+
 ---@param self ac.Plan
 ---@param checked table
 ---@param device string
@@ -111,7 +124,7 @@ local function build(self, checked, device)
     self.data = ranks.each(core.open, checked.data, self.model)
     core.configure(checked, self.data, self.model)
   else
-    self.data = ranks.each(core.open, checked.data)
+    open_data(self, checked)
     self.model = core.model(checked, self.data, device)
     imports.check(checked, self.data, self.model)
   end
@@ -137,7 +150,7 @@ function plans.new(checked, fresh)
     log.say("precision: %s", checked.precision)
   end
   local goes_on = checked.output and not fresh and not checked.checkpoint
-  local started = goes_on and ranks.lead(defaults.read, checked.output) or { kept = {}, trained = {} }
+  local started = goes_on and ranks.lead(defaults.read, checked.output) or {}
   local kept = defaults.keep(checked, started)
   local lift_limit = ranks.each(capacity.limit_tensors)
   local earlier = core.precision(checked.precision, device)
@@ -153,7 +166,7 @@ function plans.new(checked, fresh)
     capacity.raise(problem)
   end
   if not checked.checkpoint then self.defaults = defaults.of(checked, self.config) end
-  for key, value in pairs(started.kept) do
+  for key, value in pairs(started) do
     self.defaults[key] = value
   end
   return self
