@@ -1,7 +1,8 @@
 #include "core/grid/field.h"
 
 #include <string.h>
-#include <strings.h>
+
+#include "core/grid/units.h"
 
 const ac_option ac_level_options[] = {
     {.name = "name", .type = AC_OPTION_STRING, .required = true},
@@ -10,6 +11,7 @@ const ac_option ac_level_options[] = {
     {.name = "long_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
     {.name = "standard_name", .type = AC_OPTION_STRING, .fallback = "\"\""},
     {.name = "positive", .type = AC_OPTION_STRING, .fallback = "\"\""},
+    {.name = "other", .type = AC_OPTION_BOOLEAN},
     {0},
 };
 
@@ -50,48 +52,50 @@ ac_field ac_field_from_description(const ac_value *description) {
                     .levels = ac_value_get(description, "levels")};
 }
 
-typedef struct {
-  const char *name;
-  bool is_pressure;
-  double size; // in metres or pascals
-} unit;
-
-static const unit *find_unit(const char *name) {
-  static const unit units[] = {
-      {"m", false, 1},     {"meter", false, 1}, {"meters", false, 1}, {"metre", false, 1},     {"metres", false, 1},
-      {"km", false, 1e3},  {"cm", false, 1e-2}, {"mm", false, 1e-3},  {"Pa", true, 1},         {"hPa", true, 1e2},
-      {"kPa", true, 1e3},  {"mb", true, 1e2},   {"mbar", true, 1e2},  {"millibar", true, 1e2}, {"millibars", true, 1e2},
-      {"dbar", true, 1e4}, {"bar", true, 1e5},
-  };
-  for (int i = 0; i < AC_COUNT(units); i++)
-    if (strcasecmp(units[i].name, name) == 0) return &units[i];
-  return NULL;
-}
-
-double ac_unit_factor(const char *from, const char *to) {
-  const unit *given = find_unit(from), *wanted = find_unit(to);
-  if (!given || !wanted) return 1;
-  return given->is_pressure == wanted->is_pressure ? given->size / wanted->size : NAN;
-}
-
 static bool is_same_level(const ac_value *a, const ac_value *b) {
   double value = ac_get_number(a, "value") * ac_unit_factor(ac_get_string(a, "units"), ac_get_string(b, "units"));
-  return fabs(value - ac_get_number(b, "value")) <= 1e-5 * fabs(value);
+  double difference = value - ac_get_number(b, "value");
+  if (strcmp(ac_get_string(a, "units"), "degrees_east") == 0) return fabs(remainder(difference, 360)) <= 1e-4;
+  return fabs(difference) <= 1e-5 * fabs(value);
+}
+
+static bool contradicts(const ac_value *a, const ac_value *b) {
+  return strcmp(ac_get_string(a, "name"), ac_get_string(b, "name")) == 0 && !is_same_level(a, b);
+}
+
+static bool is_contradicted(const ac_value *level, const ac_field *field) {
+  for (int i = 0; field->levels && i < field->levels->count; i++)
+    if (contradicts(level, field->levels->items[i])) return true;
+  return false;
 }
 
 // A level may be stated in several ways, such as a model level and its height, and files name each differently.
-bool ac_levels_agree(const ac_field *a, const ac_field *b) {
+bool ac_vertical_levels_agree(const ac_field *a, const ac_field *b) {
   if (!a->levels || !b->levels) return true;
-  bool matched = false;
+  bool compared = false, matched = false;
   for (int i = 0; i < a->levels->count; i++) {
     for (int j = 0; j < b->levels->count; j++) {
       const ac_value *own = a->levels->items[i], *other = b->levels->items[j];
-      bool same = is_same_level(own, other);
-      if (!same && strcmp(ac_get_string(own, "name"), ac_get_string(other, "name")) == 0) return false;
-      matched = matched || same;
+      if (ac_get_boolean(own, "other") || ac_get_boolean(other, "other")) continue;
+      if (contradicts(own, other)) return false;
+      compared = true;
+      matched = matched || is_same_level(own, other);
     }
   }
-  return matched;
+  return matched || !compared;
+}
+
+bool ac_levels_agree(const ac_field *a, const ac_field *b) {
+  for (int i = 0; a->levels && i < a->levels->count; i++)
+    if (is_contradicted(a->levels->items[i], b)) return false;
+  return ac_vertical_levels_agree(a, b);
+}
+
+const ac_value *ac_levels_shared(const ac_value *levels, const ac_field *other) {
+  ac_value *shared = ac_value_list();
+  for (int i = 0; i < levels->count; i++)
+    if (!is_contradicted(levels->items[i], other)) shared = ac_value_append(shared, levels->items[i]);
+  return shared;
 }
 
 const char *ac_levels_describe(const ac_field *field) {

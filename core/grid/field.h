@@ -7,8 +7,10 @@
 typedef struct {
   const char *name, *units, *long_name, *standard_name; // empty, never NULL, if not known
   const char *cell_methods;                             // CF's, with its time axis called "time"; or NULL
-  const ac_value *levels; // its vertical coordinates: a list of tables of ac_level_options; or NULL
-  bool is_coordinate;     // its file lists it among the coordinates, so a new model does not take it as an input
+  // The coordinates that are fixed for it: a list of tables of ac_level_options; or NULL. Those marked `other` are not
+  // known to be vertical.
+  const ac_value *levels;
+  bool is_coordinate; // its file lists it among the coordinates, so a new model does not take it as an input
 } ac_field;
 
 typedef struct {
@@ -26,13 +28,13 @@ bool ac_field_hold(void *owner, ac_field *field);
 ac_value *ac_field_describe(const ac_field *field);
 ac_field ac_field_from_description(const ac_value *description);
 
-// False only if both fields state their levels, and those differ.
+// False only if both fields state their levels, and those differ: two of one name do, or no vertical one is shared.
 bool ac_levels_agree(const ac_field *a, const ac_field *b);
+// The same for the vertical ones alone.
+bool ac_vertical_levels_agree(const ac_field *a, const ac_field *b);
+// Those of `levels` that the other field does not contradict. NULL is a failure.
+const ac_value *ac_levels_shared(const ac_value *levels, const ac_field *other);
 // A phrase: "level = 850 hPa".
 const char *ac_levels_describe(const ac_field *field);
-
-// What multiplies a length or a pressure in the units `from` to give it in `to`. 1 if either is empty or they are the
-// same, and NaN if one is a length and the other a pressure. Units that are not known here count as the same.
-double ac_unit_factor(const char *from, const char *to);
 
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "core/grid/globe.h"
+#include "core/grid/projection.h"
+#include "core/grid/units.h"
 
 // Axes are paired by kind; then by name, if coordinates show what the names stand for; and the rest in order.
 static bool is_pair(const ac_axis *a, const ac_axis *b, int pass) {
@@ -33,20 +35,29 @@ typedef struct {
   const double *at; // longitudes do not jump
   int64_t size;
   bool is_longitude, wraps;
+  bool counts; // they are whole numbers without units, such as the numbers of stations
 } line;
 
 static double step_of(line l) { return l.size > 1 ? (l.at[l.size - 1] - l.at[0]) / (double)(l.size - 1) : 0; }
 
 static double distance(line l, double a, double b) { return fabs(l.is_longitude ? remainder(a - b, 360) : a - b); }
 
-// One file may round, or hold in single precision, what the other holds in double.
+// One file may round, or hold in single precision, what the other holds in double. NaN is a failure.
 static double tolerance_of(line l) {
+  const int64_t *order = ac_ascending_order(l.at, l.size);
+  if (!order) return NAN;
   double closest = l.size > 1 ? INFINITY : 0, largest = l.is_longitude ? 360 : fabs(l.at[0]);
   for (int64_t i = 1; i < l.size; i++) {
-    closest = fmin(closest, fabs(l.at[i] - l.at[i - 1]));
+    closest = fmin(closest, l.at[order[i]] - l.at[order[i - 1]]);
     largest = fmax(largest, fabs(l.at[i]));
   }
   return 1e-2 * closest + 2e-7 * largest;
+}
+
+static bool holds_counts(const ac_axis *axis) {
+  bool counts = axis->coordinates && axis->kind == AC_AXIS_PLAIN && ac_units_are_none(axis->field.units);
+  for (int64_t i = 0; counts && i < axis->size; i++) counts = axis->coordinates[i] == round(axis->coordinates[i]);
+  return counts;
 }
 
 // Axes without coordinates have the positions that they were cut from.
@@ -56,7 +67,11 @@ static line line_of(const ac_axis *axis, double factor, bool is_longitude) {
   double *at = axis->coordinates ? ac_axis_unwrapped(&read) : ac_array_new(axis->size, sizeof *at);
   for (int64_t i = 0; at && i < axis->size; i++)
     at[i] = axis->coordinates ? at[i] * factor : ac_axis_stored_position(axis, i);
-  return (line){.at = at, .size = axis->size, .is_longitude = is_longitude, .wraps = ac_axis_wraps(axis)};
+  return (line){.at = at,
+                .size = axis->size,
+                .is_longitude = is_longitude,
+                .wraps = ac_axis_wraps(axis),
+                .counts = holds_counts(axis)};
 }
 
 // The order of a line's points along the reference's direction. Longitudes start `margin` before its first.
@@ -92,6 +107,35 @@ typedef struct {
   const char *detail; // optional
 } verdict;
 
+// The part of the way from its first point to its last that each has come, in the order of `indices`.
+static double *progress_along(line l, const int64_t *indices) {
+  double *progress = ac_array_new(l.size, sizeof *progress);
+  if (!progress) return NULL;
+  for (int64_t i = 1; i < l.size; i++)
+    progress[i] = progress[i - 1] + distance(l, l.at[indices ? indices[i] : i], l.at[indices ? indices[i - 1] : i - 1]);
+  double whole = progress[l.size - 1];
+  for (int64_t i = 0; i < l.size; i++) progress[i] /= whole;
+  return progress;
+}
+
+// A network sees points as evenly spaced, so at another resolution they must crowd where the reference's do. A fifth of
+// a step allows for the latitudes of Gaussian grids.
+static bool compare_spacings(line l, line reference, verdict *found) {
+  if (l.size < 2 || reference.size < 2) return true;
+  const double *own = progress_along(l, found->indices), *other = progress_along(reference, NULL);
+  if (!own || !other) return false;
+  double slack = 0.2 / (double)(AC_MIN(l.size, reference.size) - 1);
+  for (int64_t i = 1; i < l.size - 1; i++) {
+    double at = (double)i * (double)(reference.size - 1) / (double)(l.size - 1);
+    int64_t before = (int64_t)at;
+    double expected = other[before] + (at - (double)before) * (other[before + 1] - other[before]);
+    if (fabs(own[i] - expected) <= slack) continue;
+    found->likeness = AC_OTHER_DOMAIN;
+    found->detail = ", and they are not spaced alike";
+  }
+  return true;
+}
+
 // A finer or coarser line over the same range has its ends within these distances of the reference's, whether its
 // points are the centres of cells or their edges.
 static bool compare_ranges(line l, line reference, double tolerance, verdict *found) {
@@ -107,11 +151,12 @@ static bool compare_ranges(line l, line reference, double tolerance, verdict *fo
                    distance(l, l.at[found->indices[l.size - 1]], reference.at[reference.size - 1]) <= reach;
   bool respaced = l.size != reference.size && coarse - fine > 1e-3 * coarse;
   found->likeness = same_ends && respaced ? AC_OTHER_RESOLUTION : AC_OTHER_DOMAIN;
-  return true;
+  return found->likeness == AC_OTHER_DOMAIN || compare_spacings(l, reference, found);
 }
 
 static bool compare_lines(line l, line reference, verdict *found) {
-  double tolerance = tolerance_of(reference);
+  double tolerance = l.counts && reference.counts ? 0 : tolerance_of(reference);
+  if (isnan(tolerance)) return false;
   if (l.size != reference.size) return compare_ranges(l, reference, tolerance, found);
   if (first_miss(l, NULL, reference, tolerance) < 0) return true;
   found->indices = pair_points(l, reference, tolerance);
@@ -131,11 +176,17 @@ static bool compare_axes(const ac_axis *axis, const ac_axis *reference, verdict 
     if (axis->size != reference->size) found->likeness = AC_OTHER_RESOLUTION;
     return true;
   }
-  double factor = ac_unit_factor(axis->field.units, reference->field.units);
-  if (isnan(factor) || (axis->kind && reference->kind && axis->kind != reference->kind)) {
+  // Latitudes and longitudes are in degrees, however that is spelt.
+  double factor = axis->kind && reference->kind ? 1 : ac_unit_factor(axis->field.units, reference->field.units);
+  if (axis->kind && reference->kind && axis->kind != reference->kind) {
     found->likeness = AC_OTHER_DOMAIN;
     found->detail = ac_phrase(", but one is a %s and the other a %s axis", ac_axis_kind_names[axis->kind],
                               ac_axis_kind_names[reference->kind]);
+    return true;
+  }
+  if (isnan(factor)) {
+    found->likeness = AC_OTHER_DOMAIN;
+    found->detail = ", and those units cannot be converted";
     return true;
   }
   bool is_longitude = stated && (ac_axis_is_longitude(axis) || ac_axis_is_longitude(reference));
@@ -151,33 +202,6 @@ static const char *describe_repeat(const ac_axis *former, const ac_axis *latter)
   if (!ac_axis_repeats_first(latter)) return "";
   return ac_phrase("; in the latter %.7g repeats %.7g, so the former must repeat that longitude too",
                    latter->coordinates[latter->size - 1], latter->coordinates[0]);
-}
-
-static bool is_same_attribute(const ac_value *a, const ac_value *b) {
-  if (a->kind == AC_STRING && b->kind == AC_STRING) return strcmp(a->string, b->string) == 0;
-  if (a->kind != b->kind || a->count != b->count) return false;
-  for (int i = 0; i < a->count; i++) {
-    double value = a->items[i]->number, difference = fabs(value - b->items[i]->number);
-    if (fmin(difference, fabs(difference - 360)) > 1e-5 * fmax(1, fabs(value))) return false;
-  }
-  return true;
-}
-
-// The same coordinates are other places under another projection. The figure of the earth moves them too little.
-static const char *mapping_difference(const ac_grid *grid, const ac_grid *reference) {
-  static const char *const figure[] = {"earth_radius", "semi_major_axis", "semi_minor_axis", "inverse_flattening"};
-  const ac_value *own = ac_value_get(grid->mapping, "attributes"),
-                 *other = ac_value_get(reference->mapping, "attributes");
-  for (int i = 0; own && i < own->count; i++) {
-    const char *key = own->keys[i];
-    const ac_value *here = own->items[i], *there = ac_value_get(other, key);
-    bool counts = here->kind == AC_STRING ? strcmp(key, "grid_mapping_name") == 0
-                                          : ac_names_find(AC_NAMES(figure, AC_COUNT(figure)), key) < 0;
-    if (there && counts && !is_same_attribute(here, there))
-      return ac_phrase("the projection has %s = %s, against %s", key, ac_value_describe(here),
-                       ac_value_describe(there));
-  }
-  return NULL;
 }
 
 bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_match *match) {
@@ -198,7 +222,7 @@ bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_matc
   bool has_auxiliaries = grid->latitude.values || reference->latitude.values;
   if (has_auxiliaries && ac_grid_has_places(grid) && ac_grid_has_places(reference))
     return ac_grid_compare_places(grid, reference, match);
-  const char *projection = mapping_difference(grid, reference);
+  const char *projection = ac_projection_difference(grid, reference);
   if (!projection) return true;
   match->likeness = AC_OTHER_DOMAIN;
   match->difference = projection;

@@ -138,6 +138,59 @@ static bool have_same_corners(const comparison *c, const ac_selection *order) {
   return true;
 }
 
+// The longer step from a point of a mesh to its neighbours, added over the axes.
+static double reach_at(const ac_grid *grid, const int64_t at[2]) {
+  int64_t point = at[0] * grid->axes[1].size + at[1];
+  double reach = 0;
+  for (int axis = 0; axis < 2; axis++) {
+    int64_t stride = axis ? 1 : grid->axes[1].size;
+    ac_location here = ac_grid_place(grid, point), back = ac_grid_place(grid, at[axis] ? point - stride : point);
+    ac_location on = ac_grid_place(grid, at[axis] + 1 < grid->axes[axis].size ? point + stride : point);
+    reach += fmax(ac_location_distance(here, back), ac_location_distance(here, on));
+  }
+  return reach;
+}
+
+// The place at a position between the points of a mesh.
+static ac_location place_between(const ac_grid *grid, const double at[2]) {
+  ac_direction sum = {0};
+  for (int corner = 0; corner < 4; corner++) {
+    int64_t point = 0;
+    double share = 1;
+    for (int axis = 0; axis < 2; axis++) {
+      double index = corner >> axis & 1 ? ceil(at[axis]) : floor(at[axis]), part = at[axis] - floor(at[axis]);
+      point = point * grid->axes[axis].size + (int64_t)index;
+      share *= corner >> axis & 1 ? part : 1 - part;
+    }
+    ac_direction own = ac_location_direction(ac_grid_place(grid, point));
+    sum = (ac_direction){.x = sum.x + share * own.x, .y = sum.y + share * own.y, .z = sum.z + share * own.z};
+  }
+  return (ac_location){.latitude = atan2(sum.z, hypot(sum.x, sum.y)) * 180 / M_PI,
+                       .longitude = atan2(sum.y, sum.x) * 180 / M_PI};
+}
+
+// Between their corners they must be spaced alike. Some samples may miss, since ocean models leave false places in
+// land.
+static bool have_same_spacing(const comparison *c, const ac_selection *order) {
+  enum { PARTS = 6 };
+  int misses = 0;
+  for (int sample = 0; sample < (PARTS - 1) * (PARTS - 1); sample++) {
+    int64_t own[2], other[2];
+    double between[2];
+    for (int axis = 0; axis < 2; axis++) {
+      int part = 1 + (axis ? sample % (PARTS - 1) : sample / (PARTS - 1));
+      int64_t index = order->size[axis] * part / PARTS, last = AC_MAX(1, order->size[axis] - 1);
+      own[order->from[axis]] = ac_selection_index(order, axis, index);
+      between[axis] = (double)(index * (c->reference->axes[axis].size - 1)) / (double)last;
+      other[axis] = llround(between[axis]);
+    }
+    ac_location here = ac_grid_place(c->grid, own[0] * c->grid->axes[1].size + own[1]);
+    double apart = ac_location_distance(here, place_between(c->reference, between));
+    misses += apart > fmax(reach_at(c->grid, own), reach_at(c->reference, other)) / 2;
+  }
+  return 3 * misses < (PARTS - 1) * (PARTS - 1);
+}
+
 bool ac_grid_compare_places(const ac_grid *grid, const ac_grid *reference, ac_grid_match *match) {
   comparison c = {
       .grid = grid, .reference = reference, .tolerance = fmax(LEAST_TOLERANCE, 1e-2 * spacing_of(reference))};
@@ -155,7 +208,9 @@ bool ac_grid_compare_places(const ac_grid *grid, const ac_grid *reference, ac_gr
     match->difference = describe_miss(&c, &match->order);
   } else {
     // The axes' sizes differ, so there is a difference to tell already.
-    match->likeness = have_same_corners(&c, &match->order) ? AC_OTHER_RESOLUTION : AC_OTHER_DOMAIN;
+    bool same_domain = have_same_corners(&c, &match->order) && have_same_spacing(&c, &match->order);
+    match->likeness = same_domain ? AC_OTHER_RESOLUTION : AC_OTHER_DOMAIN;
+    if (!same_domain && match->difference) match->difference = ac_phrase("%s, in other places", match->difference);
   }
   return true;
 }

@@ -48,6 +48,7 @@ typedef struct {
   int time, member, level, expver;     // positions among `dimensions`, or -1
   int space_rank, space[AC_MAX_SPACE]; // positions, in the delivered order
   unsigned vertical;                   // a bit for each position that is a level
+  unsigned others;                     // and for each other that is fixed or made channels, and is no time or member
   int dates;                           // the variable that dates its frames, or -1
   size_t recent;                       // the index of expver 5; `start` has that of expver 1
   ac_packing packing;
@@ -62,10 +63,12 @@ typedef struct {
 ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
                                            const ac_request *request);
 ac_axis_kind ac_netcdf_axis_kind(int file, int dimension);
-// What a variable's attributes, or for a level its name, say that it is.
+// What a variable's attributes, or for the last three its name, say that it is.
 bool ac_netcdf_marks_latitude(int file, int variable);
 bool ac_netcdf_marks_longitude(int file, int variable);
 bool ac_netcdf_marks_level(int file, int variable);
+bool ac_netcdf_marks_horizontal(int file, int variable);
+bool ac_netcdf_marks_time_or_member(int file, int variable);
 // The variables that a variable's `coordinates` attribute names and that exist. The list ends with -1.
 int *ac_netcdf_auxiliaries(int file, int variable);
 // Whether data.select keeps the label at `index`.
@@ -81,8 +84,11 @@ bool ac_netcdf_has_places(int file, const ac_netcdf_variable *variable);
 // The variable that the attribute `bounds` names, if it has a coordinate's dimensions and then one of `*count`; or -1.
 int ac_netcdf_bounds(int file, int coordinate, size_t *count);
 
-// netcdf_meaning.c: a variable as a field, with its cell methods and the levels that it lies on. `level` is the index
-// along its level dimension, if it has one.
+// netcdf_levels.c: the coordinates that are fixed for one of a variable's channels, as ac_field has them; it may be
+// empty. `level` is the index along its level dimension, if it has one.
+const ac_value *ac_netcdf_levels(int file, const ac_netcdf_variable *variable, size_t level);
+
+// netcdf_meaning.c: a variable as a field, with its cell methods and the levels that it lies on.
 bool ac_netcdf_describe_field(int file, const ac_netcdf_variable *variable, size_t level, ac_field *field);
 // The variable that `cell_measures` names as the area: a phrase, or "".
 const char *ac_netcdf_area_name(int file, int variable);

@@ -77,9 +77,21 @@ static role role_of(int file, int dimension) {
   return meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_dimension_name(file, dimension));
 }
 
-bool ac_netcdf_marks_level(int file, int variable) {
+static role role_of_variable(int file, int variable) {
   role meaning = role_by_attributes(file, variable);
-  return (meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_variable_name(file, variable))) == LEVEL;
+  return meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_variable_name(file, variable));
+}
+
+bool ac_netcdf_marks_level(int file, int variable) { return role_of_variable(file, variable) == LEVEL; }
+
+bool ac_netcdf_marks_horizontal(int file, int variable) {
+  role meaning = role_of_variable(file, variable);
+  return meaning == Y || meaning == X;
+}
+
+bool ac_netcdf_marks_time_or_member(int file, int variable) {
+  role meaning = role_of_variable(file, variable);
+  return meaning == TIME || meaning == MEMBER || meaning == EXPVER;
 }
 
 // A name tells only where the attributes do not say otherwise.
@@ -296,6 +308,7 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
     if (!self->sizes[i]) return ac_refuse("its dimension %s is empty; finish writing the file", name);
     roles[i] = role_of(file, self->dimensions[i]);
     if (roles[i] == LEVEL) self->vertical |= 1U << i;
+    if (roles[i] == UNKNOWN || roles[i] == Y || roles[i] == X) self->others |= 1U << i;
     const ac_value *choice = ac_value_get(select, name);
     if (choice && !apply_selection(file, self, i, choice, &roles[i])) return ac_explain("data.select.%s", name);
   }
@@ -314,5 +327,7 @@ ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_var
   else if (!choose_space(file, self, roles, select))
     return NULL;
   for (int axis = 0; axis < self->space_rank; axis++) self->vertical &= ~(1U << self->space[axis]);
+  for (int i = 0; i < self->rank; i++)
+    if (roles[i] != FIXED && roles[i] != LEVEL) self->others &= ~(1U << i);
   return assign_further(file, self, roles) ? self : NULL;
 }

@@ -1,40 +1,7 @@
-// What the values of a NetCDF variable stand for: the level that they lie on, and how they sum up their cells.
+// What the values of a NetCDF variable stand for: how they sum up their cells, and the areas of those.
 #include <string.h>
 
 #include "core/readers/netcdf.h"
-
-// Adds the value that a vertical coordinate has at `index`, unless it is no number.
-static ac_value *add_level(ac_value *levels, int file, int coordinate, size_t index) {
-  nc_type type = NC_CHAR;
-  if (coordinate < 0 || nc_inq_vartype(file, coordinate, &type) != NC_NOERR || type == NC_CHAR || type >= NC_STRING)
-    return levels;
-  const double *value = ac_netcdf_numbers(file, coordinate, &index, &(size_t){1}, 1);
-  if (!value) return NULL;
-  if (isnan(*value)) return levels;
-  ac_value *level = ac_set_string(ac_value_table(), "name", ac_netcdf_variable_name(file, coordinate));
-  level = ac_set_number(level, "value", *value);
-  static const char *const attributes[] = {"units", "long_name", "standard_name", "positive"};
-  for (int i = 0; i < AC_COUNT(attributes); i++)
-    level = ac_set_string(level, attributes[i], ac_netcdf_text(file, coordinate, attributes[i]));
-  return ac_value_append(levels, level);
-}
-
-static ac_value *find_levels(int file, const ac_netcdf_variable *variable, size_t level) {
-  ac_value *levels = ac_value_list();
-  for (int i = 0; levels && i < variable->rank; i++) {
-    if (!(variable->vertical >> i & 1)) continue;
-    int coordinate = ac_netcdf_coordinate(file, variable->dimensions[i]);
-    levels = add_level(levels, file, coordinate, i == variable->level ? level : variable->start[i]);
-  }
-  // xarray attaches every scalar coordinate of a file to every variable, so these count only where no dimension does.
-  if (variable->vertical) return levels;
-  const int *other = ac_netcdf_auxiliaries(file, variable->id);
-  if (!other) return NULL;
-  for (int rank = 0; levels && *other >= 0; other++)
-    if (nc_inq_varndims(file, *other, &rank) == NC_NOERR && rank == 0 && ac_netcdf_marks_level(file, *other))
-      levels = add_level(levels, file, *other, 0);
-  return levels;
-}
 
 // What a name in cell_methods is called in a forecast, or NULL if that has nothing of the name.
 static const char *name_in_forecast(int file, const ac_netcdf_variable *variable, const char *name) {
@@ -71,7 +38,7 @@ static const char *read_cell_methods(int file, const ac_netcdf_variable *variabl
 bool ac_netcdf_describe_field(int file, const ac_netcdf_variable *variable, size_t level, ac_field *field) {
   *field = ac_netcdf_field(file, variable->id);
   field->cell_methods = read_cell_methods(file, variable);
-  const ac_value *levels = find_levels(file, variable, level);
+  const ac_value *levels = ac_netcdf_levels(file, variable, level);
   if (levels && levels->count) field->levels = levels;
   return field->cell_methods && levels;
 }

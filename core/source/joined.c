@@ -118,8 +118,8 @@ static bool check_field(ac_names part, const ac_field *field) {
   const ac_field *own = field_at(part, at);
   if (strcmp(own->units, field->units) != 0)
     return ac_refuse("%s is in \"%s\" and \"%s\"", field->name, field->units, own->units);
-  return ac_levels_agree(field, own) || ac_refuse("%s lies at %s in one and at %s in the other", field->name,
-                                                  ac_levels_describe(field), ac_levels_describe(own));
+  return ac_vertical_levels_agree(field, own) || ac_refuse("%s lies at %s in one and at %s in the other", field->name,
+                                                           ac_levels_describe(field), ac_levels_describe(own));
 }
 
 // The first part that fails that check, or -1.
@@ -127,6 +127,18 @@ static int find_dissent(const ac_names *parts, int count, const ac_field *field)
   for (int p = 0; p < count; p++)
     if (!check_field(parts[p], field)) return p;
   return -1;
+}
+
+// Parts may differ in a coordinate that is not vertical, such as a parameter of their runs. The whole then has none.
+static bool drop_varying_levels(void *owner, const ac_names *parts, int count, ac_field *field) {
+  for (int p = 0; p < count && field->levels; p++) {
+    const ac_field *own = field_at(parts[p], ac_names_find(parts[p], field->name));
+    if (ac_levels_agree(field, own)) continue;
+    field->levels = ac_hold(owner, ac_levels_shared(field->levels, own));
+    if (!field->levels) return false;
+    if (!field->levels->count) field->levels = NULL;
+  }
+  return true;
 }
 
 static bool is_needed(const ac_request *request, const ac_field *field) {
@@ -149,6 +161,8 @@ int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_req
       return NULL;
     }
   }
+  for (int i = 0; i < shared->count; i++)
+    if (!drop_varying_levels(owner, parts, count, &shared->items[i])) return NULL;
   int *indices = ac_hold(owner, ac_array_new((int64_t)count * shared->count, sizeof *indices));
   for (int p = 0; indices && p < count; p++)
     for (int i = 0; i < shared->count; i++)

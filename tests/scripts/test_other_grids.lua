@@ -76,6 +76,52 @@ t.test("a projected grid may fall, or be in other units, but not under another p
   t.contains(refused_on(lambert({ axes = projected "km" }, -95)), "longitude_of_central_meridian = { -95")
 end)
 
+t.test("units of coordinates are converted or refused, and their spelling does not count", function()
+  globes.write("a.nc", { axes = projected "m" })
+  globes.train(globes.FNO)
+  t.contains(refused_on { axes = projected "ft" }, "ft in 6 points, against")
+  t.contains(refused_on { axes = projected "furlongs" }, "cannot be converted")
+  run_on { axes = projected "Metres" }
+  run_on { axes = projected "feet", y = range(-75 / 0.3048, 30 / 0.3048, 6), x = range(0, 45 / 0.3048, 8) }
+  globes.write("a.nc", { axes = projected "solar_radius" })
+  globes.train(globes.FNO, "--fresh")
+  run_on { axes = projected "Solar radius" }
+end)
+
+t.test("a projection is the same in any notation, and another is refused in any", function()
+  local function mapped(name, attributes, from)
+    local variables = { { "crs", {}, { 0 }, attributes } }
+    local field = { grid_mapping = "crs" }
+    return globes.write(name, { axes = projected "m", attributes = field, variables = variables, from = from })
+  end
+  local function wkt(title, meridian, northing)
+    local text = 'PROJCS["%s",GEOGCS["WGS 84",AUTHORITY["EPSG","4326"]],PROJECTION["Transverse_Mercator"],'
+      .. 'PARAMETER["central_meridian",%d],PARAMETER["scale_factor",0.9996],PARAMETER["false_easting",500000],'
+      .. 'PARAMETER["false_northing",%d]]'
+    return { crs_wkt = text:format(title, meridian, northing) }
+  end
+  local function cf(meridian)
+    return {
+      grid_mapping_name = "transverse_mercator",
+      longitude_of_central_meridian = meridian,
+      scale_factor_at_central_meridian = 0.9996,
+      false_easting = 500000,
+    }
+  end
+  local function short(zone) return { crs_wkt = ('PROJCS["UTM %dN",AUTHORITY["EPSG","326%d"]]'):format(zone, zone) } end
+  local function agree(first, second)
+    local opened, problem = pcall(ac.open, { path = { mapped("a.nc", first), mapped("b.nc", second, globes.FRAMES) } })
+    if not opened then t.contains(tostring(problem), "the projection is") end
+    return opened
+  end
+  local north = wkt("zone 32N", 9, 0)
+  assert(agree(north, wkt("another title", 9, 0)) and agree(north, cf(9)))
+  assert(agree(north, { proj4 = "+proj=utm +zone=32 +datum=WGS84" }) and agree(short(32), { epsg_code = "EPSG:32632" }))
+  assert(not agree(north, wkt("zone 33N", 15, 0)) and not agree(north, wkt("zone 32S", 9, 10000000)))
+  assert(not agree(north, cf(15)) and not agree(north, { proj4 = "+proj=utm +zone=33" }))
+  assert(not agree(short(32), short(33)))
+end)
+
 t.test("a mesh is matched by its places", function()
   local function mesh(y, shift)
     local function place(row, column) return row / 3 + column / 30 + shift, column / 10 end
@@ -107,6 +153,47 @@ t.test("another level is refused, and two levels are not one series", function()
   t.raises(function() ac.open { path = { t.path "a.nc", later } } end, "850 hPa in one and at level = 500 hPa")
 end)
 
+t.test("a level counts whatever it is called, and a member or a time does not", function()
+  local function scalar(name, value, from)
+    return { from = from, attributes = { coordinates = name }, variables = { { name, {}, { value } } } }
+  end
+  for name, counts in pairs { soilLayer = true, s_rho = true, band = true, run = false, step = false, dayOfYear = false } do
+    globes.write("a.nc", scalar(name, 1))
+    globes.train(globes.FNO, "--fresh")
+    if counts then
+      t.contains(refused_on(scalar(name, 3)), ("t at %s = 3, but the model was trained at %s = 1"):format(name, name))
+    else
+      run_on(scalar(name, 3))
+    end
+  end
+  local function series(name)
+    return ac.open { path = { globes.write("a.nc", scalar(name, 1)), globes.write("b.nc", scalar(name, 2, 24)) } }
+  end
+  t.raises(function() series "sigma" end, "sigma = 1 in one and at sigma = 2")
+  t.equal(series("viscosity").layout.fields[1].levels, nil)
+end)
+
+t.test("so does one that is selected, even by its position", function()
+  for _, case in ipairs { { "st_ocean", 5, 50 }, { "level" }, { "k" }, { "member", free = true }, { "sim", free = true } } do
+    local name, values = case[1], ac.randn({ 24 * 2 * 6 * 8 }, { seed = 1 }):totable()
+    local variables =
+      { { "u", { "time", name, "lat", "lon" }, values }, case[2] and { name, { name }, { case[2], case[3] } } }
+    globes.write("a.nc", { dimensions = { { name, 2 } }, variables = variables })
+    local function choice(index) return ("data.select={%s=%d}"):format(name, case[1 + index] or index) end
+    globes.train(globes.FNO, "data.fields=u", choice(1), "--fresh")
+    jobs.run(choice(1), "forecast.starts={20}")
+    jobs.exits(0, t.autocast("score", "runs/job/forecast.nc", "data.path=a.nc", choice(1)))
+    local log = jobs.exits(case.free and 0 or 2, t.autocast("run", "job.lua", choice(2)))
+    if not case.free then t.contains(log, "but the model was trained at " .. name) end
+  end
+end)
+
+t.test("a row that is selected lies at its latitude", function()
+  globes.write "a.nc"
+  globes.train('{ type = "fno", modes = { 4 }, width = 4, layers = 1 }', "data.select={lat=45}")
+  t.contains(jobs.refused "data.select={lat=-45}", "t at lat = -45 degrees_north")
+end)
+
 t.test("files of one series may differ in their order of points", function()
   local first = globes.write "a.nc"
   local same = ac.open { path = { first, globes.write("b.nc", { from = globes.FRAMES }) } }
@@ -132,6 +219,20 @@ t.test("only a model that suits any resolution runs at another", function()
   run_on(fine)
   local usual = forecast "usual"
   t.equal(forecast "runs/job", ac.concat({ usual:slice(2, 9, 16), usual:slice(2, 1, 8) }, 2))
+end)
+
+t.test("points that are spaced otherwise are not another resolution", function()
+  local uneven = { 40, 40.25, 40.5, 41, 41.5, 42, 43, 44, 47, 50, 52, 54 }
+  for _, mesh in ipairs { false, true } do
+    local function rows(y)
+      return { y = y, x = range(0, 2, 8), axes = mesh and { { "j" }, { "i" } } or nil, mesh = mesh }
+    end
+    globes.write("a.nc", rows(range(40, 2, 8)))
+    globes.train(globes.FNO, "--fresh")
+    t.contains(refused_on(rows(uneven)), "not on the grid")
+    run_on(rows(range(40, 1, 15)))
+    run_on(rows(range(39.5, 1, 16)))
+  end
 end)
 
 t.test("plain arrays must be thinned and cut as they were in training", function()

@@ -5,7 +5,9 @@ local literal = require "autocast.base.literal"
 
 local description = {}
 
----@param fields { name: string, units: string, levels?: { value: number, units: string }[] }[]
+---@alias ac.Level { name: string, value: number, units: string, other?: boolean }
+
+---@param fields { name: string, units: string, levels?: ac.Level[] }[]
 ---@return string
 function description.of_fields(fields)
   local parts = {}
@@ -13,7 +15,9 @@ function description.of_fields(fields)
     local notes = {}
     if field.units ~= "" and field.units ~= "1" then notes[1] = field.units end
     for _, level in ipairs(field.levels or {}) do
-      notes[#notes + 1] = ("at %.7g %s"):format(level.value, level.units):gsub(" $", "")
+      notes[#notes + 1] = ("%s %.7g %s")
+        :format(level.other and level.name or "at", level.value, level.units)
+        :gsub(" $", "")
     end
     parts[i] = #notes == 0 and field.name or ("%s (%s)"):format(field.name, table.concat(notes, ", "))
   end
