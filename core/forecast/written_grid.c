@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/forecast/writer.h"
+#include "core/grid/labels.h"
 
 double ac_written_grid_bytes(const ac_grid *grid) {
   double bytes = 16384;
@@ -9,6 +10,8 @@ double ac_written_grid_bytes(const ac_grid *grid) {
     const ac_field *field = &grid->axes[i].field;
     bytes += 24 * (double)grid->axes[i].size + 4 * (double)(strlen(field->name) + strlen(field->units) +
                                                             strlen(field->long_name) + strlen(field->standard_name));
+    const ac_value *labels = grid->axes[i].labels;
+    if (labels) bytes += 16384 + 2 * (double)ac_labels_bytes(labels) + 96 * (double)labels->count;
   }
   if (grid->latitude.values) bytes += 16 * (double)ac_grid_points(grid) * (1 + grid->corner_count);
   const ac_value *attributes = ac_value_get(grid->mapping, "attributes");
@@ -76,10 +79,24 @@ static const char *letter_of(const ac_axis *axis) {
   return ac_axis_is_longitude(axis) || strcmp(axis->field.standard_name, "projection_x_coordinate") == 0 ? "X" : "";
 }
 
+static void write_labels(ac_writer *writer, ac_written_grid *written, int index) {
+  const ac_axis *axis = &written->grid->axes[index];
+  const char **strings = ac_array_new(axis->size, sizeof *strings);
+  if (!ac_writer_has(writer, strings)) return;
+  for (int64_t i = 0; i < axis->size; i++) strings[i] = axis->labels->items[i]->string;
+  bool is_own = !axis->coordinates && strcmp(axis->labels_name, axis->field.name) == 0;
+  const char *name = is_own ? written->names[index] : ac_writer_claim(writer, axis->labels_name);
+  ac_field field = {.name = axis->labels_name};
+  int variable = ac_writer_variable(writer, name, NC_STRING, 1, &written->dimensions[index], field);
+  AC_WRITE(writer, nc_put_var_string(writer->file, variable, strings));
+  if (!is_own) written->coordinates = ac_phrase("%s%s ", written->coordinates, name);
+}
+
 static void write_axis(ac_writer *writer, ac_written_grid *written, int index) {
   const ac_axis *axis = &written->grid->axes[index];
   const char *name = written->names[index];
   int dimension = written->dimensions[index] = ac_writer_dimension(writer, name, axis->size);
+  if (axis->labels) write_labels(writer, written, index);
   if (!axis->coordinates) return;
   const double *coordinates = coordinates_of(axis);
   if (!ac_writer_has(writer, coordinates)) return;

@@ -1,5 +1,6 @@
 // The grid of blocks of points.
 #include "core/grid/globe.h"
+#include "core/grid/labels.h"
 #include "core/grid/selection.h"
 
 // Means are taken as offsets from a block's first point, so that one across a seam in the longitudes stays there.
@@ -53,6 +54,10 @@ static bool coarsen_axis(const ac_axis *fine, int64_t block, ac_axis *axis) {
   if (block == 1) return true;
   axis->size = fine->size / block;
   if (!coarsen_positions(fine, block, axis)) return false;
+  if (fine->labels) {
+    axis->labels = ac_labels_of_blocks(fine->labels, block);
+    if (!axis->labels) return false;
+  }
   if (fine->coordinates && !coarsen_coordinates(fine, block, axis)) return false;
   return !fine->bounds || coarsen_bounds(fine, block, axis);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/grid/labels.h"
 #include "core/tensor/ops.h"
 
 static const ac_option axis_options[] = {
@@ -9,6 +10,7 @@ static const ac_option axis_options[] = {
     {.name = "kind", .type = AC_OPTION_STRING, .required = true, .choices = ac_axis_kind_names},
     {.name = "size", .type = AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 0x1p40)},
     {.name = "stored_size", .type = AC_OPTION_INTEGER, .required = true, AC_RANGE(1, 0x1p40)},
+    {.name = "labels_name", .type = AC_OPTION_STRING},
     {.name = "low", .type = AC_OPTION_STRING, .required = true, .choices = ac_boundary_names},
     {.name = "high", .type = AC_OPTION_STRING, .required = true, .choices = ac_boundary_names},
     {0},
@@ -32,6 +34,7 @@ static const ac_option grid_options[] = {
 };
 
 static const char *const coordinate_names[AC_MAX_SPACE] = {"coordinates_1", "coordinates_2", "coordinates_3"};
+static const char *const label_names[AC_MAX_SPACE] = {"labels_1", "labels_2", "labels_3"};
 static const char *const position_names[AC_MAX_SPACE] = {"positions_1", "positions_2", "positions_3"};
 
 static ac_value *describe_axis(const ac_axis *axis) {
@@ -39,16 +42,17 @@ static ac_value *describe_axis(const ac_axis *axis) {
   table = ac_set_string(table, "kind", ac_axis_kind_names[axis->kind]);
   table = ac_set_integer(table, "size", axis->size);
   table = ac_set_integer(table, "stored_size", axis->stored.size);
+  if (axis->labels) table = ac_set_string(table, "labels_name", axis->labels_name);
   table = ac_set_string(table, "low", ac_boundary_names[axis->ends[0]]);
   return ac_set_string(table, "high", ac_boundary_names[axis->ends[1]]);
 }
 
 ac_value *ac_grid_describe(const ac_grid *grid) {
   ac_value *axes = ac_value_list();
-  bool has_tensors = grid->latitude.values;
+  bool has_tensors = ac_grid_is_placed(grid);
   for (int i = 0; i < grid->rank; i++) {
     axes = ac_value_append(axes, describe_axis(&grid->axes[i]));
-    has_tensors = has_tensors || grid->axes[i].coordinates || grid->axes[i].stored.positions;
+    has_tensors = has_tensors || grid->axes[i].stored.positions;
   }
   ac_value *table = ac_value_set(ac_value_table(), "axes", axes);
   table = ac_set_boolean(table, "states_boundary", grid->states_boundary);
@@ -63,12 +67,19 @@ static ac_value *put(ac_value *tensors, const char *name, const double *values, 
   return values ? ac_table_put(tensors, name, ac_from_host(values, shape, AC_FLOAT64, ac_cpu())) : tensors;
 }
 
+static ac_value *put_labels(ac_value *tensors, const char *name, const ac_value *labels) {
+  const char *packed = ac_labels_pack(labels);
+  if (!packed) return NULL;
+  return ac_table_put(tensors, name, ac_from_host(packed, AC_SHAPE(ac_labels_bytes(labels)), AC_UINT8, ac_cpu()));
+}
+
 // Where an axis has no coordinates, the part of the file that it was cut from stands in for them.
 ac_value *ac_grid_tensors(const ac_grid *grid) {
   ac_value *tensors = ac_value_table();
   for (int i = 0; i < AC_MIN(grid->rank, AC_MAX_SPACE); i++) {
     const ac_axis *axis = &grid->axes[i];
     tensors = put(tensors, coordinate_names[i], axis->coordinates, AC_SHAPE(axis->size));
+    if (axis->labels) tensors = put_labels(tensors, label_names[i], axis->labels);
     if (!axis->coordinates) tensors = put(tensors, position_names[i], axis->stored.positions, AC_SHAPE(axis->size));
   }
   tensors = put(tensors, "latitude", grid->latitude.values, grid->shape);
@@ -88,6 +99,14 @@ static bool take(const ac_value *tensors, const char *name, ac_shape shape, cons
   return true;
 }
 
+static bool take_labels(const ac_value *tensors, const char *name, ac_axis *axis) {
+  ac_tensor *tensor = ac_table_tensor(tensors, name);
+  if (!tensor) return ac_refuse("grid/%s is absent", name);
+  const char *packed = ac_to_host(tensor, AC_UINT8);
+  axis->labels = packed ? ac_labels_unpack(packed, ac_shape_count(tensor->shape), axis->size) : NULL;
+  return axis->labels || ac_explain("grid/%s", name);
+}
+
 static ac_boundary boundary_named(const char *name) {
   return (ac_boundary)ac_names_find(AC_NAMES(ac_boundary_names, AC_BOUNDARIES), name);
 }
@@ -98,7 +117,9 @@ static bool read_axis(const ac_value *table, const ac_value *tensors, int index,
       .kind = (ac_axis_kind)ac_names_find(AC_NAMES(ac_axis_kind_names, AC_AXIS_KINDS), ac_get_string(table, "kind")),
       .size = ac_get_integer(table, "size"),
       .ends = {boundary_named(ac_get_string(table, "low")), boundary_named(ac_get_string(table, "high"))},
+      .labels_name = ac_get_string(table, "labels_name"),
       .stored = {.axis = index, .size = ac_get_integer(table, "stored_size")}};
+  if (axis->labels_name && !take_labels(tensors, label_names[index], axis)) return false;
   if (!take(tensors, coordinate_names[index], AC_SHAPE(axis->size), &axis->coordinates)) return false;
   return take(tensors, position_names[index], AC_SHAPE(axis->size), &axis->stored.positions);
 }

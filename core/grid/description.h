@@ -1,5 +1,5 @@
-// A grid as a checkpoint keeps it: plain data for what is small, and float64 tensors for the coordinates. The edges of
-// cells are not kept.
+// A grid as a checkpoint keeps it: plain data for what is small, float64 tensors for the coordinates, and bytes for
+// labels. The edges of cells are not kept.
 #ifndef AC_GRID_DESCRIPTION_H
 #define AC_GRID_DESCRIPTION_H
 

@@ -15,7 +15,11 @@ static bool hold_all(ac_grid *grid, const void *const *objects, int count) {
 }
 
 static bool hold_axis(ac_grid *grid, ac_axis *axis) {
-  const void *arrays[] = {axis->coordinates, axis->bounds, axis->stored.positions};
+  if (axis->labels) {
+    axis->labels_name = ac_text("%s", axis->labels_name);
+    if (!axis->labels_name) return false;
+  }
+  const void *arrays[] = {axis->coordinates, axis->bounds, axis->stored.positions, axis->labels, axis->labels_name};
   return ac_field_hold(grid, &axis->field) && hold_all(grid, arrays, AC_COUNT(arrays));
 }
 
@@ -91,7 +95,7 @@ int64_t ac_grid_index(const ac_grid *grid, int64_t point, int axis) {
 
 bool ac_grid_is_placed(const ac_grid *grid) {
   for (int i = 0; i < grid->rank; i++)
-    if (grid->axes[i].coordinates) return true;
+    if (grid->axes[i].coordinates || grid->axes[i].labels) return true;
   return grid->latitude.values;
 }
 
@@ -150,6 +154,9 @@ const char *ac_axis_describe(const ac_axis *axis) {
   const char *units = axis->field.units,
              *points = ac_phrase("%lld point%s", (long long)axis->size, axis->size == 1 ? "" : "s");
   int64_t last = axis->size - 1;
+  if (axis->labels)
+    return ac_phrase("\"%s\" to \"%s\" in %s", axis->labels->items[0]->string, axis->labels->items[last]->string,
+                     points);
   if (axis->coordinates)
     return ac_phrase("%.7g to %.7g%s%s in %s", axis->coordinates[0], axis->coordinates[last], *units ? " " : "", units,
                      points);

@@ -4,13 +4,15 @@
 #include <string.h>
 
 #include "core/grid/globe.h"
+#include "core/grid/labels.h"
 #include "core/grid/projection.h"
 #include "core/grid/units.h"
 
 // Axes are paired by kind; then by name, if coordinates show what the names stand for; and the rest in order.
 static bool is_pair(const ac_axis *a, const ac_axis *b, int pass) {
   if (pass == 0) return a->kind == b->kind && a->kind != AC_AXIS_PLAIN;
-  if (pass == 1) return a->coordinates && b->coordinates && strcmp(a->field.name, b->field.name) == 0;
+  bool stated = (a->coordinates && b->coordinates) || (a->labels && b->labels);
+  if (pass == 1) return stated && strcmp(a->field.name, b->field.name) == 0;
   return true;
 }
 
@@ -168,8 +170,19 @@ static bool compare_lines(line l, line reference, verdict *found) {
   return compare_ranges(l, reference, tolerance, found);
 }
 
+static bool compare_labels(const ac_axis *axis, const ac_axis *reference, verdict *found) {
+  const char *difference = NULL;
+  if (!ac_labels_pair(axis->labels, reference->labels, &found->indices, &difference)) return false;
+  if (!difference) return true;
+  found->likeness = AC_OTHER_DOMAIN;
+  found->detail = ac_phrase(", and %s", difference);
+  return true;
+}
+
+// Names go before coordinates, which beside them often just count the points.
 static bool compare_axes(const ac_axis *axis, const ac_axis *reference, verdict *found) {
   *found = (verdict){.likeness = AC_SAME_POINTS};
+  if (axis->labels && reference->labels) return compare_labels(axis, reference, found);
   bool stated = axis->coordinates && reference->coordinates;
   bool cut_alike = !axis->coordinates && !reference->coordinates && axis->stored.size == reference->stored.size;
   if (!stated && !cut_alike) {
@@ -208,17 +221,20 @@ bool ac_grid_compare(const ac_grid *grid, const ac_grid *reference, ac_grid_matc
   if (grid->rank != reference->rank)
     return ac_refuse("the grid is %s, against %s", ac_grid_describe_shape(grid), ac_grid_describe_shape(reference));
   *match = (ac_grid_match){.likeness = AC_SAME_POINTS, .order = pair_axes(grid, reference)};
+  bool has_other_names = false;
   for (int i = 0; i < grid->rank; i++) {
     const ac_axis *axis = &grid->axes[match->order.from[i]], *other = &reference->axes[i];
     verdict found;
     if (!compare_axes(axis, other, &found)) return false;
     match->order.indices[i] = found.indices;
+    if (axis->labels && other->labels && found.likeness != AC_SAME_POINTS) has_other_names = true;
     if (found.likeness <= match->likeness) continue;
     match->likeness = found.likeness;
     const char *name = *axis->field.name ? axis->field.name : ac_phrase("axis %d", i + 1);
     match->difference = ac_phrase("%s has %s, against %s%s%s", name, ac_axis_describe(axis), ac_axis_describe(other),
                                   found.detail ? found.detail : "", describe_repeat(axis, other));
   }
+  if (has_other_names) return true;
   bool has_auxiliaries = grid->latitude.values || reference->latitude.values;
   if (has_auxiliaries && ac_grid_has_places(grid) && ac_grid_has_places(reference))
     return ac_grid_compare_places(grid, reference, match);

@@ -1,4 +1,5 @@
 #include "core/grid/selection.h"
+#include "core/grid/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,6 +98,10 @@ static bool select_axis(const ac_axis *whole, const int64_t *indices, int64_t si
   if (!positions) return false;
   for (int64_t i = 0; i < size; i++) positions[i] = ac_axis_stored_position(whole, indices[i]);
   axis->stored.positions = positions;
+  if (whole->labels) {
+    axis->labels = ac_labels_take(whole->labels, indices, size);
+    if (!axis->labels) return false;
+  }
   if (!take(&axis->coordinates, indices, size, 1)) return false;
   return take(&axis->bounds, indices, size, 2);
 }

@@ -84,6 +84,9 @@ bool ac_netcdf_has_places(int file, const ac_netcdf_variable *variable);
 // The variable that the attribute `bounds` names, if it has a coordinate's dimensions and then one of `*count`; or -1.
 int ac_netcdf_bounds(int file, int coordinate, size_t *count);
 
+// netcdf_names.c: gives an axis of a variable the names of its points, if the file has any for that dimension.
+bool ac_netcdf_name_points(int file, int variable, int dimension, ac_axis *axis);
+
 // netcdf_levels.c: the coordinates that are fixed for one of a variable's channels, as ac_field has them; it may be
 // empty. `level` is the index along its level dimension, if it has one.
 const ac_value *ac_netcdf_levels(int file, const ac_netcdf_variable *variable, size_t level);

@@ -194,7 +194,9 @@ ac_grid *ac_netcdf_grid(int file, const ac_netcdf_variable *variable, ac_netcdf_
     size_t size = variable->sizes[variable->space[axis]];
     points *= (double)size;
     if (points > 0x1p40) return ac_refuse("its grid is too large to hold one frame; cut it down");
-    if (!read_axis(file, variable->dimensions[variable->space[axis]], size, &draft.axes[axis])) return NULL;
+    int dimension = variable->dimensions[variable->space[axis]];
+    if (!read_axis(file, dimension, size, &draft.axes[axis])) return NULL;
+    if (!ac_netcdf_name_points(file, variable->id, dimension, &draft.axes[axis])) return NULL;
     draft.shape.size[axis] = (int64_t)size;
   }
   if (detail != AC_WITH_AXES && !read_places(file, variable, detail, &draft)) return NULL;

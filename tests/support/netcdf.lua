@@ -13,6 +13,19 @@ local function attributes(given)
   return list(12, entries)
 end
 
+-- A variable's type and its bytes. Strings are rows of characters, and must be as long as its last dimension.
+local function encoded(values)
+  if type(values[1]) == "string" then
+    local rows = table.concat(values)
+    return 2, rows .. ("\0"):rep(-#rows % 4)
+  end
+  local parts = {}
+  for i, value in ipairs(values) do
+    parts[i] = (">d"):pack(value)
+  end
+  return 6, table.concat(parts)
+end
+
 -- Dimensions are { name, size }, and variables { name, dimensions' names, values in row-major order, attributes }.
 -- Attributes are strings and numbers by name, or just the units.
 return function(dimensions, variables)
@@ -20,24 +33,22 @@ return function(dimensions, variables)
   for i, dimension in ipairs(dimensions) do
     declared[i], ids[dimension[1]] = text(dimension[1]) .. (">I4"):pack(dimension[2]), i - 1
   end
+  local types, contents = {}, {}
+  for i, variable in ipairs(variables) do
+    types[i], contents[i] = encoded(variable[3])
+  end
   local function header(offset)
     local entries = {}
     for i, variable in ipairs(variables) do
-      local name, axes, values, given = table.unpack(variable)
+      local name, axes, _, given = table.unpack(variable)
       local entry = text(name) .. (">I4"):pack(#axes)
       for _, axis in ipairs(axes) do
         entry = entry .. (">I4"):pack(ids[axis])
       end
       entry = entry .. attributes(given)
-      entries[i], offset = entry .. (">I4I4I4"):pack(6, 8 * #values, offset), offset + 8 * #values
+      entries[i], offset = entry .. (">I4I4I4"):pack(types[i], #contents[i], offset), offset + #contents[i]
     end
     return "CDF\1\0\0\0\0" .. list(10, declared) .. list(12, {}) .. list(11, entries)
   end
-  local parts = { header(#header(0)) }
-  for _, variable in ipairs(variables) do
-    for _, value in ipairs(variable[3]) do
-      parts[#parts + 1] = (">d"):pack(value)
-    end
-  end
-  return table.concat(parts)
+  return header(#header(0)) .. table.concat(contents)
 end
