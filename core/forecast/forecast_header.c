@@ -104,7 +104,7 @@ static double time_at(const ac_forecast_layout *layout, ac_start start, int64_t 
   ac_timeline timeline = {source->timeline.calendar, layout->timeline.step, layout->timeline.months};
   if (!lead || ac_timeline_same_step(source->timeline, timeline))
     return ac_source_time_at(source, (ac_start){start.trajectory, start.frame + lead});
-  return ac_timeline_advance(timeline, ac_source_time_at(source, start), lead);
+  return ac_source_advance(source, timeline, ac_source_time_at(source, start), lead);
 }
 
 // A coordinate's value for a start and a lead, each counted from 0. One over members takes those as leads.

@@ -117,7 +117,7 @@ double ac_source_time_at(const ac_source *source, ac_start position) {
   int64_t nearest = AC_MAX(0, AC_MIN(position.frame, source->lengths[position.trajectory] - 1));
   if (nearest == position.frame) return source->times[nearest];
   if (!timeline.step && !timeline.months) return NAN;
-  return ac_timeline_advance(timeline, source->times[nearest], position.frame - nearest);
+  return ac_source_advance(source, timeline, source->times[nearest], position.frame - nearest);
 }
 
 static bool starts_month(ac_calendar calendar, double time) {
@@ -134,6 +134,26 @@ void ac_source_period_at(const ac_source *source, double time, double period[2])
   for (int end = 0; end < 2; end++)
     period[end] =
         in_months ? ac_timeline_advance(monthly, first[end], llround(elapsed / century * 1200)) : first[end] + elapsed;
+}
+
+static double middle_of_period(const ac_source *source, double time) {
+  double period[2];
+  ac_source_period_at(source, time, period);
+  return (period[0] + period[1]) / 2;
+}
+
+// Four years of seasons hold a leap day, which tells a middle from a fixed day.
+static bool stamps_middles(const ac_source *source) {
+  enum { TRIED = 16 };
+  for (int64_t i = 0; i < AC_MIN(source->lengths[0], TRIED); i++)
+    if (fabs(source->times[i] - middle_of_period(source, source->times[i])) > 1) return false;
+  return true;
+}
+
+double ac_source_advance(const ac_source *source, ac_timeline timeline, double time, int64_t frames) {
+  double later = ac_timeline_advance(timeline, time, frames);
+  if (!timeline.months || !ac_source_has_periods(source) || isnan(later)) return later;
+  return stamps_middles(source) ? middle_of_period(source, later) : later;
 }
 
 int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position) {

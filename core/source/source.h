@@ -103,5 +103,7 @@ static inline bool ac_source_has_periods(const ac_source *source) {
 }
 // The start and end of the period that a frame at `time` stands for. Periods of whole months follow the calendar.
 void ac_source_period_at(const ac_source *source, double time, double period[2]);
+// As ac_timeline_advance, but where the source stamps each period at its middle, the result is such a middle too.
+double ac_source_advance(const ac_source *source, ac_timeline timeline, double time, int64_t frames);
 
 #endif

@@ -2,6 +2,7 @@
 local ac = require "autocast"
 local globes = require "globes"
 local jobs = require "jobs"
+local netcdf = require "netcdf"
 local t = require "testing"
 
 local range = globes.range
@@ -221,4 +222,29 @@ t.test("forecast.nc places its points, and dates its periods", function()
     "lat lon valid_time trajectory frame forecast_period"
   )
   jobs.lacks(bytes, "year: mean")
+end)
+
+t.test("seasons and years that are stamped at their middles stay so past the end of the data", function()
+  for _, months in ipairs { 3, 12 } do
+    local function day(period)
+      local seconds = os.time { year = 2000, month = 1 + months * period, day = 1 }
+        - os.time { year = 2000, month = 1, day = 1 }
+      return math.floor(seconds / 86400 + 0.5)
+    end
+    local middles, bounds = {}, {}
+    for period = 1, globes.FRAMES do
+      middles[period] = (day(period - 1) + day(period)) / 2
+      table.move({ day(period - 1), day(period) }, 1, 2, #bounds + 1, bounds)
+    end
+    local variables = {
+      { "time", { "time" }, middles, { units = "days since 2000-01-01", bounds = "periods" } },
+      { "periods", { "time", "ends" }, bounds },
+      { "t", { "time", "x" }, range(1, 1, 4 * globes.FRAMES) },
+    }
+    t.write("a.nc", netcdf({ { "time", globes.FRAMES }, { "x", 4 }, { "ends", 2 } }, variables))
+    globes.train('{ type = "fno", modes = { 2 }, width = 4, layers = 1 }', "forecast.leads=5", "--fresh")
+    local function read(name) return jobs.tensor("trained/forecast.nc", name)[1] end
+    t.equal(read "valid_time", read("valid_time_bnds"):mean(2))
+    t.equal(read("valid_time_bnds")[1][1]:item(), 946684800 + 86400 * day(globes.FRAMES))
+  end
 end)
