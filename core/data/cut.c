@@ -166,10 +166,10 @@ static ac_source *coarsen(ac_source *source, const ac_value *given, const ac_gri
     block[axis] = given->items[axis % given->count]->integer;
     points *= block[axis];
     if (grid->axes[axis].size % block[axis])
-      return ac_refuse(
-          "data.coarsen: %lld does not divide the %lld points of %s; choose a number that does, or cut the "
-          "axis with data.crop",
-          (long long)block[axis], (long long)grid->axes[axis].size, grid->axes[axis].field.name);
+      return ac_refuse("data.coarsen: %lld does not divide the %lld points of %s%s; choose a number that does, or cut "
+                       "the axis with data.crop",
+                       (long long)block[axis], (long long)grid->axes[axis].size, grid->axes[axis].field.name,
+                       ac_axis_repeats_first(&grid->axes[axis]) ? ", whose last repeats its first" : "");
   }
   if (points == 1) return source;
   ac_selection order = ac_selection_all(grid);

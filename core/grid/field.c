@@ -103,6 +103,7 @@ const char *ac_levels_describe(const ac_field *field) {
   for (int i = 0; field->levels && i < field->levels->count; i++) {
     const ac_value *level = field->levels->items[i];
     const char *units = ac_get_string(level, "units");
+    if (ac_units_are_none(units)) units = "";
     text = ac_phrase("%s%s%s = %.7g%s%s", text, i ? ", " : "", ac_get_string(level, "name"),
                      ac_get_number(level, "value"), *units ? " " : "", units);
   }

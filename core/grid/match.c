@@ -209,11 +209,18 @@ static bool compare_axes(const ac_axis *axis, const ac_axis *reference, verdict 
 
 // A phrase to follow one that tells of two axes, or "".
 static const char *describe_repeat(const ac_axis *former, const ac_axis *latter) {
+  if (ac_axis_repeats_first(former) && ac_axis_repeats_first(latter)) {
+    double own = former->coordinates[0], other = latter->coordinates[0];
+    if (fabs(ac_axis_difference(former, own, other)) < 1e-3) return "";
+    return ac_phrase(
+        "; one repeats %.7g at its end and the other %.7g, but both must repeat the same longitude or none", own,
+        other);
+  }
   if (ac_axis_repeats_first(former))
     return ac_phrase("; in the former %.7g repeats %.7g, and data.crop = { %s = { 1, -2 } } would leave that out",
                      former->coordinates[former->size - 1], former->coordinates[0], former->field.name);
   if (!ac_axis_repeats_first(latter)) return "";
-  return ac_phrase("; in the latter %.7g repeats %.7g, so the former must repeat that longitude too",
+  return ac_phrase("; in the latter %.7g repeats %.7g, but both must repeat the same longitude or none",
                    latter->coordinates[latter->size - 1], latter->coordinates[0]);
 }
 

@@ -9,7 +9,7 @@ static double step_after(const ac_axis *axis, int64_t index, int direction) {
   return fabs(remainder(step, 360)) < 1e-4 ? 0 : step - 360 * floor(step / 360);
 }
 
-// The first point after a hole in longitudes that go once round and meet at the seam; or 0.
+// The first point after a hole in longitudes that go once round, if it is far wider than the gap at the seam; or 0.
 static int64_t find_hole_in_axis(const ac_axis *axis, int direction) {
   int64_t last = axis->size - 1, widest = 0;
   double turn = 0, usual = 0;
@@ -18,10 +18,9 @@ static int64_t find_hole_in_axis(const ac_axis *axis, int direction) {
     if (step_after(axis, i, direction) > step_after(axis, widest, direction)) widest = i;
   }
   if (fabs(turn - 360) > 1 || widest == last) return 0;
-  for (int64_t i = 0; i < last; i++)
+  for (int64_t i = 0; i <= last; i++)
     if (i != widest) usual = fmax(usual, step_after(axis, i, direction));
-  bool meets = step_after(axis, last, direction) <= 1.5 * usual;
-  return meets && step_after(axis, widest, direction) > 1.5 * usual ? widest + 1 : 0;
+  return step_after(axis, widest, direction) > 1.5 * usual ? widest + 1 : 0;
 }
 
 // Likewise along one line of a mesh. `index` may lie a turn beyond its ends.
@@ -31,16 +30,15 @@ static double mesh_step_after(const ac_grid *grid, int axis, int64_t line, int64
   return ac_location_distance(from, ac_grid_place(grid, first + (index + size + 1) % size * along));
 }
 
-// Whether, in nearly every line, the step after `index` is far longer than its neighbours and the ends meet. Ocean
-// models leave false places in their land, which make long steps in some lines alone.
+// Whether, in nearly every line, the step after `index` is far longer than its neighbours and the gap between the ends.
+// Ocean models leave false places in their land, which make long steps in some lines alone.
 static bool has_hole_after(const ac_grid *grid, int axis, int64_t index) {
   int64_t lines = grid->axes[1 - axis].size, last = grid->axes[axis].size - 1, holed = 0, whole = 0;
   for (int64_t line = 0; line < lines && 10 * whole <= lines; line++) {
     double hole = mesh_step_after(grid, axis, line, index), seam = mesh_step_after(grid, axis, line, last);
     if (isnan(hole + seam)) continue;
     double beside = fmax(mesh_step_after(grid, axis, line, index - 1), mesh_step_after(grid, axis, line, index + 1));
-    double usual = mesh_step_after(grid, axis, line, index == 0 ? last - 1 : 0);
-    if (hole > 2.5 * beside && seam <= 1.5 * usual)
+    if (hole > 2.5 * beside && hole > 1.5 * seam)
       holed++;
     else
       whole++;

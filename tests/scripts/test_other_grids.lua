@@ -157,7 +157,8 @@ t.test("a level counts whatever it is called, and a member or a time does not", 
   local function scalar(name, value, from)
     return { from = from, attributes = { coordinates = name }, variables = { { name, {}, { value } } } }
   end
-  for name, counts in pairs { soilLayer = true, s_rho = true, band = true, run = false, step = false, dayOfYear = false } do
+  local names = { soilLayer = true, s_rho = true, band = true, run = false, step = false, dayOfYear = false }
+  for name, counts in pairs(names) do
     globes.write("a.nc", scalar(name, 1))
     globes.train(globes.FNO, "--fresh")
     if counts then
@@ -174,7 +175,8 @@ t.test("a level counts whatever it is called, and a member or a time does not", 
 end)
 
 t.test("so does one that is selected, even by its position", function()
-  for _, case in ipairs { { "st_ocean", 5, 50 }, { "level" }, { "k" }, { "member", free = true }, { "sim", free = true } } do
+  local cases = { { "st_ocean", 5, 50 }, { "level" }, { "k" }, { "member", free = true }, { "sim", free = true } }
+  for _, case in ipairs(cases) do
     local name, values = case[1], ac.randn({ 24 * 2 * 6 * 8 }, { seed = 1 }):totable()
     local variables =
       { { "u", { "time", name, "lat", "lon" }, values }, case[2] and { name, { name }, { case[2], case[3] } } }

@@ -23,6 +23,7 @@ t.test("a region that is stored in two pieces is opened as one", function()
   for _, case in ipairs {
     { PIECES, WHOLE },
     { { 0, 5, 10, 355 }, range(-5, 5, 4) },
+    { { 0, 5, 10, 345, 350 }, { -15, -10, 0, 5, 10 } },
     { { 0, 5, 350, 355, 360 }, range(-10, 5, 4) },
     { { 355, 350, 10, 5, 0 }, range(10, -5, 5) },
     { { -180, -170, 160, 170 }, range(160, 10, 4) },
@@ -84,6 +85,9 @@ t.test("a region keeps one copy of a repeated longitude, and refusals name the r
   jobs.run("data.path=b.nc", "data.crop={lon={1,-2}}")
   t.equal(forecast "runs/job", forecast "trained")
   t.raises(function() ac.open { path = { t.path "a.nc", t.path "b.nc" } } end, "360 repeats 0")
+  t.raises(function() open(repeated, { coarsen = { 1, 2 } }) end, "whose last repeats its first")
+  local west = globes.write("c.nc", { x = range(-180, 45, 9), from = globes.FRAMES })
+  t.raises(function() ac.open { path = { t.path "b.nc", west } } end, "one repeats 0 at its end and the other -180")
 end)
 
 t.test("from 180 eastward to -180 is the whole circle", function()

@@ -70,7 +70,8 @@ end
 
 local function copy(folder, data)
   t.shell(("cp -r %s run && cp %s . && chmod -R u+w ."):format(t.quote(stored(folder)), t.quote(stored(data))))
-  return function(status, ...) return jobs.exits(status, t.autocast("run", "run/config.source.lua", "output=run", ...)) end
+  local source = "run/config.source.lua"
+  return function(status, ...) return jobs.exits(status, t.autocast("run", source, "output=run", ...)) end
 end
 
 local function check_forecast(folder, expected)
