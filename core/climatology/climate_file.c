@@ -5,9 +5,7 @@
 #include "core/base/file.h"
 #include "core/climatology/climatology.h"
 #include "core/data/expectation.h"
-#include "core/grid/match.h"
 #include "core/readers/netcdf.h"
-#include "core/source/view.h"
 #include "core/tensor/ops.h"
 
 typedef enum { MONTH, DAY_OF_YEAR, HOUR, DIMENSIONS } dimension;
@@ -105,29 +103,12 @@ static bool survey_file(const char *path, const ac_value *select, contents *foun
   return (ok && found->select) || ac_explain("%s", path);
 }
 
-// The file is cut as the data are, and must then have their points, units and levels.
+// The file must have the data's points, units and levels.
 static ac_source *open_source(const ac_data *data, const char *path, const char *time, const ac_value *select) {
-  static const char *const shared[] = {"crop", "region", "coarsen"};
-  ac_value *options = ac_value_set(ac_value_table(), "path", AC_LIST_OF(ac_value_string(path))),
-           *names = ac_value_list();
-  for (int i = 0; i < data->layout->predicted.count; i++)
-    names = ac_value_append(names, ac_value_string(data->layout->predicted.items[i].name));
-  options = ac_value_set(options, "fields", names);
+  ac_value *options = ac_value_set(ac_value_table(), "path", AC_LIST_OF(ac_value_string(path)));
   if (time) options = ac_set_string(options, "time", time);
   if (select->count) options = ac_value_set(options, "select", select);
-  for (int i = 0; i < AC_COUNT(shared); i++) {
-    const ac_value *given = ac_value_get(data->options, shared[i]);
-    if (given) options = ac_value_set(options, shared[i], given);
-  }
-  ac_request *request = options ? ac_request_new(options) : NULL;
-  if (!request) return NULL;
-  request->for_model = true;
-  ac_source *source = ac_source_open_request(options, request);
-  if (!source) return NULL;
-  ac_selection order;
-  if (!ac_grid_order_like(source->grid, data->grid, &order))
-    return ac_explain("%s and %s", data->source->name, source->name);
-  return ac_source_select(source, &order, NULL);
+  return ac_data_open_beside(data, options, data->layout->predicted);
 }
 
 static ac_series *open_series(const ac_data *data, const char *path, const char *time, const ac_value *select) {

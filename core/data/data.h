@@ -42,6 +42,9 @@ typedef struct {
 // `options` is a checked `data` table. A model's `expected` layout, which may be NULL, decides the roles and frames.
 // Its fields are then matched by name and its points by place. Other units, levels, grids and time steps are refused.
 ac_data *ac_data_open(const ac_value *options, const ac_expectation *expected);
+// Opens these fields of other files, cut as the data are and with the points in the same order. It adds to `options`, a
+// `data` table that names the files.
+ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields fields);
 // The same data, but with forcings from these paths (a list), matched by date, wherever they have them.
 ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths);
 

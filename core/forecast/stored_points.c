@@ -205,11 +205,15 @@ static bool keep_axis(ac_stored_forecast *self, const ac_grid *own, const ac_sel
   const ac_axis *wanted = &self->data->grid->axes[axis];
   int64_t *indices = ac_hold(self, ac_array_new(wanted->size, sizeof *indices));
   if (!indices) return false;
-  bool is_placed = own->axes[selection->from[axis]].coordinates || own->latitude.values;
-  bool is_reversed = !is_placed && ac_axis_is_flipped(wanted);
+  const ac_axis *stored = &own->axes[selection->from[axis]];
+  bool is_placed = stored->coordinates || stored->labels || own->latitude.values;
+  const double *positions = is_placed ? NULL : wanted->stored.positions;
+  const int64_t *in_file_order = positions ? ac_ascending_order(positions, wanted->size) : NULL;
+  if (positions && !in_file_order) return false;
+  for (int64_t i = 0; i < wanted->size; i++)
+    indices[in_file_order ? in_file_order[i] : i] = ac_selection_index(selection, axis, i);
   int64_t first = INT64_MAX, last = 0;
   for (int64_t i = 0; i < wanted->size; i++) {
-    indices[i] = ac_selection_index(selection, axis, is_reversed ? wanted->size - 1 - i : i);
     first = AC_MIN(first, indices[i]);
     last = AC_MAX(last, indices[i]);
   }

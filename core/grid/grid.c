@@ -15,7 +15,11 @@ static bool hold_all(ac_grid *grid, const void *const *objects, int count) {
 }
 
 static bool hold_axis(ac_grid *grid, ac_axis *axis) {
-  const void *arrays[] = {axis->coordinates, axis->bounds, axis->stored.positions};
+  if (axis->labels) {
+    axis->labels_name = ac_text("%s", axis->labels_name);
+    if (!axis->labels_name) return false;
+  }
+  const void *arrays[] = {axis->coordinates, axis->bounds, axis->stored.positions, axis->labels, axis->labels_name};
   return ac_field_hold(grid, &axis->field) && hold_all(grid, arrays, AC_COUNT(arrays));
 }
 
@@ -58,7 +62,7 @@ ac_grid *ac_grid_of_shape(ac_shape shape) {
 const ac_grid *ac_grid_resized(const ac_grid *grid, ac_shape shape) {
   if (ac_shape_equal(grid->shape, shape)) return grid;
   if (grid->rank != shape.ndim) return ac_grid_of_shape(shape);
-  ac_grid draft = {.rank = grid->rank, .states_boundary = grid->states_boundary};
+  ac_grid draft = {.rank = grid->rank, .states_boundary = grid->states_boundary, .seam = grid->seam};
   for (int i = 0; i < grid->rank; i++) {
     const ac_axis *axis = &grid->axes[i];
     draft.axes[i] = (ac_axis){
@@ -89,6 +93,12 @@ int64_t ac_grid_index(const ac_grid *grid, int64_t point, int axis) {
   return point % grid->axes[axis].size;
 }
 
+bool ac_grid_is_placed(const ac_grid *grid) {
+  for (int i = 0; i < grid->rank; i++)
+    if (grid->axes[i].coordinates || grid->axes[i].labels) return true;
+  return grid->latitude.values;
+}
+
 bool ac_grid_has_north_first(const ac_grid *grid) {
   int index = ac_grid_find(grid, AC_AXIS_LATITUDE);
   if (index < 0) return false;
@@ -105,8 +115,18 @@ const char *ac_grid_describe_shape(const ac_grid *grid) {
   return text;
 }
 
+// Most steps tell, since one may cross the seam.
 bool ac_axis_is_flipped(const ac_axis *axis) {
-  return axis->size > 1 && ac_axis_stored_position(axis, 1) < ac_axis_stored_position(axis, 0);
+  int64_t falls = 0;
+  for (int64_t i = 1; i < axis->size; i++)
+    falls += ac_axis_stored_position(axis, i) < ac_axis_stored_position(axis, i - 1);
+  return 2 * falls > axis->size - 1;
+}
+
+bool ac_axis_repeats_first(const ac_axis *axis) {
+  if (!ac_axis_is_longitude(axis) || !axis->coordinates || axis->size < 3) return false;
+  const double *at = axis->coordinates;
+  return fabs(ac_axis_difference(axis, at[0], at[axis->size - 1])) < 0.1 * fabs(ac_axis_difference(axis, at[0], at[1]));
 }
 
 double ac_axis_difference(const ac_axis *axis, double from, double to) {
@@ -134,6 +154,9 @@ const char *ac_axis_describe(const ac_axis *axis) {
   const char *units = axis->field.units,
              *points = ac_phrase("%lld point%s", (long long)axis->size, axis->size == 1 ? "" : "s");
   int64_t last = axis->size - 1;
+  if (axis->labels)
+    return ac_phrase("\"%s\" to \"%s\" in %s", axis->labels->items[0]->string, axis->labels->items[last]->string,
+                     points);
   if (axis->coordinates)
     return ac_phrase("%.7g to %.7g%s%s in %s", axis->coordinates[0], axis->coordinates[last], *units ? " " : "", units,
                      points);

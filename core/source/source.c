@@ -88,6 +88,26 @@ bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t 
   return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
 }
 
+static bool read_one_constant(ac_source *source, int64_t trajectory, int constant, float *out) {
+  int64_t points = ac_source_points(source);
+  float *all = ac_array_new(points, (size_t)source->constants.count * sizeof *all);
+  if (!all || !ac_source_read_constants(source, trajectory, all)) return false;
+  for (int64_t i = 0; i < points; i++) out[i] = all[i * source->constants.count + constant];
+  return true;
+}
+
+bool ac_source_read_weights(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out) {
+  if (source->methods->read_weights) return source->methods->read_weights(source, trajectory, frame, name, out);
+  int constant = ac_names_find(AC_FIELD_NAMES(source->constants), name);
+  int varying = ac_names_find(AC_FIELD_NAMES(source->fields), name);
+  if (constant < 0 && varying < 0) return ac_refuse("data.weights: %s has no field \"%s\"", source->name, name);
+  bool read = constant < 0 ? ac_source_read(source, trajectory, frame, 1, &varying, 1, out)
+                           : read_one_constant(source, trajectory, constant, out);
+  for (int64_t i = 0; read && i < ac_source_points(source); i++)
+    if (isnan(out[i])) out[i] = 0;
+  return read;
+}
+
 double ac_source_time_at(const ac_source *source, ac_start position) {
   ac_timeline timeline = source->timeline;
   if (!timeline.calendar) return (double)position.frame * (timeline.step ? timeline.step : 1);
@@ -97,7 +117,7 @@ double ac_source_time_at(const ac_source *source, ac_start position) {
   int64_t nearest = AC_MAX(0, AC_MIN(position.frame, source->lengths[position.trajectory] - 1));
   if (nearest == position.frame) return source->times[nearest];
   if (!timeline.step && !timeline.months) return NAN;
-  return ac_timeline_advance(timeline, source->times[nearest], position.frame - nearest);
+  return ac_source_advance(source, timeline, source->times[nearest], position.frame - nearest);
 }
 
 static bool starts_month(ac_calendar calendar, double time) {
@@ -114,6 +134,26 @@ void ac_source_period_at(const ac_source *source, double time, double period[2])
   for (int end = 0; end < 2; end++)
     period[end] =
         in_months ? ac_timeline_advance(monthly, first[end], llround(elapsed / century * 1200)) : first[end] + elapsed;
+}
+
+static double middle_of_period(const ac_source *source, double time) {
+  double period[2];
+  ac_source_period_at(source, time, period);
+  return (period[0] + period[1]) / 2;
+}
+
+// Four years of seasons hold a leap day, which tells a middle from a fixed day.
+static bool stamps_middles(const ac_source *source) {
+  enum { TRIED = 16 };
+  for (int64_t i = 0; i < AC_MIN(source->lengths[0], TRIED); i++)
+    if (fabs(source->times[i] - middle_of_period(source, source->times[i])) > 1) return false;
+  return true;
+}
+
+double ac_source_advance(const ac_source *source, ac_timeline timeline, double time, int64_t frames) {
+  double later = ac_timeline_advance(timeline, time, frames);
+  if (!timeline.months || !ac_source_has_periods(source) || isnan(later)) return later;
+  return stamps_middles(source) ? middle_of_period(source, later) : later;
 }
 
 int64_t ac_part_holding(const int64_t *firsts, int64_t count, int64_t position) {

@@ -2,6 +2,7 @@
 local ac = require "autocast"
 local globes = require "globes"
 local jobs = require "jobs"
+local netcdf = require "netcdf"
 local t = require "testing"
 
 local range = globes.range
@@ -68,6 +69,44 @@ t.test("areas are those of the cells: at poles, between bounds, on a mesh, and f
   local stated = { attributes = { cell_measures = "area: size" }, variables = { { "size", { "lat", "lon" }, areas } } }
   t.equal(weights_of(stated):reshape { 48 }, areas)
   t.equal(weights_of { axes = { { "y", "m" }, { "x", "m" } } }, nil)
+end)
+
+local function with_coordinate(values, attributes)
+  attributes.coordinates = "size"
+  return { attributes = attributes, variables = { { "size", { "lat", "lon" }, values } } }
+end
+
+t.test("areas and masks may be coordinates, which are no inputs of a new model", function()
+  local areas, mask = range(1, 1, 48), { field = "size", keep = { 1, 8 } }
+  t.equal(weights_of(with_coordinate(areas, { cell_measures = "area: size" })):reshape { 48 }, areas)
+  local path = t.path "a.nc"
+  t.equal(ac.open({ path = path, weights = "none" }).layout.constant_fields, {})
+  local later = globes.write("b.nc", { from = globes.FRAMES })
+  t.equal(ac.open({ path = { path, later } }):length(), 2 * globes.FRAMES)
+  t.equal(weights_of(with_coordinate(areas, {}), { weights = "size" }):reshape { 48 }, areas)
+  local missing = ac.open({ path = path, mask = mask }):read(1, 1, 1):isnan():cast "float64"
+  t.equal(missing:reshape({ 6, 8 }):sum(2), { 0, 8, 8, 8, 8, 8 })
+end)
+
+t.test("a model finds its constant fields among the coordinates", function()
+  globes.write("a.nc", { variables = { { "size", { "lat", "lon" }, range(1, 1, 48) } } })
+  globes.train(globes.FNO)
+  globes.write("a.nc", with_coordinate(range(1, 1, 48), {}))
+  jobs.run()
+  t.equal(globes.forecast "runs/job", globes.forecast "trained")
+end)
+
+t.test("the log tells of areas that are named and absent", function()
+  globes.write("a.nc", { attributes = { cell_measures = "area: areacella" } })
+  t.contains(globes.train(globes.FNO), "weights: grid", "cell_measures names areacella, but")
+end)
+
+t.test("a block weighs as the sum of the areas that it has", function()
+  local areas = range(1, 0, 48)
+  areas[2], areas[9], areas[10] = 0 / 0, 0 / 0, 0 / 0
+  local stated = { attributes = { cell_measures = "area: size" }, variables = { { "size", { "lat", "lon" }, areas } } }
+  local weights = weights_of(stated, { coarsen = 2, time_stride = 2 })
+  t.equal(weights[1] / weights[3], { 0.25, 1, 1, 1 })
 end)
 
 -- How far a forecast from rolled frames is from the rolled forecast, along the rows or the columns.
@@ -183,4 +222,29 @@ t.test("forecast.nc places its points, and dates its periods", function()
     "lat lon valid_time trajectory frame forecast_period"
   )
   jobs.lacks(bytes, "year: mean")
+end)
+
+t.test("seasons and years that are stamped at their middles stay so past the end of the data", function()
+  for _, months in ipairs { 3, 12 } do
+    local function day(period)
+      local seconds = os.time { year = 2000, month = 1 + months * period, day = 1 }
+        - os.time { year = 2000, month = 1, day = 1 }
+      return math.floor(seconds / 86400 + 0.5)
+    end
+    local middles, bounds = {}, {}
+    for period = 1, globes.FRAMES do
+      middles[period] = (day(period - 1) + day(period)) / 2
+      table.move({ day(period - 1), day(period) }, 1, 2, #bounds + 1, bounds)
+    end
+    local variables = {
+      { "time", { "time" }, middles, { units = "days since 2000-01-01", bounds = "periods" } },
+      { "periods", { "time", "ends" }, bounds },
+      { "t", { "time", "x" }, range(1, 1, 4 * globes.FRAMES) },
+    }
+    t.write("a.nc", netcdf({ { "time", globes.FRAMES }, { "x", 4 }, { "ends", 2 } }, variables))
+    globes.train('{ type = "fno", modes = { 2 }, width = 4, layers = 1 }', "forecast.leads=5", "--fresh")
+    local function read(name) return jobs.tensor("trained/forecast.nc", name)[1] end
+    t.equal(read "valid_time", read("valid_time_bnds"):mean(2))
+    t.equal(read("valid_time_bnds")[1][1]:item(), 946684800 + 86400 * day(globes.FRAMES))
+  end
 end)

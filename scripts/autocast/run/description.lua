@@ -5,7 +5,9 @@ local literal = require "autocast.base.literal"
 
 local description = {}
 
----@param fields { name: string, units: string, levels?: { value: number, units: string }[] }[]
+---@alias ac.Level { name: string, value: number, units: string, other?: boolean }
+
+---@param fields { name: string, units: string, levels?: ac.Level[] }[]
 ---@return string
 function description.of_fields(fields)
   local parts = {}
@@ -13,7 +15,9 @@ function description.of_fields(fields)
     local notes = {}
     if field.units ~= "" and field.units ~= "1" then notes[1] = field.units end
     for _, level in ipairs(field.levels or {}) do
-      notes[#notes + 1] = ("at %.7g %s"):format(level.value, level.units):gsub(" $", "")
+      notes[#notes + 1] = ("%s %.7g %s")
+        :format(level.other and level.name or "at", level.value, level.units)
+        :gsub(" $", "")
     end
     parts[i] = #notes == 0 and field.name or ("%s (%s)"):format(field.name, table.concat(notes, ", "))
   end
@@ -71,13 +75,16 @@ local function describe_data(plan, add)
   for _, axis in ipairs(data.axes) do
     add("  axis %s: %s%s", axis.name, axis.range, axis.wraps and ", periodic" or "")
   end
+  local settled = core.settled_data(data)
+  if settled.joined then
+    add "  the file has the region in two pieces, which are joined at the seam of its longitudes"
+  end
   if plan.config.data.crop and data.axes[1].coordinates then
     add "  data.crop counted points to get that; data.region takes coordinates"
   end
   for _, role in ipairs(ROLES) do
     if #layout[role] > 0 then add("  %s: %s", role:gsub("_", " "), description.of_fields(layout[role])) end
   end
-  local settled = core.settled_data(data)
   add("  weights: %s%s", settled.weights, settled.reason and ", since " .. settled.reason or "")
   if settled.mask then
     add("  mask: cells where %s is %g to %g", settled.mask.field, table.unpack(settled.mask.keep))

@@ -6,6 +6,7 @@ local findings = require "autocast.base.findings"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
+local tables = require "autocast.base.tables"
 
 -- In the order in which they run.
 local STAGES = { "autoencoder", "train", "calibrate", "evaluate", "forecast" }
@@ -13,10 +14,14 @@ local STAGES = { "autoencoder", "train", "calibrate", "evaluate", "forecast" }
 local FORMAT_VERSION = 2
 -- Format 1 kept no defaults. These are those of its time that have since changed.
 local FORMAT_1_DEFAULTS = {
+  first_format = 1,
   ["data.weights"] = "none",
+  ["data.wrap_longitude"] = false,
   ["encoder.periodic"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,
+  ["train.best_by.relative"] = false,
+  ["train.best_by.score.pooled"] = false,
 }
 local CHECKPOINTS = {
   autoencoder = { last = "checkpoints/autoencoder_last.h5", best = "checkpoints/autoencoder.h5" },
@@ -143,6 +148,16 @@ local function take(path)
   return self
 end
 
+-- Format 1 split data by trajectory even where those share their dates.
+---@param stages table<string, ac.StageRecord>
+---@return ac.Defaults
+local function first_defaults(stages)
+  local found, training = tables.copy(FORMAT_1_DEFAULTS), stages.train or stages.autoencoder
+  local trained_with = training and (training.model or training.depends_on) or {}
+  if trained_with["data.split.by"] == '"trajectory"' then found["data.split.by"] = "trajectory" end
+  return found
+end
+
 ---@param self ac.Folder
 local function read_state(self)
   local path = self:file "state.json"
@@ -162,7 +177,7 @@ local function read_state(self)
       path
     )
   end
-  self.stages, self.defaults = state.stages, state.defaults or FORMAT_1_DEFAULTS
+  self.stages, self.defaults = state.stages, state.defaults or first_defaults(state.stages)
 end
 
 -- Makes or reopens a run folder, and locks it.
