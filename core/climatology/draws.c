@@ -106,13 +106,14 @@ static ac_tensor *draw(const ac_climatology *climatology, int slot, ac_device *d
   const ac_data *data = climatology->data;
   ac_shape shape =
       ac_shape_splice(AC_SHAPE(climatology->members, climatology->training->fields), 1, 1, data->grid->shape);
-  ac_tensor *stack = draws->chosen[slot] ? ac_empty(shape, AC_FLOAT32, device) : NULL;
+  ac_tensor *stack = draws->chosen[slot] ? ac_empty(shape, AC_FLOAT32, ac_cpu()) : NULL;
   if (!stack) return NULL;
   for (int64_t i = 0; i < climatology->members; i++) {
     ac_scope scope = ac_scope_enter();
     if (!ac_scope_finish(scope, draw_member(climatology, draws->chosen[slot][i], ac_select(stack, 0, i)))) return NULL;
   }
   double bytes = (double)ac_tensor_count(stack) * sizeof(float);
+  stack = ac_to(stack, device);
   if (draws->slot_of && bytes > draws->spare_bytes) return stack;
   draws->spare_bytes -= bytes;
   draws->stacks[slot] = ac_hold(draws, stack);

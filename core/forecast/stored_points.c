@@ -3,6 +3,7 @@
 #include "core/forecast/stored_parts.h"
 #include "core/grid/globe.h"
 #include "core/grid/match.h"
+#include "core/grid/units.h"
 
 // Points of one grid that are all those of another, in the other's order. The searches below only propose a cut, by
 // nearness; ac_grid_compare then says whether it has the same points.

@@ -39,42 +39,53 @@ static const char *describe_lead(const ac_scorecard *card, int64_t lead) {
 
 typedef struct {
   int64_t lead;
-  double model, baseline; // their rmse
-  const char *name;       // the best baseline's, or NULL
+  double model, baseline;
+  const char *name; // the best baseline's, or NULL
 } contest;
 
-static contest contest_at(const ac_scorecard *card, int64_t lead, int channel) {
-  static const ac_forecast_source baselines[] = {AC_SOURCE_PERSISTENCE, AC_SOURCE_CLIMATE_MEAN, AC_SOURCE_CYCLE};
+// At one lead. False if the source has no such score there.
+static bool named_score(const ac_scorer *scorer, const char *score, int64_t lead, int channel, double *value) {
+  if (strcmp(score, "rmse") == 0) return hidden_score(scorer, RMSE, lead, lead + 1, channel, value);
+  int index = scorer ? ac_score_find(scorer->scores, score) : -1;
+  return index >= 0 && ac_scorer_mean(scorer, index, lead, lead + 1, channel, value);
+}
+
+static contest contest_at(const ac_scorecard *card, const char *score, int64_t lead, int channel) {
   contest found = {.lead = lead, .baseline = INFINITY};
-  if (!hidden_score(card->scorers[AC_SOURCE_MODEL], RMSE, lead, lead + 1, channel, &found.model)) return found;
-  for (int i = 0; i < AC_COUNT(baselines); i++) {
-    double rmse = 0;
-    if (!hidden_score(card->scorers[baselines[i]], RMSE, lead, lead + 1, channel, &rmse) || !(rmse < found.baseline))
-      continue;
-    found.baseline = rmse;
-    found.name = card->plan.sources[baselines[i]].name;
+  if (!named_score(card->scorers[AC_SOURCE_MODEL], score, lead, channel, &found.model)) return found;
+  for (ac_forecast_source source = 0; source < AC_SOURCES; source++) {
+    const ac_scored_source *baseline = &card->plan.sources[source];
+    bool competes = baseline->is_baseline && (baseline->hidden || strcmp(score, "rmse") != 0);
+    double value = 0;
+    if (!competes || !named_score(card->scorers[source], score, lead, channel, &value) || !(value < found.baseline)) continue;
+    found.baseline = value;
+    found.name = baseline->name;
   }
   return found;
 }
 
-// These give a phrase about one field, or NULL if there is no doubt.
-static const char *doubt_of_skill(const ac_scorecard *card, int channel, const char *field) {
+// A phrase about the leads at which the model is not better than every baseline by more than `margin`, or NULL.
+static const char *describe_losses(const ac_scorecard *card, const char *score, int channel, double margin) {
   contest first = {0};
   int64_t contests = 0, lost = 0;
-  bool ever_worse = false;
   for (int64_t lead = 0; lead < card->plan.leads; lead++) {
-    contest here = contest_at(card, lead, channel);
+    contest here = contest_at(card, score, lead, channel);
     contests += here.name != NULL;
-    if (!here.name || here.model == 0 || here.model < (1 - LEAST_SKILL) * here.baseline) continue;
+    if (!here.name || here.model == 0 || here.model < (1 - margin) * here.baseline) continue;
     if (lost++ == 0) first = here;
-    ever_worse = ever_worse || !(here.model < here.baseline);
   }
   if (!lost) return NULL;
-  const char *where =
-      lost == contests ? "at any lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
-  return ac_phrase("%s is %s than a baseline %s: at %s its rmse is %.4g, against %.4g for %s", field,
-                   ever_worse ? "no better" : "hardly better", where, describe_lead(card, first.lead), first.model,
-                   first.baseline, first.name);
+  const char *where = lost == contests ? "at every lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
+  return ac_phrase("%s: at %s its %s is %.4g, against %.4g for %s", where, describe_lead(card, first.lead), score, first.model, first.baseline, first.name);
+}
+
+// These give a phrase about one field, or NULL if there is no doubt.
+static const char *doubt_of_skill(const ac_scorecard *card, int channel, const char *field) {
+  const char *losses = describe_losses(card, "rmse", channel, 0);
+  if (!losses && card->plan.sources[AC_SOURCE_MODEL].members > 1) losses = describe_losses(card, "crps", channel, 0);
+  if (losses) return ac_phrase("%s is no better than a baseline %s", field, losses);
+  losses = describe_losses(card, "rmse", channel, LEAST_SKILL);
+  return losses ? ac_phrase("%s is less than %g%% better than a baseline %s", field, 100 * LEAST_SKILL, losses) : NULL;
 }
 
 static double misfit(double ratio) { return fmax(ratio, 1 / ratio); }

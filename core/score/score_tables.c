@@ -101,6 +101,8 @@ static int64_t horizon(const ac_scorecard *card, int baseline, int score, int ch
   double ideal = ac_score_ideal(model->scores->items[score]), own = 0, rival = 0;
   bool has_rows = theirs >= 0 && theirs < other->scores->count - card->plan.sources[baseline].hidden;
   if (!has_rows || isnan(ideal) || model->types[score]->rates_spread) return -1;
+  // A climatology has no anomalies, so its correlation of 0 is nothing to beat.
+  if (baseline == AC_SOURCE_CLIMATE_MEAN && model->types[score]->basis == AC_BASIS_ANOMALIES) return -1;
   int64_t found = -1;
   for (int64_t lead = 1; lead <= card->plan.leads; lead++) {
     if (!ac_scorer_mean(model, score, lead - 1, lead, channel, &own)) continue;

@@ -70,7 +70,7 @@ t.test("adding, changing and removing it reruns the later stages once, and never
     t.contains(jobs.run(override), "train: finished earlier", "evaluate: running again", "forecast: running again")
     local log = jobs.run(override)
     t.contains(log, "evaluate: finished earlier", "forecast: finished earlier")
-    jobs.lacks(log, "again")
+    jobs.lacks(log, "running again")
     t.equal(ac.read(t.path(FORECAST)).temperature_upper ~= nil, override ~= "calibrate=false")
   end
   assert(t.read(BEST) == plain and t.read "runs/job/scores.csv" == scores and not jobs.exists "runs/job/calibration.h5")

@@ -43,7 +43,9 @@ t.test("a checkpoint gives the forecast and scores of its run, matching fields b
   t.equal(jobs.exists "runs/job/checkpoints", false)
   t.contains(jobs.exits(0, t.autocast("run", "runs/job/config.lua")), "forecast: finished earlier")
   jobs.run("data.split={test={3,12}}", "evaluate.leads=3", "forecast=false")
-  t.equal(t.read "runs/job/scores.csv", t.read "trained/scores.csv")
+  -- Without a training part, the climatology has no members; and the new file lacks yesterday.
+  t.equal(t.read "runs/job/scores.csv", (t.read("trained/scores.csv"):gsub("climatology,crps[^\n]*\n", ""):gsub("cycle,[^\n]*\n", "")))
+  t.contains(t.read "runs/job/findings.txt", "no training part")
 end)
 
 t.test("forcings past the data's end come from forcing_path", function()

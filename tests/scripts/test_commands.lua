@@ -59,11 +59,11 @@ t.test("run prints scores, logs to standard error and fills the folder", functio
   local log, out = jobs.run "train.validate_every=3"
   t.contains(out, "temperature (K)", "lead 1", "mae", "model", "persistence", "climatology")
   jobs.lacks(out, "train:")
-  jobs.lacks(log, "persistence")
+  jobs.lacks(log, "all leads")
   jobs.lacks(log, "\27")
   t.equal(
     jobs.list "runs/job",
-    "checkpoints config.lua config.source.lua diagnostics.h5 figures forecast.nc history.csv horizons.csv "
+    "checkpoints config.lua config.source.lua diagnostics.h5 figures findings.txt forecast.nc history.csv horizons.csv "
       .. "intervals.csv log.txt report.html scores.csv state.json tensorboard"
   )
   t.equal(jobs.list "runs/job/checkpoints", "best.h5 last.h5")

@@ -114,9 +114,9 @@ end
 t.test("members that blow up are counted and named with their lead, across a stop and on ranks", function()
   prepare_unstable()
   local function check(log)
-    t.contains(log, "evaluate: 6 of 9 members blew up", "the earliest:\n  start { 2, 1 }, member 2, at lead 4\n")
-    t.contains(log, "start { 2, 3 }, member 2, at lead 4", "forecast: 2 of 3 members blew up")
-    t.contains(log, "start { 2, 4 }, member 2, at lead 3\n  start { 2, 4 }, member 3, at lead 3")
+    t.contains(log, "evaluate: 6 of 9 members blew up", "the earliest: start { 2, 1 }, member 2, at lead 4;")
+    t.contains(log, "start { 2, 2 }, member 2, at lead 4", "forecast: 2 of 3 members blew up")
+    t.contains(log, "start { 2, 4 }, member 2, at lead 3; start { 2, 4 }, member 3, at lead 3")
     jobs.lacks(log, "member 1,")
   end
   check(jobs.run "output=alone")
@@ -143,11 +143,14 @@ t.test("NaN and infinity are blow-ups even within bounds, unless the cell is mis
         value
       )
     )
-    local log = jobs.run "--fresh"
     if row == 1 then
-      jobs.lacks(log, "blew up")
+      jobs.lacks(jobs.run "--fresh", "blew up")
     else
-      t.contains(log, "3 of 3 members blew up", "member 1, at lead 5")
+      t.contains(
+        jobs.exits(1, t.autocast("run", "job.lua", "--fresh")),
+        "3 of 3 members blew up",
+        "member 1, at lead 5"
+      )
     end
   end
 end)

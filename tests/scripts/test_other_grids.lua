@@ -49,7 +49,7 @@ t.test("other places are refused with the difference, unless other_grid is set",
   t.contains(refused_on { y = range(10, 10, 6), x = range(0, 5, 8) }, "lon has 0 to 35")
   t.contains(refused_on { y = range(10, 10, 4) }, "not on the grid")
   t.contains(run_on(south, "other_grid=true"), "runs on another grid", "weights: grid")
-  jobs.lacks(t.read "runs/job/scores.csv", "climatology")
+  t.contains(t.read "runs/job/findings.txt", "runs on another grid")
   run_on { y = { 10.001, 20, 30, 40, 50, 59.999 } }
 end)
 

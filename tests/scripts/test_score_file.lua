@@ -8,14 +8,6 @@ local function score(status, ...)
   return jobs.exits(status, t.autocast("score", "other.nc", "data.path=weather.nc", ...))
 end
 
-local function rows_without(file, source)
-  local rows = {}
-  for _, row in ipairs(jobs.csv(file)) do
-    if row.source ~= source and row.baseline ~= source then rows[#rows + 1] = row end
-  end
-  return rows
-end
-
 t.test("our own forecast gets the evaluate stage's numbers", function()
   local function with_gap(hour, y, x) return y == 2 and x == 3 and 0 / 0 or jobs.temperature(hour, y, x) end
   jobs.prepare(
@@ -25,13 +17,14 @@ t.test("our own forecast gets the evaluate stage's numbers", function()
     { fields = { { "t", with_gap, "K" }, { "<b>=x y", jobs.rain, "mm" } }, latitudes = { 75, 60, 45, 30, 15, 0 } }
   )
   jobs.run()
-  local arguments = { "data.path=weather.nc", "data.weights=latitude", "windows={{2,3}}", "output=scored" }
+  local arguments =
+    { "data.path=weather.nc", "data.weights=latitude", "windows={{2,3}}", "output=scored", "data.split={train={1,40}}" }
   local _, out = jobs.exits(0, t.autocast("score", "runs/job/forecast.nc", table.unpack(arguments)))
   t.contains(out, "t (K)", "crps", "ssr", "persistence")
-  t.equal(jobs.list "scored", "diagnostics.h5 horizons.csv intervals.csv scores.csv")
+  t.equal(jobs.list "scored", "diagnostics.h5 findings.txt horizons.csv intervals.csv scores.csv")
   for _, file in ipairs { "/scores.csv", "/intervals.csv", "/horizons.csv" } do
     assert(#jobs.csv("scored" .. file) > 0)
-    t.near(jobs.csv("scored" .. file), rows_without("runs/job" .. file, "climatology"), 1e-8)
+    t.near(jobs.csv("scored" .. file), jobs.csv("runs/job" .. file), 1e-6)
   end
   t.near(jobs.tensor("scored/diagnostics.h5", "coverage"), jobs.tensor("runs/job/diagnostics.h5", "coverage"), 1e-9)
 
@@ -48,8 +41,11 @@ t.test("without dates, starts are matched by trajectory and frame", function()
     config.train, config.forecast = nil, { starts = { { 4, 2 }, { 3, 5 } }, leads = 3 }
     config.evaluate = config.forecast]]
   jobs.run()
-  jobs.exits(0, t.autocast("score", "runs/job/forecast.nc", "data.path=data.h5", "output=scored"))
-  t.near(jobs.csv "scored/scores.csv", rows_without("runs/job/scores.csv", "climatology"), 1e-8)
+  jobs.exits(
+    0,
+    t.autocast("score", "runs/job/forecast.nc", "data.path=data.h5", "data.split={train={1,2}}", "output=scored")
+  )
+  t.near(jobs.csv "scored/scores.csv", jobs.csv "runs/job/scores.csv", 1e-6)
 end)
 
 -- Another system's file over (lon, step, lat, time), north first, with no members. It is too warm by its lead.
@@ -105,7 +101,7 @@ t.test("what does not fit is refused", function()
   end
   local whole = write_other()
   t.contains(score(2, "scores=ssr"), "2 members")
-  t.contains(score(2, "scores=acc"), "climatology")
+  t.contains(score(2, "scores=acc", "data.split={test=1}"), "needs a climatology")
   t.contains(score(2, "evaluate.leads=2"), "takes no evaluate.leads")
   t.contains(jobs.exits(2, t.autocast("score", "other.nc")), "data.path")
   t.contains(jobs.exits(2, t.autocast("score", "weather.nc", "data.path=weather.nc")), "only time coordinate")

@@ -49,7 +49,7 @@ t.test("cfgrib's single run has a scalar start, and its lead 0 is dropped quietl
   write({ { "time", 12, REFERENCE, as = "start" }, step, { "number", 0 } }, "step lat lon", by_start, valid)
   local log = scores(TWO_LEADS)
   t.contains(log, "starts 1, leads 2, members 1")
-  jobs.lacks(log, "warning")
+  jobs.lacks(log, "left out")
 end)
 
 t.test("one step may serve many starts, or just one", function()

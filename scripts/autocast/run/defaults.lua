@@ -9,7 +9,8 @@ local schema = require "autocast.config.schema"
 local tables = require "autocast.base.tables"
 
 -- By key. "KEY.type" tells which component those under KEY are for, and "KEY.imports" that it took a file of weights.
--- `first_format` is the folder's format when it was started, if that was not today's.
+-- `first_format` is the folder's format when it was started, if that was not today's, and `split_by` what
+-- that format chose for data.split.by.
 ---@alias ac.Defaults table<string, any>
 
 local defaults = {}
@@ -106,6 +107,10 @@ end
 ---@return string[] those that are not today's, as "key = value"
 function defaults.keep(checked, kept)
   local changed = {}
+  if kept.split_by then
+    checked.data.split = checked.data.split or {}
+    checked.data.split.by = checked.data.split.by or kept.split_by
+  end
   walk(checked, training_options(checked), "", function(holder, option, key)
     local name, stated = option.name, config.states(checked, key)
     if option.kind then

@@ -154,7 +154,7 @@ end
 local function first_defaults(stages)
   local found, training = tables.copy(FORMAT_1_DEFAULTS), stages.train or stages.autoencoder
   local trained_with = training and (training.model or training.depends_on) or {}
-  if trained_with["data.split.by"] == '"trajectory"' then found["data.split.by"] = "trajectory" end
+  if trained_with["data.split.by"] == '"trajectory"' then found.split_by = "trajectory" end
   return found
 end
 

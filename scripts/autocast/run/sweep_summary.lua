@@ -51,7 +51,7 @@ function summary.values(result)
     local loss = tonumber(cells[5] or "")
     if loss and (not lowest or loss < lowest) then lowest = loss end
   end
-  values.valid_loss = lowest and ("%.10g"):format(lowest)
+  if lowest then values.valid_loss = ("%.10g"):format(lowest) end
   return values
 end
 

@@ -131,8 +131,10 @@ TEST(scores_are_downloaded_once_in_many_leads) {
   const char *expected = evaluate_on(j, ac_cpu());
   ck_assert(strcmp(evaluate_on(j, j.device), expected) == 0);
   traffic counted = count_traffic(j.device);
-  // The model, persistence and climatology, each after 32 leads and at the end; and once, which members blew up.
-  ck_assert_int_eq(counted.waits, 3 * 2 + 1);
-  // The processor's tables, the first batch and its last frame; then the truth and the noise's keys for each lead.
-  ck_assert_int_eq(counted.uploads, 8 + 2 * LEADS);
+  // The model, persistence and the climatology's mean and members, each after 32 leads and at the end; and once each,
+  // the climatology itself and which members blew up.
+  ck_assert_int_eq(counted.waits, 4 * 2 + 2);
+  // The processor's tables, the first batch and its last frame, and the climatology's mean and members; then the
+  // truth and the noise's keys for each lead.
+  ck_assert_int_eq(counted.uploads, 10 + 2 * LEADS);
 }
