@@ -24,7 +24,7 @@ local function write_scores(leads)
   end
   t.write("scores.csv", table.concat(scores, "\n") .. "\n")
   t.write("intervals.csv", table.concat(intervals, "\n") .. "\n")
-  t.write("horizons.csv", "score,field,baseline,lead\nmae,all,persistence,7\n")
+  t.write("horizons.csv", 'score,field,baseline,lead\nmae,"<b>=x,""y""",persistence,7\n')
 end
 
 t.test("the page sums up the tables, keeps names as text, and does not grow with the leads", function()

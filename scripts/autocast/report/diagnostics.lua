@@ -1,21 +1,39 @@
 -- Reads diagnostics.h5, and charts its coverage, rank histograms and spectra.
 local core = require "autocast.core"
 local grid = require "autocast.api.plot.grid"
+local lead_times = require "autocast.report.lead_times"
 local results = require "autocast.report.results"
 local svg = require "autocast.api.plot.svg"
 
 local diagnostics = {}
 
+local SPECTRA = {
+  periodic = { title = "spectrum", note = "The spectrum is by rings of wavenumber, with the grid taken as periodic." },
+  tapered = {
+    title = "tapered spectrum",
+    note = "The spectrum is by rings of wavenumber, after the field is faded out towards its open edges.",
+  },
+  zonal = { title = "zonal spectrum", note = "The spectrum is along circles of latitude, averaged by their areas." },
+}
+
 ---@class ac.Diagnostics
 ---@field members integer
 ---@field step? string from one lead to the next, in words
+---@field climatology? string what it is, in words
+---@field spectrum? string its kind
+---@field threshold? number|table<string, number> of the events
 ---@field fields { name: string, units: string? }[]
 ---@field axes { name: string, units: string?, is_latitude: boolean? }[]
 ---@field arrays table<string, ac.Tensor>
 
+---@param text string? as JSON, or as plain text
+---@return string?
+local function unquoted(text) return text and (text:match '^"(.*)"$' or text) end
+
+-- All but the arrays.
 ---@param path string
 ---@return ac.Diagnostics?
-function diagnostics.read(path)
+function diagnostics.describe(path)
   if not core.exists(path) then return nil end
   local attributes = core.hdf5_attributes(path)
   local fields, axes = core.from_json(attributes.fields), core.from_json(attributes.axes)
@@ -25,12 +43,23 @@ function diagnostics.read(path)
     end
   end
   return {
-    step = attributes.step and (attributes.step:match '^"(.*)"$' or attributes.step), -- as JSON, or as plain text
+    step = unquoted(attributes.step),
+    climatology = unquoted(attributes.climatology),
+    spectrum = unquoted(attributes.spectrum),
+    threshold = attributes.threshold and core.from_json(attributes.threshold),
     members = math.tointeger(attributes.members) or 1,
     fields = fields,
     axes = axes,
-    arrays = core.read(path),
+    arrays = {},
   }
+end
+
+---@param path string
+---@return ac.Diagnostics?
+function diagnostics.read(path)
+  local found = diagnostics.describe(path)
+  if found then found.arrays = core.read(path) end
+  return found
 end
 
 -- The mean over leads of one channel of [lead, channel, n], leaving out NaN; nil if all is NaN.
@@ -96,7 +125,7 @@ end
 local function spectra(found, channel)
   local arrays, series = found.arrays, {}
   if not (arrays.wavenumber and arrays.spectrum_model and arrays.spectrum_truth) then return nil end
-  local wavenumbers = arrays.wavenumber:totable()
+  local wavenumbers, times = arrays.wavenumber:totable(), lead_times.new(found.step, #arrays.spectrum_model)
   for i, lead in ipairs(grid.spread(#arrays.spectrum_model, 2)) do
     for _, source in ipairs { "model", "truth" } do
       local power, x, y = arrays["spectrum_" .. source][lead][channel]:totable(), {}, {}
@@ -105,12 +134,12 @@ local function spectra(found, channel)
           x[#x + 1], y[#y + 1] = wavenumbers[ring], power[ring]
         end
       end
-      local name, style = ("%s, lead %d"):format(source, lead), source == "truth" and "dashed" or nil
+      local name, style = ("%s, %s"):format(source, times:name(lead)), source == "truth" and "dashed" or nil
       if #x > 0 then series[#series + 1] = { name = name, x = x, y = y, colour = svg.COLOURS[i], style = style } end
     end
   end
   if #series == 0 then return nil end
-  local x_label = "wavenumber (cycles per cell)"
+  local x_label = (found.spectrum == "zonal" and "zonal " or "") .. "wavenumber (cycles per grid step)"
   return { title = "spectrum", series = series, x_label = x_label, y_label = "power", log_x = true, log_y = true }
 end
 
@@ -123,7 +152,9 @@ function diagnostics.add(page, found, channel)
     local chart = make(found, channel)
     if chart then
       local file = chart.title .. "-" .. name
-      chart.title = chart.title .. " of " .. name
+      local kind = make == spectra and (SPECTRA[found.spectrum] or SPECTRA.periodic)
+      if kind then notes[#notes + 1] = kind.note end
+      chart.title = (kind and kind.title or chart.title) .. " of " .. name
       figures[#figures + 1] = page:chart(file, chart)
     end
     if chart and chart.shade_from then
@@ -133,7 +164,7 @@ function diagnostics.add(page, found, channel)
       notes[1] = note:format(found.members, 100 * chart.shade_from)
     end
   end
-  page:gallery("Diagnostics", notes[1], figures)
+  page:gallery("Diagnostics: " .. name, table.concat(notes, " "), figures)
 end
 
 return diagnostics

@@ -1,4 +1,4 @@
--- A self-contained HTML page, and the figures that are saved beside it. Only `add` takes markup; the rest take text.
+-- A self-contained HTML page, and the figures that are saved beside it. Only `add` and figures are markup.
 local assets = require "autocast.report.assets"
 local core = require "autocast.core"
 local svg = require "autocast.api.plot.svg"
@@ -30,6 +30,21 @@ function Page:section(heading, text)
   if text then self:paragraph(text) end
 end
 
+---@param lines string[]
+function Page:list(lines)
+  self:add "<ul>"
+  for _, line in ipairs(lines) do
+    self:add("<li>%s</li>", escape(line))
+  end
+  self:add "</ul>"
+end
+
+---@param figures string[] markup
+---@param width? "wide"|"widest"
+function Page:grid(figures, width)
+  self:add('<div class="grid %s"><div>%s</div></div>', width or "", table.concat(figures, "</div><div>"))
+end
+
 -- A section of figures, unless there are none.
 ---@param heading string
 ---@param text string?
@@ -38,7 +53,7 @@ end
 function Page:gallery(heading, text, figures, width)
   if #figures == 0 then return end
   self:section(heading, text)
-  self:add('<div class="grid %s"><div>%s</div></div>', width or "", table.concat(figures, "</div><div>"))
+  self:grid(figures, width)
 end
 
 -- A cell is its text, or a list of lines with perhaps `best`.

@@ -1,6 +1,7 @@
 -- The report's pictures of one forecast: truth, mean, one member, error and spread.
 local core = require "autocast.core"
 local grid = require "autocast.api.plot.grid"
+local lead_times = require "autocast.report.lead_times"
 local results = require "autocast.report.results"
 local svg = require "autocast.api.plot.svg"
 
@@ -19,14 +20,19 @@ local function pick(x, items)
   return list
 end
 
--- The positions in the sample that the slider can show, and their leads.
+---@param found ac.Diagnostics
+---@return ac.LeadTimes
+local function times_of(found) return lead_times.new(found.step, found.arrays["sample/leads"]:max():item()) end
+
+-- The positions in the sample that the slider can show, and their leads in words.
 ---@param found ac.Diagnostics?
----@return integer[], integer[]
+---@return integer[], string[]
 function pictures.frames(found)
   local stored = found and found.arrays["sample/truth"] and found.arrays["sample/leads"]
   local frames, leads = grid.spread(stored and #stored or 0, MOST_FRAMES), {}
   for i, lead in ipairs(stored and pick(stored, frames) or {}) do
-    leads[i] = math.floor(lead:item())
+    ---@cast found ac.Diagnostics
+    leads[i] = times_of(found):name(lead:item())
   end
   return frames, leads
 end
@@ -39,7 +45,7 @@ local function labelled(name, units) return units and ("%s (%s)"):format(name, u
 -- The axes of the pictures, and whether the stored order is turned to put latitude, y or z upright.
 ---@param found ac.Diagnostics
 ---@return ac.PlotAxis x, ac.PlotAxis y, boolean turned
-local function choose_axes(found)
+function pictures.axes(found)
   local shape = found.arrays["sample/truth"].shape
   local count = #shape - 2
   local function axis(i)
@@ -48,10 +54,43 @@ local function choose_axes(found)
     return { label = labelled(about.name, about.units), coordinates = coordinates }, about
   end
   local x, last = axis(count)
-  if count == 1 then return x, { label = "lead", coordinates = found.arrays["sample/leads"] }, false end
+  if count == 1 then
+    local times = times_of(found)
+    return x, { label = times:axis_label(), coordinates = found.arrays["sample/leads"] * times:position(1) }, false
+  end
   local y, first = axis(count - 1)
   if last.is_latitude or first.name:lower() == "x" or last.name:lower():match "^[yz]$" then return y, x, true end
   return x, y, false
+end
+
+-- One channel of [lead, *space, channel], as [lead, y, x], or [lead, x] in 1-D.
+---@param values ac.Tensor
+---@param channel integer
+---@param turned boolean
+---@return ac.Tensor
+function pictures.plane(values, channel, turned)
+  local x = values:slice(-1, channel, channel)
+  x = x:reshape(x.ndim == 3 and { #x, -1 } or { #x, -1, x.shape[x.ndim - 1] })
+  return turned and x:permute { 1, 3, 2 } or x
+end
+
+-- As many values along a 1-D grid as a curve can show.
+---@param values ac.Tensor
+---@return number[]
+function pictures.along(values)
+  local all, kept = values:totable(), {}
+  for i, cell in ipairs(grid.spread(#all, 2 * results.MOST_POINTS)) do
+    kept[i] = all[cell]
+  end
+  return kept
+end
+
+-- A sentence to append, or nothing unless the grid is 3-D.
+---@param found ac.Diagnostics
+---@return string
+function pictures.slice_note(found)
+  if found.arrays["sample/truth"].ndim < 5 then return "" end
+  return (" This is the middle slice along %s."):format(found.axes[1].name)
 end
 
 -- What is drawn of a channel, each with values [lead, y, x], or [lead, x] in 1-D. The first few share a scale.
@@ -60,12 +99,7 @@ end
 ---@param turned boolean
 ---@return { name: string, values: ac.Tensor, scale: ac.ColourScale, units: string }[]
 local function quantities(found, channel, turned)
-  local function read(name)
-    local x = found.arrays["sample/" .. name]
-    x = x:slice(-1, channel, channel)
-    x = x:reshape(x.ndim == 3 and { #x, -1 } or { #x, -1, x.shape[x.ndim - 1] })
-    return turned and x:permute { 1, 3, 2 } or x
-  end
+  local function read(name) return pictures.plane(found.arrays["sample/" .. name], channel, turned) end
   local truth, mean, list = read "truth", read "mean", {}
   local function add(name, values, scale)
     list[#list + 1] = { name = name, values = values, scale = scale, units = found.fields[channel].units or "" }
@@ -83,23 +117,17 @@ end
 ---@param list { name: string, values: ac.Tensor, scale: ac.ColourScale, units: string }[]
 ---@param x ac.PlotAxis
 ---@param frames integer[]
----@param leads integer[]
+---@param leads string[]
 ---@return string
 local function profiles(list, x, frames, leads)
-  local cells, parts, scale = grid.spread(#x.coordinates, 2 * results.MOST_POINTS), {}, list[1].scale
-  local function thinned(values)
-    local all, kept = values:totable(), {}
-    for i, cell in ipairs(cells) do
-      kept[i] = all[cell]
-    end
-    return kept
-  end
+  local parts, scale = {}, list[1].scale
   for i, frame in ipairs(frames) do
-    local chart = { title = "lead " .. leads[i], series = {}, x_label = x.label, y_label = list[1].units }
+    local chart = { title = leads[i], series = {}, x_label = x.label, y_label = list[1].units }
     chart.y_span = { scale.low, scale.high }
     for j, item in ipairs(list) do
       if item.scale == scale then
-        chart.series[j] = { name = item.name, x = thinned(x.coordinates), y = thinned(item.values[frame]) }
+        chart.series[j] =
+          { name = item.name, x = pictures.along(x.coordinates), y = pictures.along(item.values[frame]) }
       end
     end
     parts[i] = ('<div data-frame="%d">%s</div>'):format(i, svg.chart(chart))
@@ -113,7 +141,7 @@ end
 function pictures.add(page, found, channel)
   local frames, leads = pictures.frames(found)
   if #frames == 0 then return end
-  local x, y, turned = choose_axes(found)
+  local x, y, turned = pictures.axes(found)
   local list, name = quantities(found, channel, turned), found.fields[channel].name
   local dimensions = found.arrays["sample/truth"].ndim - 2
   local columns, rows = #x.coordinates, dimensions == 1 and #x.coordinates or #y.coordinates
@@ -137,7 +165,7 @@ function pictures.add(page, found, channel)
   if dimensions == 1 then panels[#panels + 1] = profiles(list, x, frames, leads) end
   local note = "One start from the test part. The error is the forecast less the truth, and missing cells are grey. "
     .. "Forecasts take the truth's colour scale."
-    .. (dimensions == 3 and (" This is the middle slice along %s."):format(found.axes[1].name) or "")
+    .. pictures.slice_note(found)
   page:gallery(
     "A forecast of " .. name,
     note,
@@ -148,7 +176,7 @@ function pictures.add(page, found, channel)
   local figure, chosen = { title = name, x = x, y = y, rows = list, headings = { "" } }, {}
   figure.width, figure.height = grid.panel_size(columns, rows, 180)
   for i, place in ipairs(dimensions > 1 and grid.spread(#frames, width > 2 * height and 2 or 4) or {}) do
-    chosen[i], figure.headings[i] = frames[place], "lead " .. leads[place]
+    chosen[i], figure.headings[i] = frames[place], leads[place]
   end
   for _, item in ipairs(dimensions > 1 and list or {}) do
     item.values = core.stack(pick(item.values, chosen), 1)

@@ -4,7 +4,9 @@ local csv = require "autocast.base.csv"
 local grid = require "autocast.api.plot.grid"
 local literal = require "autocast.base.literal"
 
-local results = { MOST_FIELDS = 8, MOST_POINTS = 120 }
+local results = { MOST_FIELDS = 8, MOST_POINTS = 120, BASELINES = { "persistence", "climatology", "cycle" } }
+
+local MOST_EVEN_COLUMNS = 12
 
 local number = csv.number
 
@@ -55,12 +57,37 @@ function results.leads(folder)
   return leads
 end
 
+---@param source string
+---@return boolean
+function results.is_baseline(source)
+  for _, baseline in ipairs(results.BASELINES) do
+    if source == baseline then return true end
+  end
+  return false
+end
+
+-- The leads of a scorecard: evenly spaced, with the last, and with a few early ones, where scores change fastest.
+---@param leads integer
+---@return integer[]
+local function columns_for(leads)
+  local stride, columns, early = math.max(math.ceil(leads / MOST_EVEN_COLUMNS), 1), {}, 1
+  while early < stride do
+    columns[#columns + 1] = early
+    early = math.max(4 * early, math.floor(stride / 16))
+  end
+  for lead = stride, leads + stride - 1, stride do
+    columns[#columns + 1] = math.min(lead, leads)
+  end
+  return columns
+end
+
 ---@class ac.Results
 ---@field leads integer
----@field shown integer[] the leads that are kept
+---@field shown integer[] the leads that are kept of the first few fields
+---@field columns integer[] those that are kept of every field
 ---@field sources string[]
 ---@field scores string[]
----@field fields string[] all of them, though values are kept of the first few
+---@field fields string[] all of them
 ---@field level? number of the intervals
 ---@field horizons table<string, integer|false> false if the model always wins
 ---@field values table<string, { value: number, low: number?, high: number? }>
@@ -89,9 +116,10 @@ function Results:horizon(score, field, baseline) return self.horizons[key(score,
 ---@param source string
 ---@param score string
 ---@param field string
+---@param times ac.LeadTimes
 ---@return ac.Series?
-function Results:series(source, score, field)
-  local series = { name = source, x = self.shown, y = {}, low = {}, high = {} }
+function Results:series(source, score, field, times)
+  local series = { name = source, x = times:positions(self.shown), y = {}, low = {}, high = {} }
   for i, lead in ipairs(self.shown) do
     local entry = self:get(source, score, field, lead) or {}
     series.y[i], series.low[i], series.high[i] = entry.value, entry.low, entry.high
@@ -100,15 +128,20 @@ function Results:series(source, score, field)
 end
 
 ---@param folder string
----@param also? integer a lead that must be kept
+---@param options? { also: integer?, curves: boolean? } a lead to keep of every field; false keeps only the columns
 ---@return ac.Results
-function results.scores(folder, also)
+function results.scores(folder, options)
+  options = options or {}
   ---@type table<string, any>
   local self = { leads = results.leads(folder), sources = {}, scores = {}, fields = {}, values = {}, horizons = {} }
-  self.shown = grid.spread(self.leads, results.MOST_POINTS)
-  local wanted, places = { [also or 1] = true }, { sources = {}, scores = {}, fields = { all = 0 } }
+  self.columns = columns_for(self.leads)
+  self.shown = options.curves == false and self.columns or grid.spread(self.leads, results.MOST_POINTS)
+  local wanted, places = {}, { sources = {}, scores = {}, fields = { all = 0 } }
   for _, lead in ipairs(self.shown) do
-    wanted[lead] = true
+    wanted[lead] = results.MOST_FIELDS
+  end
+  for _, lead in ipairs { options.also or 1, table.unpack(self.columns) } do
+    wanted[lead] = math.huge
   end
   local function place(list, name)
     if not places[list][name] then
@@ -125,7 +158,8 @@ function results.scores(folder, also)
     local value = number(path, c[6])
     place("sources", c[1])
     place("scores", c[2])
-    if place("fields", c[3]) <= results.MOST_FIELDS then self.values[key(table.unpack(c, 1, 5))] = { value = value } end
+    local most_fields = wanted[tonumber(c[5])] or 0
+    if place("fields", c[3]) <= most_fields then self.values[key(table.unpack(c, 1, 5))] = { value = value } end
   end
   path = folder .. "/intervals.csv"
   for c in rows(path, skipping ",(%d+),[^,]*,[^,]*,[^,]*$") do
@@ -139,23 +173,6 @@ function results.scores(folder, also)
     self.horizons[key(c[1], c[2], c[3])] = lead
   end
   return setmetatable(self, Results)
-end
-
-local ERRORS = { "n?mae", "[nv]?r?mse", "well_vrmse", "a?f?crps", "skill", "linf", "energy", "variogram", "winkler" }
-table.move({ "multiwinkler", "multicoverage", "pscc", "psrmse" }, 1, 4, #ERRORS + 1, ERRORS)
-local ENDINGS = { "_member_%w+$", "_[%d.]+$", "_v2$", "_fair$", "_low$", "_mid$", "_high$", "_tail$" }
-
--- Whether a row's score is one of the built-in errors, of which the least is best.
----@param score string
----@return boolean
-function results.is_error(score)
-  for _, ending in ipairs(ENDINGS) do
-    score = score:gsub(ending, "")
-  end
-  for _, pattern in ipairs(ERRORS) do
-    if score:find("^" .. pattern .. "$") then return true end
-  end
-  return false
 end
 
 -- A value to four digits, and its interval if it has one.

@@ -234,6 +234,7 @@ end
 ---@field x ac.PlotAxis
 ---@field y ac.PlotAxis
 ---@field scale ac.ColourScale
+---@field reversed? boolean swaps the two colours of a centred scale
 ---@field width number
 ---@field height number
 ---@field most_pixels integer to a side of a frame
@@ -245,7 +246,7 @@ function svg.panel(panel)
   local drawing, box = setmetatable({}, Drawing), { left = 58, top = 30, width = panel.width, height = panel.height }
   local function image(where, extra, values, x, y)
     local width, height = math.min(#x.coordinates, panel.most_pixels), math.min(#y.coordinates, panel.most_pixels)
-    local png = core.base64(core.plot_cells(values, x, y, panel.scale, width, height))
+    local png = core.base64(core.plot_cells(panel.reversed and -values or values, x, y, panel.scale, width, height))
     local format = '%s preserveAspectRatio="none" style="image-rendering:pixelated" href="data:image/png;base64,%s"'
     drawing:place(where, format:format(extra, png), "image")
   end
