@@ -57,7 +57,8 @@ static contest contest_at(const ac_scorecard *card, const char *score, int64_t l
     const ac_scored_source *baseline = &card->plan.sources[source];
     bool competes = baseline->is_baseline && (baseline->hidden || strcmp(score, "rmse") != 0);
     double value = 0;
-    if (!competes || !named_score(card->scorers[source], score, lead, channel, &value) || !(value < found.baseline)) continue;
+    if (!competes || !named_score(card->scorers[source], score, lead, channel, &value) || !(value < found.baseline))
+      continue;
     found.baseline = value;
     found.name = baseline->name;
   }
@@ -75,8 +76,10 @@ static const char *describe_losses(const ac_scorecard *card, const char *score, 
     if (lost++ == 0) first = here;
   }
   if (!lost) return NULL;
-  const char *where = lost == contests ? "at every lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
-  return ac_phrase("%s: at %s its %s is %.4g, against %.4g for %s", where, describe_lead(card, first.lead), score, first.model, first.baseline, first.name);
+  const char *where =
+      lost == contests ? "at every lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
+  return ac_phrase("%s: at %s its %s is %.4g, against %.4g for %s", where, describe_lead(card, first.lead), score,
+                   first.model, first.baseline, first.name);
 }
 
 // These give a phrase about one field, or NULL if there is no doubt.

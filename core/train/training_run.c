@@ -132,7 +132,9 @@ static void summarise(const ac_trainer *trainer, double seconds) {
   ac_data_prefetch(trainer->data, NULL, 0, 0); // ends the reading for a step that an early stop leaves out
   ac_log("%s: waited for data %.1f%% of the time", stage, 100 * trainer->reading_seconds / seconds);
   if (trainer->step < trainer->steps) ac_log("%s: stopped early, at step %lld", stage, (long long)trainer->step);
-  if (trainer->selection) ac_log("%s: the best score was at step %lld, %.4g from the ideal", stage, (long long)trainer->best_step, trainer->best_loss);
+  if (trainer->selection)
+    ac_log("%s: the best score was at step %lld, %.4g from the ideal", stage, (long long)trainer->best_step,
+           trainer->best_loss);
   if (trainer->validation && !trainer->selection)
     ac_log("%s: the best validation loss was %.4g, at step %lld", stage, trainer->best_loss,
            (long long)trainer->best_step);

@@ -44,7 +44,10 @@ t.test("a checkpoint gives the forecast and scores of its run, matching fields b
   t.contains(jobs.exits(0, t.autocast("run", "runs/job/config.lua")), "forecast: finished earlier")
   jobs.run("data.split={test={3,12}}", "evaluate.leads=3", "forecast=false")
   -- Without a training part, the climatology has no members; and the new file lacks yesterday.
-  t.equal(t.read "runs/job/scores.csv", (t.read("trained/scores.csv"):gsub("climatology,crps[^\n]*\n", ""):gsub("cycle,[^\n]*\n", "")))
+  t.equal(
+    t.read "runs/job/scores.csv",
+    (t.read("trained/scores.csv"):gsub("climatology,crps[^\n]*\n", ""):gsub("cycle,[^\n]*\n", ""))
+  )
   t.contains(t.read "runs/job/findings.txt", "no training part")
 end)
 

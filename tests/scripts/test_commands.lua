@@ -86,7 +86,7 @@ t.test("run prints scores, logs to standard error and fills the folder", functio
   end
 
   t.equal(t.read("runs/job/scores.csv"):match "[^\n]*", "source,score,field,first_lead,last_lead,value")
-  t.equal(#jobs.csv "runs/job/scores.csv", 3 * 4 * 2 * 4) -- sources, scores, fields, ranges of leads
+  t.equal(#jobs.csv "runs/job/scores.csv", 4 * 4 * 2 * 4) -- sources, scores, fields, ranges of leads
   t.contains(out, ("%.3f"):format(jobs.score("runs/job", "persistence", "mae", 1, 3)))
   t.equal(jobs.tensor("runs/job/forecast.nc", "temperature").shape, { 1, 1, 3, 6, 8 })
   t.equal(jobs.tensor("runs/job/forecast.nc", "lat"), jobs.LATITUDES)

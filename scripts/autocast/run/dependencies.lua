@@ -128,6 +128,7 @@ function dependencies.of(plan)
   local function after_training(stage, weights)
     local flat = of_keys(config, dependencies.keys(stage, "result", "rollouts"), how)
     flat[CONTENTS] = wary
+    if stage == "calibrate" then flat["the method of inflation"] = "pooled" end
     if stage ~= "calibrate" and config.calibrate then
       flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }
     end
