@@ -88,30 +88,42 @@ static bool sweep_slots(sweep *s, double *totals) {
   int64_t size = s->count * means->values;
   s->sums = ac_array_new(size, sizeof *s->sums);
   s->counts = ac_array_new(size, sizeof *s->counts);
-  float *out = means->kept ? means->kept + s->first * means->values : ac_array_new(size, sizeof *out);
+  float *out = ac_array_new(means->values, sizeof *out);
   if (!s->sums || !s->counts || !out || !add_frames(s)) return false;
   if (!ac_team_sum(s->sums, size) || !ac_team_sum(s->counts, size)) return false;
-  for (int64_t i = 0; i < size; i++) {
-    out[i] = s->counts[i] > 0 ? (float)(s->sums[i] / s->counts[i]) : NAN;
-    if (s->counts[i] == 0) continue;
-    totals[2 * (i % means->values)] += out[i];
-    totals[2 * (i % means->values) + 1]++;
+  for (int slot = 0; slot < s->count; slot++) {
+    const double *sums = s->sums + slot * means->values, *counts = s->counts + slot * means->values;
+    for (int64_t i = 0; i < means->values; i++) {
+      out[i] = (float)(sums[i] / counts[i]);
+      totals[2 * i] += counts[i] > 0 ? out[i] : 0;
+      totals[2 * i + 1] += counts[i] > 0;
+    }
+    if (!ac_bin_means_write(means, s->first + slot, 0, means->values, out)) return false;
   }
-  int64_t bytes = means->values * (int64_t)sizeof *out;
-  return means->kept || ac_region_write(means->file, s->first * bytes, out, s->count * bytes) ||
-         ac_explain("the climatology");
+  return true;
 }
 
-static void set_overall(const ac_bin_means *means, const double *totals) {
+static bool fill_gaps(const ac_bin_means *means, int slots, const double *totals) {
+  float *overall = ac_array_new(means->values, sizeof *overall), *filled = ac_array_new(means->values, sizeof *filled);
+  if (!overall || !filled) return false;
+  bool has_gaps = false;
   for (int field = 0; field < means->fields; field++) {
     double sum = 0, count = 0;
     for (int64_t i = field; i < means->values; i += means->fields) {
       sum += totals[2 * i];
       count += totals[2 * i + 1];
+      has_gaps = has_gaps || totals[2 * i + 1] < slots;
     }
     for (int64_t i = field; i < means->values; i += means->fields)
-      means->overall[i] = (float)(totals[2 * i + 1] > 0 ? totals[2 * i] / totals[2 * i + 1] : sum / count);
+      overall[i] = (float)(totals[2 * i + 1] > 0 ? totals[2 * i] / totals[2 * i + 1] : sum / count);
   }
+  for (int slot = 0; has_gaps && slot < slots; slot++) {
+    const float *values = ac_bin_means_read(means, slot, 0, means->values, filled);
+    if (!values) return false;
+    for (int64_t i = 0; i < means->values; i++) filled[i] = isnan(values[i]) ? overall[i] : values[i];
+    if (!ac_bin_means_write(means, slot, 0, means->values, filled)) return false;
+  }
+  return true;
 }
 
 static bool measure(const ac_series *series, ac_bin_means *means, double memory) {
@@ -125,14 +137,14 @@ static bool measure(const ac_series *series, ac_bin_means *means, double memory)
   else
     means->file = ac_hold(means, ac_region_temporary(bytes));
   if (!means->kept && !means->file) return ac_explain("the climatology");
-  int64_t at_once = AC_MAX(1, SWEEP_BYTES / (means->values * (int64_t)(2 * sizeof(double) + sizeof(float))));
+  int64_t at_once = AC_MAX(1, SWEEP_BYTES / (means->values * (int64_t)(2 * sizeof(double))));
   ac_progress("climatology", 0, series->count, NULL);
   for (s.first = 0; s.first < slots; s.first += s.count) {
     s.count = (int)AC_MIN(at_once, slots - s.first);
     ac_scope scope = ac_scope_enter();
     if (!ac_scope_finish(scope, sweep_slots(&s, totals))) return false;
   }
-  set_overall(means, totals);
+  if (!fill_gaps(means, slots, totals)) return false;
   int64_t halves = ac_phase_bins(means->phases) * means->probes * means->fields;
   return ac_team_sum((double *)means->halves, halves * (int64_t)(sizeof(ac_halves) / sizeof(double)));
 }
@@ -147,22 +159,23 @@ ac_bin_means *ac_bin_means_measure(const ac_series *series, ac_phases phases, do
                           .fields = series->fields,
                           .probes = bins > 1 ? AC_MIN(probes, ac_source_points(series->source)) : 0};
   means->slots = ac_hold(means, ac_array_new(bins, sizeof *means->slots));
-  means->overall = ac_hold(means, ac_array_new(means->values, sizeof *means->overall));
   means->halves = ac_hold(means, ac_array_new(bins * means->probes * means->fields, sizeof *means->halves));
-  if (!means->slots || !means->overall || !means->halves) return NULL;
+  if (!means->slots || !means->halves) return NULL;
   ac_scope scope = ac_scope_enter();
   return ac_scope_finish(scope, measure(series, means, memory)) ? means : NULL;
 }
 
-bool ac_bin_means_read(const ac_bin_means *means, int bin, float *out) {
-  int64_t slot = means->slots[bin], bytes = means->values * (int64_t)sizeof *out;
-  const float *from = slot < 0 ? means->overall : out;
-  if (slot >= 0 && means->kept) from = means->kept + slot * means->values;
-  if (from == out) {
-    int descriptor = ac_region_open(means->file);
-    if (descriptor < 0 || !ac_region_read(means->file, descriptor, slot * bytes, out, bytes))
-      return ac_explain("the climatology");
-  }
-  for (int64_t i = 0; i < means->values; i++) out[i] = isnan(from[i]) ? means->overall[i] : from[i];
-  return true;
+const float *ac_bin_means_read(const ac_bin_means *means, int slot, int64_t first, int64_t count, float *buffer) {
+  int64_t at = slot * means->values + first, width = sizeof *buffer;
+  if (means->kept) return means->kept + at;
+  int descriptor = ac_region_open(means->file);
+  return descriptor >= 0 && ac_region_read(means->file, descriptor, at * width, buffer, count * width)
+             ? buffer
+             : ac_explain("the climatology");
+}
+
+bool ac_bin_means_write(const ac_bin_means *means, int slot, int64_t first, int64_t count, const float *values) {
+  int64_t at = slot * means->values + first, width = sizeof *values;
+  if (means->kept) return memcpy(means->kept + at, values, (size_t)(count * width));
+  return ac_region_write(means->file, at * width, values, count * width) || ac_explain("the climatology");
 }

@@ -97,7 +97,7 @@ ac_climatology *ac_climatology_plan(ac_data *data, const char *choice, const cha
 
 static ac_tensor *new_frame(const ac_climatology *climatology) {
   const ac_data *data = climatology->data;
-  return ac_zeros(ac_shape_join(data->grid->shape, AC_SHAPE(data->layout->predicted.count)), AC_FLOAT32, ac_cpu());
+  return ac_empty(ac_shape_join(data->grid->shape, AC_SHAPE(data->layout->predicted.count)), AC_FLOAT32, ac_cpu());
 }
 
 bool ac_climatology_measure(ac_climatology *climatology, ac_tensor *known_mean) {
@@ -112,7 +112,8 @@ bool ac_climatology_measure(ac_climatology *climatology, ac_tensor *known_mean) 
   if (!bins) return false;
   if (!climatology->varies) {
     ac_tensor *mean = new_frame(climatology);
-    if (!mean || !ac_bin_means_read(bins, 0, mean->data)) return false;
+    if (!mean) return false;
+    memcpy(mean->data, bins->kept, (size_t)bins->values * sizeof(float));
     climatology->constant = ac_hold(climatology, mean);
     return climatology->constant;
   }
@@ -122,27 +123,10 @@ bool ac_climatology_measure(ac_climatology *climatology, ac_tensor *known_mean) 
   return climatology->smoother;
 }
 
-static bool counts_at_all(const double *weights, int fields) {
-  for (int field = 0; field < fields; field++)
-    if (weights[field] != 0) return true;
-  return false;
-}
-
 static ac_tensor *smoothed_mean(const ac_climatology *climatology, double time) {
-  const ac_bin_means *bins = climatology->bins;
   const double *weights = ac_smoother_weights(climatology->smoother, time);
-  double *sums = ac_array_new(bins->values, sizeof *sums);
   ac_tensor *mean = new_frame(climatology);
-  if (!weights || !sums || !mean) return NULL;
-  float *values = mean->data;
-  for (int bin = 0; bin < ac_phase_bins(bins->phases); bin++, weights += bins->fields) {
-    if (!counts_at_all(weights, bins->fields)) continue;
-    if (!ac_bin_means_read(bins, bin, values)) return NULL;
-    for (int field = 0; field < bins->fields; field++)
-      for (int64_t i = field; i < bins->values; i += bins->fields) sums[i] += weights[field] * values[i];
-  }
-  for (int64_t i = 0; i < bins->values; i++) values[i] = (float)sums[i];
-  return mean;
+  return weights && mean && ac_bin_means_mix(climatology->bins, weights, mean->data) ? mean : NULL;
 }
 
 ac_tensor *ac_climatology_mean(const ac_climatology *climatology, double time) {

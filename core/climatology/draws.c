@@ -91,12 +91,16 @@ static int64_t *choose(const ac_climatology *climatology, int slot) {
   return nearest ? memcpy(chosen, nearest, (size_t)members * sizeof *chosen) : NULL;
 }
 
-// A point that a frame lacks has the mean.
-static bool draw_member(const ac_climatology *climatology, int64_t index, ac_tensor *into) {
+static ac_tensor *mean_at(const ac_climatology *climatology, ac_start at) {
+  return ac_climatology_mean(climatology, ac_data_time(climatology->data, at));
+}
+
+// A point that the frame lacks has the mean: `usual`, unless members are recentred.
+static bool draw_member(const ac_climatology *climatology, int64_t index, ac_tensor *usual, ac_tensor *into) {
   ac_start at = ac_series_frame(climatology->training, index);
-  ac_tensor *mean = ac_climatology_mean(climatology, ac_data_time(climatology->data, at));
-  ac_tensor *frame = ac_fill_missing(ac_select(ac_data_frames(climatology->data, at, 1, false), 0, 0), mean);
-  return ac_copy_into(into, climatology->draws->recentred ? ac_subtract(frame, mean) : frame);
+  ac_tensor *frame = ac_series_read(climatology->training, at);
+  if (!climatology->draws->recentred) return ac_copy_into(into, ac_fill_missing(frame, usual));
+  return ac_copy_into(into, ac_fill_missing_number(ac_subtract(frame, mean_at(climatology, at)), 0));
 }
 
 static ac_tensor *draw(const ac_climatology *climatology, int slot, ac_device *device) {
@@ -107,10 +111,13 @@ static ac_tensor *draw(const ac_climatology *climatology, int slot, ac_device *d
   ac_shape shape =
       ac_shape_splice(AC_SHAPE(climatology->members, climatology->training->fields), 1, 1, data->grid->shape);
   ac_tensor *stack = draws->chosen[slot] ? ac_empty(shape, AC_FLOAT32, ac_cpu()) : NULL;
-  if (!stack) return NULL;
+  ac_tensor *usual =
+      stack ? mean_at(climatology, ac_series_frame(climatology->training, draws->chosen[slot][0])) : NULL;
+  if (!usual) return NULL;
   for (int64_t i = 0; i < climatology->members; i++) {
     ac_scope scope = ac_scope_enter();
-    if (!ac_scope_finish(scope, draw_member(climatology, draws->chosen[slot][i], ac_select(stack, 0, i)))) return NULL;
+    if (!ac_scope_finish(scope, draw_member(climatology, draws->chosen[slot][i], usual, ac_select(stack, 0, i))))
+      return NULL;
   }
   double bytes = (double)ac_tensor_count(stack) * sizeof(float);
   stack = ac_to(stack, device);

@@ -23,7 +23,8 @@ typedef struct {
 struct ac_smoother {
   cycle year, day;
   int fields;
-  int *harmonics; // [field], of the year; or of the day, if the year is left out
+  const int *slots; // [bin], as the means have them
+  int *harmonics;   // [field], of the year; or of the day, if the year is left out
 };
 
 // 1, then the cosine and sine of each harmonic.
@@ -162,6 +163,20 @@ static int choose_harmonics(const cycle *c, const ac_bin_means *means, int field
   return best;
 }
 
+static bool smooth_in_place(ac_smoother *smoother, const ac_series *series, const ac_bin_means *means) {
+  const double *weights[AC_MOST_BINS] = {0};
+  bool smooths = false;
+  for (int field = 0; field < smoother->fields; field++) smooths = smooths || smoother->harmonics[field] != UNSMOOTHED;
+  if (!smooths) return true;
+  for (int64_t i = 0; i < series->count; i++) {
+    int bin = ac_phase_bin(means->phases, series->dated[i].time);
+    if (!weights[bin]) weights[bin] = ac_smoother_weights(smoother, series->dated[i].time);
+    if (!weights[bin]) return false;
+  }
+  for (int field = 0; field < smoother->fields; field++) smoother->harmonics[field] = UNSMOOTHED;
+  return ac_bin_means_replace(means, weights);
+}
+
 ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means) {
   ac_smoother *smoother = ac_object_new(sizeof *smoother, NULL);
   int *harmonics = ac_hold(smoother, ac_array_new(means->fields, sizeof *harmonics));
@@ -173,8 +188,10 @@ ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means)
   for (int field = 0; field < means->fields; field++)
     harmonics[field] = choose_harmonics(year.year_bins > 1 ? &smoother->year : &smoother->day, means, field);
   smoother->fields = means->fields;
+  smoother->slots = means->slots;
   smoother->harmonics = harmonics;
-  return smoother;
+  bool on_slots = smoother->year.on_slots && smoother->day.on_slots && ac_phase_bins(means->phases) <= AC_MOST_BINS;
+  return !on_slots || smooth_in_place(smoother, series, means) ? smoother : NULL;
 }
 
 double *ac_smoother_weights(const ac_smoother *smoother, double time) {
@@ -185,8 +202,13 @@ double *ac_smoother_weights(const ac_smoother *smoother, double time) {
     int chosen = smoother->harmonics[field], plenty = day->on_slots ? UNSMOOTHED : day->most_harmonics;
     weigh_bins(year, year->bins > 1 ? chosen : UNSMOOTHED, time, of_year);
     weigh_bins(day, year->bins > 1 ? plenty : chosen, time, of_day);
-    for (int bin = 0; bin < year->bins * day->bins; bin++)
-      weights[bin * smoother->fields + field] = of_year[bin / day->bins] * of_day[bin % day->bins];
+    for (int bin = 0; bin < year->bins * day->bins; bin++) {
+      // A season may lack an hour that the others have.
+      double weight = of_year[bin / day->bins] * of_day[bin % day->bins];
+      int taken = bin;
+      while (weight != 0 && smoother->slots[taken] < 0) taken = (taken + day->bins) % (year->bins * day->bins);
+      weights[taken * smoother->fields + field] += weight;
+    }
   }
   return weights;
 }

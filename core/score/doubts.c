@@ -76,8 +76,9 @@ static const char *describe_losses(const ac_scorecard *card, const char *score, 
     if (lost++ == 0) first = here;
   }
   if (!lost) return NULL;
+  const char *always = margin > 0 ? "at every lead" : "at any lead";
   const char *where =
-      lost == contests ? "at every lead" : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
+      lost == contests ? always : ac_phrase("at %lld of %lld leads", (long long)lost, (long long)contests);
   return ac_phrase("%s: at %s its %s is %.4g, against %.4g for %s", where, describe_lead(card, first.lead), score,
                    first.model, first.baseline, first.name);
 }

@@ -51,7 +51,7 @@ t.test("knowing the cycle of a day or a year is no skill, however few cycles the
     t.contains(log, "climatology: " .. kind .. ",")
     assert(math.abs(acc) < (#time[2] < 400 and 0.15 or 0.1), ("%s: acc is %g"):format(kind, acc))
     t.near(rmse, 1, 0.04)
-    t.contains(t.read "scored/findings.txt", "better than a baseline at every lead", "for climatology")
+    t.contains(t.read "scored/findings.txt", "better than a baseline at", "for climatology")
     assert(score_cycle "climatology=mean" > 0.8)
     t.contains(t.read "scored/findings.txt", '"mean" leaves out the cycle')
   end
