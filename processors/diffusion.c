@@ -158,6 +158,8 @@ static ac_tensor *loss(ac_processor *processor, const ac_example *example) {
   return ac_generator_error(example, ac_subtract(answer, target));
 }
 
+static ac_value *suit(const ac_task *task) { return ac_generator_suit(task, 20); }
+
 static const ac_processor_type diffusion_type = {
     .component = {.name = "diffusion",
                   .kind = "processor",
@@ -167,5 +169,6 @@ static const ac_processor_type diffusion_type = {
     .destroy = NULL,
     .build = build,
     .map = map,
-    .loss = loss};
+    .loss = loss,
+    .suit = suit};
 AC_REGISTER(diffusion_type)

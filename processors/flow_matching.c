@@ -43,6 +43,8 @@ static ac_tensor *loss(ac_processor *processor, const ac_example *example) {
   return ac_generator_error(example, ac_subtract(velocity, path));
 }
 
+static ac_value *suit(const ac_task *task) { return ac_generator_suit(task, 10); }
+
 static const ac_processor_type flow_matching = {
     .component = {.name = "flow_matching",
                   .kind = "processor",
@@ -52,5 +54,6 @@ static const ac_processor_type flow_matching = {
     .destroy = NULL,
     .build = build,
     .map = map,
-    .loss = loss};
+    .loss = loss,
+    .suit = suit};
 AC_REGISTER(flow_matching)

@@ -17,7 +17,6 @@ static const ac_option options[] = {
      .type = AC_OPTION_INTEGER,
      .help = "Fourier modes kept along each space axis, both signs together",
      .list = true,
-     .required = true,
      AC_RANGE(1, 65536)},
     {.name = "width", .type = AC_OPTION_INTEGER, .fallback = "64", .help = "hidden channels", AC_RANGE(2, 16384)},
     {.name = "layers", .type = AC_OPTION_INTEGER, .fallback = "4", .help = "Fourier layers", AC_RANGE(1, 1024)},
@@ -94,6 +93,7 @@ static bool build(ac_processor *processor, ac_builder *builder) {
   fno *net = (fno *)processor;
   const ac_value *modes = ac_value_get(processor->options, "modes");
   int rank = processor->grid.ndim;
+  if (!modes) return ac_refuse("processor.modes: missing; give one number for each space axis, as in { 16, 16 }");
   if (rank && !ac_modes_check(modes, processor->grid, "processor.modes")) return false;
   if (modes->count < 1 || modes->count > 3)
     return ac_refuse("processor.modes: expected one number for each of 1 to 3 axes, got %s", ac_value_describe(modes));
@@ -175,6 +175,15 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   return ac_dense(h, net->projection, 2);
 }
 
+// The weights grow with the product of the modes, so more axes get fewer each.
+static ac_value *suit(const ac_task *task) {
+  int64_t most = task->grid.ndim == 1 ? 32 : task->grid.ndim == 2 ? 16 : 8;
+  ac_value *modes = ac_value_list();
+  for (int axis = 0; axis < task->grid.ndim; axis++)
+    modes = ac_value_append(modes, ac_value_integer(AC_MIN(task->grid.size[axis], most)));
+  return ac_set_integer(ac_value_set(ac_value_table(), "modes", modes), "width", ac_task_width(task, 32));
+}
+
 static const ac_processor_type fno_type = {.component = {.name = "fno",
                                                          .kind = "processor",
                                                          .help = "Fourier neural operator, in 1, 2 or 3 dimensions",
@@ -184,5 +193,6 @@ static const ac_processor_type fno_type = {.component = {.name = "fno",
                                            .destroy = destroy,
                                            .build = build,
                                            .map = map,
-                                           .loaded = loaded};
+                                           .loaded = loaded,
+                                           .suit = suit};
 AC_REGISTER(fno_type)

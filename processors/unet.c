@@ -42,6 +42,7 @@ static const ac_option options[] = {
      .fallback = "0",
      .help = "share of a block's hidden values dropped in training",
      AC_RANGE(0, 0.99)},
+    AC_EMBEDDING_OPTION,
     AC_PROCESSOR_OPTIONS,
     {0},
 };
@@ -135,7 +136,7 @@ static bool build(ac_processor *processor, ac_builder *builder) {
   if (!read_levels(net)) return false;
   const ac_value *periodic = ac_value_get(processor->options, "periodic");
   if (!ac_periodic_axes(periodic, processor->geometry, net->axes, "processor.periodic", &net->periodic)) return false;
-  net->modulation = ac_modulation_build(builder, processor->noise, processor->cond);
+  net->modulation = ac_modulation_build(builder, processor);
   for (int i = 0; i < net->level_count; i++)
     if (!make_level(net, builder, i)) return false;
   return true;
@@ -190,6 +191,23 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   return ac_convolve(run_level(&p, 0, x), &net->exit);
 }
 
+// Levels are added until the longest axis is short enough for one block to see across, or there are five.
+static ac_value *suit(const ac_task *task) {
+  enum { USUAL_LEVELS = 5, COARSEST = 8, WIDEST = 4 };
+  const ac_value *blocks = ac_value_get(task->stated, "blocks");
+  int64_t longest = 1, first = ac_task_width(task, task->grid.ndim == 1 ? 32 : 16);
+  for (int axis = 0; axis < task->grid.ndim; axis++) longest = AC_MAX(longest, task->grid.size[axis]);
+  int levels = 2;
+  while (levels < USUAL_LEVELS && longest >> (levels - 1) > COARSEST) levels++;
+  if (blocks && blocks->count > 1) levels = blocks->count;
+  ac_value *widths = ac_value_list();
+  for (int level = 0; level < levels; level++)
+    widths = ac_value_append(widths, ac_value_integer(first * (level < 2 ? 1 + level : WIDEST)));
+  ac_value *chosen = ac_value_set(ac_value_table(), "widths", widths);
+  chosen = ac_value_set(chosen, "blocks", AC_LIST_OF(ac_value_integer(1)));
+  return ac_modulation_suit(chosen, task);
+}
+
 static const ac_processor_type unet_type = {
     .component = {.name = "unet",
                   .kind = "processor",
@@ -198,5 +216,6 @@ static const ac_processor_type unet_type = {
     .bytes = sizeof(unet),
     .destroy = NULL,
     .build = build,
-    .map = map};
+    .map = map,
+    .suit = suit};
 AC_REGISTER(unet_type)

@@ -45,6 +45,7 @@ static const ac_option options[] = {
      .type = AC_OPTION_INTEGER,
      .help = "draw this many numbers, and map them to `noise` by a layer",
      AC_RANGE(1, 65536)},
+    AC_EMBEDDING_OPTION,
     AC_PROCESSOR_OPTIONS,
     {0},
 };
@@ -122,7 +123,7 @@ static bool build(ac_processor *processor, ac_builder *builder) {
   vit *net = (vit *)processor;
   if (!read_options(net) || !(net->blocks = ac_hold(net, ac_array_new(net->block_count, sizeof *net->blocks))))
     return false;
-  net->modulation = ac_modulation_build(builder, processor->noise, processor->cond);
+  net->modulation = ac_modulation_build(builder, processor);
   int64_t drawn = ac_get_integer(processor->options, "n_noise_input_channels"), points = 1;
   if (drawn && drawn != processor->noise) {
     net->noise_projection = ac_linear(builder, "modulation_proj", AC_SHAPE(processor->noise, drawn), true, 1);
@@ -210,6 +211,35 @@ static ac_tensor *map(ac_processor *processor, ac_tensor *x, ac_context context)
   return ac_crop_grid(ac_unpatch(h, net->patch), ac_grid_of(x));
 }
 
+static int64_t count_tokens(ac_shape grid, int64_t patch) {
+  int64_t tokens = 1;
+  for (int axis = 0; axis < grid.ndim; axis++) tokens *= (grid.size[axis] + patch - 1) / patch;
+  return tokens;
+}
+
+// A token is wider than its patch's values, so that it can carry them all.
+static ac_value *suit(const ac_task *task) {
+  enum { FEW_TOKENS = 64, MOST_TOKENS = 1024, LEAST_WIDTH = 64, MOST_WIDTH = 768, HEAD = 32 };
+  int64_t patch = ac_get_integer(task->stated, "patch"), width = ac_get_integer(task->stated, "width"),
+          heads = ac_get_integer(task->stated, "heads");
+  if (!patch) {
+    patch = 2;
+    while (count_tokens(task->grid, patch) > (patch < 4 ? FEW_TOKENS : MOST_TOKENS)) patch *= 2;
+  }
+  if (!width) {
+    double values = (double)task->out_channels * pow((double)patch, task->grid.ndim);
+    int64_t unit = heads ? 2 * heads : HEAD;
+    width = unit * (int64_t)ceil(fmin(fmax(LEAST_WIDTH, 2 * values), MOST_WIDTH) / (double)unit);
+  }
+  if (!heads) heads = AC_MAX(AC_MIN(4, width / 2), width / HEAD);
+  while (heads > 1 && width % (2 * heads)) heads--;
+  ac_value *chosen = ac_set_integer(ac_value_table(), "patch", patch);
+  chosen = ac_set_integer(chosen, "width", width);
+  chosen = ac_set_integer(chosen, "heads", heads);
+  chosen = ac_set_integer(chosen, "layers", 4);
+  return ac_modulation_suit(chosen, task);
+}
+
 static const ac_processor_type vit_type = {.component = {.name = "vit",
                                                          .kind = "processor",
                                                          .help = "vision transformer, in 1, 2 or 3 dimensions",
@@ -217,5 +247,6 @@ static const ac_processor_type vit_type = {.component = {.name = "vit",
                                            .bytes = sizeof(vit),
                                            .destroy = destroy,
                                            .build = build,
-                                           .map = map};
+                                           .map = map,
+                                           .suit = suit};
 AC_REGISTER(vit_type)

@@ -84,6 +84,21 @@ static int get_parts(lua_State *L) {
   return ac_lua_push_value(L, table);
 }
 
+// part_ranges(data, part): { trajectory, first, last } for each trajectory that has frames in it, counted from 1.
+static int part_ranges(lua_State *L) {
+  const ac_data *data = check_data(L);
+  int part = ac_names_find(AC_NAMES(ac_part_names, AC_PARTS), ac_lua_string(L, 2, "part"));
+  luaL_argcheck(L, part >= 0, 2, "no such part");
+  ac_value *list = ac_value_list();
+  for (int64_t i = 0; i < data->source->trajectories; i++) {
+    ac_frame_range range = data->split->parts[part][i];
+    if (range.first < range.end)
+      list = ac_value_append(
+          list, AC_LIST_OF(ac_value_integer(i + 1), ac_value_integer(range.first + 1), ac_value_integer(range.end)));
+  }
+  return ac_lua_push_value(L, list);
+}
+
 static int64_t trajectory_of(lua_State *L, const ac_data *data) {
   return lua_isnoneornil(L, 2) && data->source->trajectories == 1
              ? 0
@@ -202,6 +217,7 @@ void ac_lua_open_data(lua_State *L) {
   static const luaL_Reg functions[] = {{"open", open_data},
                                        {"flips_latitude", flips_latitude},
                                        {"settled_data", settled_data},
+                                       {"part_ranges", part_ranges},
                                        {"dataset", new_dataset},
                                        {"loader", new_loader},
                                        {0}};

@@ -35,6 +35,12 @@ static int new_model(lua_State *L) {
   return ac_lua_push(L, &ac_model_class, model);
 }
 
+// suit(config, data, the processor's stated options)
+static int suit(lua_State *L) {
+  inputs given = check_inputs(L);
+  return ac_lua_push_value(L, ac_model_suit(given.config, ac_lua_value(L, 3, "processor"), given.data->layout));
+}
+
 static int unused_constants(lua_State *L) {
   return lua_pushstring(L, ac_model_unused_constants(ac_lua_check(L, 1, &ac_model_class))), 1;
 }
@@ -173,6 +179,7 @@ static const ac_class stage_class = {.name = "stage", .scoped = false, .methods 
 void ac_lua_open_stages(lua_State *L) {
   static const luaL_Reg functions[] = {{"check_config", check_config},
                                        {"model", new_model},
+                                       {"suit", suit},
                                        {"unused_constants", unused_constants},
                                        {"prepare", prepare},
                                        {"configure", configure},

@@ -30,7 +30,7 @@ static ac_value *settle(ac_value *processor, const char *key, const ac_value *si
 }
 
 static ac_value *processor_options(const ac_value *given, const ac_encoder *encoder, const ac_layout *layout) {
-  if (!given) return ac_refuse("processor: missing; name one, such as { type = \"fno\", modes = { 16, 16 } }");
+  if (!given) return ac_refuse("processor: missing; name one, such as \"unet\"");
   ac_value *options = ac_value_merge(ac_value_table(), "", given), *grid = ac_value_list();
   for (int axis = 0; axis < encoder->grid.ndim; axis++)
     grid = ac_value_append(grid, ac_value_integer(encoder->grid.size[axis]));
@@ -94,7 +94,9 @@ static bool collect_parameters(ac_model *model) {
   return (model->trained = ac_hold(model, model->frozen ? trained : model->parameters)) && model->parameters;
 }
 
-static ac_model *make(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device) {
+// A model with its encoders alone. `*given` gains what they settle.
+static ac_model *make_encoders(const ac_value **given, const ac_layout *layout, ac_stream stream, ac_device *device) {
+  const ac_value *options = *given;
   ac_model *model = ac_object_new(sizeof *model, NULL);
   if (!ac_hold(model, layout)) return NULL;
   *model =
@@ -111,10 +113,37 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
   const ac_value *wrapped = ac_wrapping_settle("encoder", ac_value_get(options, "encoder"), layout->grid);
   options = ac_value_set(ac_value_merge(ac_value_table(), "", options), "encoder", wrapped);
   if (!options) return NULL;
-  const ac_value *encoder = make_autoencoder(model, options, &shapes), *processor = ac_value_get(options, "processor");
+  const ac_value *encoder = make_autoencoder(model, options, &shapes);
   shapes.state += ac_get_integer(ac_value_get(options, "input_noise"), "channels");
   model->encoder = ac_hold(model, ac_encoder_new(encoder, shapes, ac_stream_named(stream, "encoder"), device));
-  if (!model->encoder) return NULL;
+  *given = options;
+  return model->encoder ? model : NULL;
+}
+
+static ac_value *suit(const ac_value *options, const ac_value *stated, const ac_layout *layout) {
+  const ac_processor_type *type =
+      ac_registry_find("processor", ac_get_string(ac_value_get(options, "processor"), "type"));
+  if (!type || !type->suit) return type ? ac_value_table() : NULL;
+  const ac_model *model = make_encoders(&options, layout, 0, ac_cpu());
+  const ac_value *sizes = model ? processor_options(ac_value_get(options, "processor"), model->encoder, layout) : NULL;
+  if (!sizes) return NULL;
+  ac_task task = {.grid = model->encoder->grid,
+                  .in_channels = model->encoder->in_channels,
+                  .out_channels = model->encoder->out_channels,
+                  .cond = ac_get_integer(sizes, "cond"),
+                  .stated = stated};
+  return type->suit(&task);
+}
+
+ac_value *ac_model_suit(const ac_value *options, const ac_value *stated, const ac_layout *layout) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, suit(options, stated, layout));
+}
+
+static ac_model *make(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device) {
+  ac_model *model = make_encoders(&options, layout, stream, device);
+  if (!model) return NULL;
+  const ac_value *processor = ac_value_get(options, "processor");
   if (processor || !model->autoencoder) {
     const ac_grid *geometry = ac_grid_resized(layout->grid, model->encoder->grid);
     processor = ac_wrapping_settle("processor", processor_options(processor, model->encoder, layout), geometry);

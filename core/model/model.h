@@ -23,7 +23,7 @@ const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
   {.name = "processor", .type = AC_OPTION_COMPONENT, .affects = AC_AFFECTS_MODEL,                                      \
    .help = "the network that steps the state", .kind = "processor"},                                                   \
   {.name = "residual", .type = AC_OPTION_BOOLEAN, .affects = AC_AFFECTS_MODEL, .fallback = "false",                    \
-   .help = "predict the change, scaled by its typical size"},                                                          \
+   .help = "predict the change, scaled by its typical size; a run that trains chooses"},                                                          \
   {.name = "input_noise", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_MODEL,                                       \
    .help = "normal noise in the input of every call, in training and after",                                           \
    .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \
@@ -70,6 +70,8 @@ static inline ac_model *ac_model_of_member(ac_model *model, int64_t member) {
 
 // Building (model.c). This takes the checked AC_MODEL_OPTIONS of `options`. With an autoencoder, it needs no processor.
 ac_model *ac_model_new(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device);
+// The processor's options that suit the data, given those that are `stated`. The table may be empty.
+ac_value *ac_model_suit(const ac_value *options, const ac_value *stated, const ac_layout *layout);
 // Replaces those options that affect only rollouts, where `options` has them.
 bool ac_model_configure(ac_model *model, const ac_value *options);
 // Takes statistics as ac_normalization_choose gives them.

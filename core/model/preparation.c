@@ -30,7 +30,7 @@ static bool check_same_autoencoder(const ac_value *own, const ac_value *other, b
     for (int i = 0; i < keys->count; i++) {
       const char *key = keys->keys[i];
       const ac_value *here = ac_value_get(own, key), *there = ac_value_get(other, key);
-      bool equal = strcmp(key, "frozen") == 0 || strcmp(key, "with_constants") == 0 ||
+      bool equal = strcmp(key, "frozen") == 0 || strcmp(key, "beta") == 0 || strcmp(key, "with_constants") == 0 ||
                    (wraps_alike && strcmp(key, "periodic") == 0);
       if (!equal && here && there && !ac_values_equal(here, there, &equal)) return false;
       if (!equal)

@@ -64,6 +64,16 @@ const ac_value *ac_backbone_check(const ac_value *value, const char *path) {
   return checked ? ac_value_set(checked, "embedding", check_embedding(value, path)) : NULL;
 }
 
+ac_value *ac_generator_suit(const ac_task *task, int64_t steps) {
+  ac_task own = *task;
+  own.stated = ac_value_get(task->stated, "backbone");
+  const char *name =
+      own.stated && own.stated->kind == AC_STRING ? own.stated->string : ac_get_string(own.stated, "type");
+  const ac_processor_type *type = ac_registry_find("processor", name ? name : "unet");
+  ac_value *backbone = type ? ac_set_integer(type->suit(&own), "embedding", 32) : NULL;
+  return ac_set_integer(ac_value_set(ac_value_table(), "backbone", backbone), "steps", steps);
+}
+
 static ac_value *backbone_options(const ac_processor *processor) {
   const ac_value *given = ac_value_get(processor->options, "backbone"),
                  *grid = ac_value_get(processor->options, "grid");

@@ -16,6 +16,9 @@ const ac_value *ac_backbone_check(const ac_value *value, const char *path);
   AC_PROCESSOR_COMMON_OPTIONS
 // clang-format on
 
+// Options that suit a task: the backbone's, and so many `steps`.
+ac_value *ac_generator_suit(const ac_task *task, int64_t steps);
+
 // Each kind's own structure starts with this one.
 typedef struct {
   ac_processor base;

@@ -1,7 +1,5 @@
 #include "core/nn/modulation.h"
 
-enum { SILENT_WIDTH = 256 };
-
 // ac_linear, where `gain` scales the weight but not the bias.
 static ac_layer damped_linear(ac_builder *builder, const char *name, ac_shape weight_shape, double gain) {
   ac_layer layer = ac_linear(builder, name, weight_shape, false, gain);
@@ -20,8 +18,13 @@ static void build_mlp(ac_builder *builder, const char *name, ac_layer layers[2],
   layers[1] = damped_linear(builder, ac_text("%s.2", name), AC_SHAPE(widths[2], widths[1]), gain);
 }
 
-ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t cond) {
-  ac_modulation modulation = {.width = noise ? noise : SILENT_WIDTH};
+ac_value *ac_modulation_suit(ac_value *options, const ac_task *task) {
+  return ac_get_integer(task->stated, "noise") ? options : ac_set_integer(options, "embedding", task->cond ? 16 : 4);
+}
+
+ac_modulation ac_modulation_build(ac_builder *builder, const ac_processor *processor) {
+  int64_t noise = processor->noise, cond = processor->cond;
+  ac_modulation modulation = {.width = noise ? noise : ac_get_integer(processor->options, "embedding")};
   const int64_t widths[] = {cond, modulation.width, modulation.width};
   if (cond) build_mlp(builder, "global_cond_embedding", modulation.condition, widths, 1);
   return modulation;

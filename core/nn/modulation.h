@@ -9,11 +9,19 @@
 #include "core/nn/processor.h"
 
 typedef struct {
-  int64_t width;         // of e: the processor's noise, or 256 if that is 0
+  int64_t width;         // of e: the processor's noise, or else its `embedding`
   ac_layer condition[2]; // global_cond_embedding; empty without cond
 } ac_modulation;
 
-ac_modulation ac_modulation_build(ac_builder *builder, int64_t noise, int64_t cond);
+// clang-format off
+#define AC_EMBEDDING_OPTION                                                                                            \
+  {.name = "embedding", .type = AC_OPTION_INTEGER, .fallback = "256",                                                  \
+   .help = "width of the vector that steers the blocks, where noise is 0", AC_RANGE(1, 65536)}
+// clang-format on
+
+ac_modulation ac_modulation_build(ac_builder *builder, const ac_processor *processor);
+// Adds the `embedding` that suits a task. With nothing to tell the blocks, a narrow one still gives each its constants.
+ac_value *ac_modulation_suit(ac_value *options, const ac_task *task);
 // e for the rows of x: the noise, plus the embedding of cond. With neither it is a single row of zeros, for all.
 ac_tensor *ac_modulation_vector(const ac_modulation *modulation, const ac_tensor *x, ac_context context);
 

@@ -116,3 +116,8 @@ ac_tensor *ac_processor_loss(ac_processor *processor, const ac_example *example)
             check_like_output("weights", ready.weights, processor, ready.x);
   return ok ? processor->type->loss(processor, &ready) : NULL;
 }
+
+int64_t ac_task_width(const ac_task *task, int64_t least) {
+  double width = fmax((double)least * sqrt(fmax(1, (double)task->out_channels / 4)), 1.5 * (double)task->out_channels);
+  return 8 * (int64_t)ceil(width / 8);
+}

@@ -41,6 +41,16 @@ typedef struct {
   ac_tensor **estimate; // optional: receives what that loss scores, a velocity or a denoised y
 } ac_example;
 
+// What a processor is to be sized for.
+typedef struct {
+  ac_shape grid;
+  int64_t in_channels, out_channels, cond;
+  const ac_value *stated; // the options that the config has
+} ac_task;
+
+// `least` channels serve a few fields. More fields get more, in multiples of 8.
+int64_t ac_task_width(const ac_task *task, int64_t least);
+
 typedef struct ac_processor_type ac_processor_type;
 
 // An object. Each kind's own structure starts with this one.
@@ -76,6 +86,8 @@ struct ac_processor_type {
   void (*loaded)(ac_processor *processor); // optional: hears that it has been given weights from a file
   const ac_closed_form *closed_form;       // optional: takes the place of descent
   bool any_resolution;                     // trained on one grid, it works on the same domain at another resolution
+  // Optional: options that suit a task, for those that a config leaves out. The schema's defaults are upstream's.
+  ac_value *(*suit)(const ac_task *task);
 };
 
 // `options` is a checked component of kind "processor", with in_channels and out_channels. Any `weights` are loaded.

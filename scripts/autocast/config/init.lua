@@ -292,6 +292,15 @@ function config.states(checked, key)
   return value ~= nil
 end
 
+-- A component's options as they were written.
+---@param checked table a config from config.load
+---@param key string such as "processor"
+---@return table
+function config.stated_options(checked, key)
+  local given = (givens[checked] or checked)[key]
+  return type(given) == "table" and tables.copy(given) or { type = given }
+end
+
 -- The config with its defaults filled in. It takes what config.draft does.
 ---@param source string|table
 ---@param overrides? string[]
@@ -306,7 +315,7 @@ function config.load(source, overrides)
   if checked.checkpoint then follow_checkpoint(given, checked) end
   if not checked.checkpoint and not checked.processor then
     if not checked.autoencoder or checked.train or checked.calibrate or checked.evaluate or checked.forecast then
-      errors.refuse 'processor: missing; give one, such as { type = "fno", modes = { 16, 16 } }, or a checkpoint'
+      errors.refuse 'processor: missing; give one, such as "unet" or "fno", or a checkpoint'
     end
   end
   givens[checked] = given

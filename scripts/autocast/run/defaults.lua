@@ -92,6 +92,10 @@ function defaults.read(path)
   return (has_results or folder:has_work "autoencoder" or folder:has_work "train") and folder.defaults or {}
 end
 
+---@param path string
+---@return boolean
+function defaults.has_trained(path) return folders.peek(path):has_work "train" end
+
 -- A component may be exchanged until its stage begins, and the new one has defaults of its own.
 ---@param kept ac.Defaults
 ---@param prefix string

@@ -1,4 +1,5 @@
 -- A plan in words, for the log and for `autocast check`.
+local choices = require "autocast.run.choices"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local literal = require "autocast.base.literal"
@@ -110,6 +111,9 @@ local function describe_model(plan, add)
   )
   for _, wrapping in ipairs(plan.wrappings) do
     add("  %s = %s, %s", wrapping.key, literal.line(wrapping.value), wrapping.reason)
+  end
+  for _, line in ipairs(choices.describe(plan.chosen)) do
+    add("  %s", line)
   end
   local checkpoints = #config.checkpoints(plan.config)
   if checkpoints > 1 then add("  that is the first of %d checkpoints, which take the members in turn", checkpoints) end

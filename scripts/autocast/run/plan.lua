@@ -1,4 +1,5 @@
 -- The plan of a run: a config's data, model and stages, all checked before any work is done or any file written.
+local choices = require "autocast.run.choices"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local defaults = require "autocast.run.defaults"
@@ -26,7 +27,8 @@ local tables = require "autocast.base.tables"
 ---@field config table with what the data decided filled in
 ---@field defaults ac.Defaults those that its training counts as defaults
 ---@field kept string[] the run folder's defaults that took the place of today's
----@field wrappings { key: string, value: any, reason: string }[] those that were settled here
+---@field wrappings ac.Choice[] those that were settled here
+---@field chosen ac.Choice[] other defaults that followed from the data or the config
 ---@field data ac.Source
 ---@field model ac.Model
 ---@field autoencoder? ac.Stage
@@ -115,7 +117,8 @@ end
 ---@param self ac.Plan
 ---@param checked table
 ---@param device string
-local function build(self, checked, device)
+---@param started ac.Defaults the run folder's
+local function build(self, checked, device, started)
   if checked.checkpoint then
     self.model = ranks.each(core.load, checked.checkpoint, { device = device, other_grid = checked.other_grid })
     if not self.model.processor then
@@ -125,6 +128,9 @@ local function build(self, checked, device)
     core.configure(checked, self.data, self.model)
   else
     open_data(self, checked)
+    local has_trained = next(started) ~= nil and ranks.lead(defaults.has_trained, checked.output)
+    self.chosen = choices.make(checked, self.data, started, has_trained)
+    self.config = tables.copy(checked)
     self.model = core.model(checked, self.data, device)
     imports.check(checked, self.data, self.model)
   end
@@ -154,12 +160,12 @@ function plans.new(checked, fresh)
   local kept = defaults.keep(checked, started)
   local lift_limit = ranks.each(capacity.limit_tensors)
   local earlier = core.precision(checked.precision, device)
-  local self = { config = tables.copy(checked), defaults = {}, kept = kept, wrappings = {} }
+  local self = { config = tables.copy(checked), defaults = {}, kept = kept, wrappings = {}, chosen = {} }
   function self.restore()
     core.precision(earlier, device)
     lift_limit()
   end
-  local ok, problem = pcall(build, self, checked, device)
+  local ok, problem = pcall(build, self, checked, device, started)
   if not ok then
     self.restore()
     if #kept > 0 then log.say("as %s was started: %s", checked.output, table.concat(kept, ", ")) end
@@ -169,6 +175,7 @@ function plans.new(checked, fresh)
   for key, value in pairs(started) do
     self.defaults[key] = value
   end
+  choices.keep(self.chosen, self.defaults)
   return self
 end
 
