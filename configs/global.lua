@@ -3,10 +3,10 @@
 -- github.com/Climate-REF/ref-sample-data (CC BY-SA 4.0; CSIRO, for CMIP6).
 --   autocast run configs/global.lua data.path=access_25y
 return {
-  data = { path = "access_25y", fields = { "tas" }, forcings = { "rsdt" }, inputs = 2 },
+  data = { path = "access_25y", fields = { "tas" }, forcings = { "rsdt", "time_of_year" }, inputs = 2 },
   processor = { type = "unet", widths = { 16, 32, 64 }, blocks = 1 },
-  residual = true,
-  train = { steps = 1500, batch_size = 8, optimizer = { type = "adamw", lr = 3e-3 } },
+  residual = false, -- a month is nearer to its season's mean than to the month before
+  train = { steps = 2500, batch_size = 8, ema_decay = 0.99, optimizer = { type = "adamw", lr = 3e-3 } },
   evaluate = { leads = 6 },
   forecast = { starts = { -13 }, leads = 12 },
 }
