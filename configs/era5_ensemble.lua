@@ -1,4 +1,4 @@
--- An ensemble for the data of era5.lua. Training on ever longer rollouts is what gives it enough spread.
+-- An ensemble for the data of era5.lua. Training on ever longer rollouts widens its spread, though not enough.
 --   autocast run configs/era5_ensemble.lua data.path=era5_t2m_uk_2019-03.nc
 return {
   data = {
