@@ -8,6 +8,7 @@
 #include "core/readers/netcdf.h"
 #include "core/tensor/ops.h"
 
+enum { MOST_ENTRIES = 366 * 24 };
 typedef enum { MONTH, DAY_OF_YEAR, HOUR, DIMENSIONS } dimension;
 static const char *const dimension_names[DIMENSIONS] = {"month", "dayofyear", "hour"};
 
@@ -67,8 +68,33 @@ ac_tensor *ac_climate_table_at(const ac_climate_table *table, double time) {
 // What the file's root group has of these dimensions.
 typedef struct {
   const ac_value *labels[DIMENSIONS]; // NULL for one that it lacks
-  ac_value *select;                   // what it has of data.select
+  double *shuffled;                   // the dates of `time`, if they do not rise
+  int count;
+  ac_calendar calendar;
+  ac_value *select; // what it has of data.select
 } contents;
+
+static bool survey_dates(int file, int time, contents *found) {
+  int id = ac_netcdf_coordinate(file, time);
+  if (id < 0 || ac_netcdf_length(file, time) > MOST_ENTRIES) return true;
+  const ac_value *values = ac_netcdf_labels(file, time);
+  if (!values) return false;
+  bool rises = true;
+  for (int i = 1; i < values->count; i++) rises = rises && values->items[i]->number >= values->items[i - 1]->number;
+  if (rises) return true;
+  const char *calendar = ac_netcdf_text(file, id, "calendar");
+  double unit = 0, epoch = 0;
+  if (!ac_calendar_parse(*calendar ? calendar : "standard", &found->calendar)) return false;
+  if (!ac_time_units_parse(found->calendar, ac_netcdf_text(file, id, "units"), &unit, &epoch)) return false;
+  found->count = values->count;
+  found->shuffled = ac_array_new(found->count, sizeof *found->shuffled);
+  for (int i = 0; found->shuffled && i < found->count; i++) {
+    found->shuffled[i] = epoch + unit * values->items[i]->number;
+    if (!(fabs(found->shuffled[i]) < AC_TIME_LIMIT))
+      return ac_refuse("%g is not a date; correct it", values->items[i]->number);
+  }
+  return found->shuffled;
+}
 
 static bool survey_dimensions(int file, const ac_value *select, contents *found) {
   int id = 0;
@@ -79,6 +105,7 @@ static bool survey_dimensions(int file, const ac_value *select, contents *found)
     found->labels[d] = ac_netcdf_labels(file, id);
     if (!found->labels[d]) return false;
   }
+  if (nc_inq_dimid(file, "time", &id) == NC_NOERR && !survey_dates(file, id, found)) return false;
   for (int i = 0; select && i < select->count; i++)
     if (nc_inq_dimid(file, select->keys[i], &id) == NC_NOERR &&
         !ac_value_set(found->select, select->keys[i], select->items[i]))
@@ -103,12 +130,12 @@ static bool survey_file(const char *path, const ac_value *select, contents *foun
   return (ok && found->select) || ac_explain("%s", path);
 }
 
-// The file must have the data's points, units and levels.
+// The file must have the data's points, units and levels. Along a `time` that is named, frames go by their position.
 static ac_source *open_source(const ac_data *data, const char *path, const char *time, const ac_value *select) {
   ac_value *options = ac_value_set(ac_value_table(), "path", AC_LIST_OF(ac_value_string(path)));
   if (time) options = ac_set_string(options, "time", time);
   if (select->count) options = ac_value_set(options, "select", select);
-  return ac_data_open_beside(data, options, data->layout->predicted);
+  return ac_data_open_beside(data, options, data->layout->predicted, time != NULL);
 }
 
 static ac_series *open_series(const ac_data *data, const char *path, const char *time, const ac_value *select) {
@@ -185,6 +212,33 @@ static bool fill_by_dates(ac_climate_table *table, const ac_series *series) {
   return true;
 }
 
+// CDO dates each mean by the last frame that went into it, so a record that ends within a cycle leaves the dates out of
+// order.
+static bool fill_by_shuffled_dates(ac_climate_table *table, const ac_data *data, const char *path,
+                                   const contents *found) {
+  const ac_series *series = ac_hold(table, open_series(data, path, "time", found->select));
+  if (!series) return false;
+  bool seen[13] = {false};
+  int count = found->count, months = 0;
+  for (int i = 0; i < count; i++) {
+    int month = ac_time_to_date(found->calendar, found->shuffled[i] + 30).month;
+    months += !seen[month];
+    seen[month] = true;
+  }
+  table->has[MONTH] = months == count && count > 2;
+  table->has[DAY_OF_YEAR] = table->by_date = count > 24;
+  table->has[HOUR] = !table->has[MONTH] && (count <= 24 || count > 366);
+  for (int i = 0; i < count; i++) {
+    double time = found->shuffled[i];
+    entry *place = &table->entries[row_of(table, found->calendar, time)][hour_of(table, time)];
+    if (place->series)
+      return ac_refuse("%s: its times go back, and are not one of each month, day or hour; sort them", path);
+    *place = (entry){series, i};
+  }
+  table->files = series->source->files;
+  return true;
+}
+
 static bool check_table(const ac_climate_table *table, const ac_data *data, const char *path) {
   if (data->timeline.calendar == AC_CALENDAR_NONE)
     return ac_refuse("%s goes by date, but %s has no dates; use \"mean\"", path, data->source->name);
@@ -209,6 +263,8 @@ bool ac_climate_file_open(ac_climatology *climatology, const char *path) {
   table->timeline = data->timeline;
   if (found.labels[MONTH] || found.labels[DAY_OF_YEAR] || found.labels[HOUR]) {
     if (!fill_by_labels(table, data, path, &found)) return false;
+  } else if (found.shuffled) {
+    if (!fill_by_shuffled_dates(table, data, path, &found)) return false;
   } else {
     const ac_series *series = ac_hold(climatology, open_series(data, path, NULL, found.select));
     if (!series) return false;

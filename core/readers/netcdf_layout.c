@@ -204,6 +204,10 @@ static bool read_times(const survey *self) {
   const ac_netcdf_variable *model = self->model;
   if (model->time < 0 && model->dates < 0) return true;
   file->frames = model->time < 0 ? 1 : (int64_t)model->sizes[model->time];
+  if (self->request->undated) {
+    file->time_units = "";
+    return true;
+  }
   int id = model->dates >= 0 ? model->dates : ac_netcdf_coordinate(self->id, model->dimensions[model->time]);
   if (!(file->time_units = ac_hold(file, ac_text("%s", ac_netcdf_text(self->id, id, "units"))))) return false;
   if (id < 0) return true;

@@ -107,12 +107,25 @@ static bool add_sources(ac_verification *verification) {
   return true;
 }
 
+static bool scores_training_part(const ac_scorecard_plan *plan) {
+  for (int64_t i = 0; i < plan->starts->count; i++) {
+    ac_start start = plan->starts->items[i];
+    ac_frame_range trained = plan->data->split->parts[AC_PART_TRAIN][start.trajectory];
+    if (start.frame + 1 >= trained.first && start.frame + 1 < trained.end) return true;
+  }
+  return false;
+}
+
 static bool doubt_plan(const ac_verification *verification) {
   const ac_climatology *climatology = verification->climatology;
   if (!climatology->members)
     ac_finding("%s: the data have no training part, so %s", verification->stage,
                climatology->has_mean ? "the climatology has no members to set beside the model's"
                                      : "there is no climatology to compare with");
+  if (scores_training_part(&verification->plan))
+    ac_finding("%s: some forecasts are of the training part, so the climatology has seen their truth; keep them apart "
+               "with data.split",
+               verification->stage);
   int64_t cases = ac_independent_cases(&verification->plan);
   if (cases < 0) return false;
   if (cases < FEWEST_CASES)
