@@ -219,7 +219,7 @@ static ac_value *copy_keys(ac_value *to, const ac_value *from, ac_names keys) {
   return to;
 }
 
-ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields fields) {
+ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields fields, bool undated) {
   static const char *const cuts[] = {"wrap_longitude", "crop", "region", "coarsen"};
   ac_value *names = ac_value_list();
   for (int i = 0; i < fields.count; i++) names = ac_value_append(names, ac_value_string(fields.items[i].name));
@@ -228,6 +228,7 @@ ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields
   if (!request) return NULL;
   request_order(request, data->layout);
   request->target = data->grid;
+  request->undated = undated;
   ac_source *source = ac_source_open_request(options, request);
   if (!source) return NULL;
   ac_selection order;
@@ -244,7 +245,8 @@ static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths
   for (int i = 0; i < forcings.count; i++) names = ac_value_append(names, ac_value_string(forcings.items[i].name));
   ac_value *options = ac_value_set(ac_value_table(), "path", paths);
   options = ac_value_set(options, "forcings", names);
-  return ac_data_open_beside(data, copy_keys(options, data->options, AC_NAMES(packing, AC_COUNT(packing))), forcings);
+  return ac_data_open_beside(data, copy_keys(options, data->options, AC_NAMES(packing, AC_COUNT(packing))), forcings,
+                             false);
 }
 
 ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths) {

@@ -109,9 +109,10 @@ static const char *doubt_of_spread(const ac_scorecard *card, int channel, const 
   bool throughout = misfit(overall) > SPREAD_TOLERANCE;
   if (!throughout && misfit(worst) <= LEAD_TOLERANCE) return NULL;
   double ratio = throughout ? overall : worst;
-  return ac_phrase("the spread of %s is %.3g times its error%s, so the members are too %s", field, ratio,
+  return ac_phrase("the spread of %s is %.3g times its error%s, so the members are too %s%s", field, ratio,
                    throughout ? "" : ac_phrase(" at %s", describe_lead(card, worst_lead)),
-                   ratio < 1 ? "confident" : "uncertain");
+                   ratio < 1 ? "confident" : "uncertain",
+                   card->scorers[AC_SOURCE_WIDENED] ? "; use the calibrated bounds in their place" : "");
 }
 
 static void doubt_fields(const ac_scorecard *card, const char *place,

@@ -32,6 +32,7 @@ typedef struct {
   // For the cutting that follows the reading.
   bool keeps_pieces;     // a region that is stored in two pieces stays so, unless data.wrap_longitude is true
   const ac_grid *target; // the points that data.coarsen should give, or NULL
+  bool undated;          // frames are taken in their stored order, and their times are not read
 } ac_request;
 
 // What data.weights may be, other than the name of a field.

@@ -177,6 +177,13 @@ t.test("a file gives the climatology, as a table or as a series", function()
     t.near(of(run(t.path "kept"), "climatology", "mae"), frames - 3, 1e-6)
   end
 
+  series.write(
+    "normal.nc",
+    { "time", { 240, 246, 228, 234 }, forecasts.SINCE },
+    function(at) return of_hour(at) + 5 end
+  )
+  t.near(of(run(t.path "kept"), "climatology", "mae"), 2, 1e-6)
+
   forecasts.write("normal.nc", { { "hour", { 0, 12 } }, series.Y, series.X }, { { "t", "hour y x", of_hour, "K" } })
   t.raises(run, "evaluate.climatology", "no mean for 2020-01-01T06")
   forecasts.write("normal.nc", { hour, series.Y, series.X }, { { "t", "hour y x", of_hour, "degC" } })

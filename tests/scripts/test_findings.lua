@@ -84,7 +84,8 @@ t.test("spread far from the error is one, whichever scores are asked for", funct
   forecasts.write("other.nc", coordinates, { { "t", "init_time step number y x", function(at) return at.x end, "K" } })
   t.contains(
     select(2, jobs.exits(0, t.autocast("score", "other.nc", "data.path=a.nc"))),
-    "the members of t are identical"
+    "the members of t are identical",
+    "are of the training part"
   )
 end)
 
