@@ -1,4 +1,5 @@
 // Sources, data sets and loaders.
+#include "core/climatology/phases.h"
 #include "core/data/dataset.h"
 #include "core/lua/bind.h"
 #include "core/model/model.h"
@@ -97,6 +98,16 @@ static int part_ranges(lua_State *L) {
           list, AC_LIST_OF(ac_value_integer(i + 1), ac_value_integer(range.first + 1), ac_value_integer(range.end)));
   }
   return ac_lua_push_value(L, list);
+}
+
+// cycles(data): the step in seconds (0 without dates), and whether the training part covers the day and the year twice.
+static int cycles(lua_State *L) {
+  const ac_data *data = check_data(L);
+  ac_phases covered = ac_phases_covered(ac_lua_need(L, ac_series_of_training(data)), data);
+  ac_value *found =
+      ac_set_number(ac_value_table(), "step", data->timeline.calendar ? ac_typical_step(data->timeline) : 0);
+  found = ac_set_boolean(found, "day", covered.day_bins > 1);
+  return ac_lua_push_value(L, ac_set_boolean(found, "year", covered.year_bins > 1));
 }
 
 static int64_t trajectory_of(lua_State *L, const ac_data *data) {
@@ -218,6 +229,7 @@ void ac_lua_open_data(lua_State *L) {
                                        {"flips_latitude", flips_latitude},
                                        {"settled_data", settled_data},
                                        {"part_ranges", part_ranges},
+                                       {"cycles", cycles},
                                        {"dataset", new_dataset},
                                        {"loader", new_loader},
                                        {0}};

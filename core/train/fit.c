@@ -4,7 +4,8 @@
 #include "core/batch/record.h"
 
 bool ac_fit_check(const ac_model *model, const ac_value *options) {
-  static const char *const used[] = {"batch_size", "augment", "valid_samples", "time_limit"};
+  // A length of training does no harm, so one config can compare this baseline with networks.
+  static const char *const used[] = {"steps", "epochs", "batch_size", "augment", "valid_samples", "time_limit"};
   const char *name = model->processor->type->component.name;
   const ac_value *defaults = ac_options_check(ac_train_options, NULL, "train");
   if (!defaults) return false;

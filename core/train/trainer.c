@@ -78,6 +78,7 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (ac_model_is_fitted(model)) {
     if (!ac_fit_check(model, options)) return NULL;
     steps = 1;
+    epochs = 0;
   }
   if (steps && epochs)
     return ac_refuse("%s: both steps and epochs are given; remove one, as with %s.steps=false", stage, stage);

@@ -29,12 +29,16 @@ Chooser.__index = Chooser
 
 ---@param key string
 ---@return boolean
-function Chooser:is_open(key)
+function Chooser:has_chosen(key)
   for _, choice in ipairs(self.made) do
-    if choice.key == key then return false end
+    if choice.key == key then return true end
   end
-  return not config.states(self.checked, key)
+  return false
 end
+
+---@param key string
+---@return boolean
+function Chooser:is_open(key) return not self:has_chosen(key) and not config.states(self.checked, key) end
 
 -- Does nothing if the config states that key.
 ---@param key string
@@ -107,6 +111,22 @@ local function size_processor(self)
   choose_all(self, "processor.", ranks.each(core.suit, self.checked, self.data, stated))
 end
 
+-- The networks that are sized here are small, and learn faster at a higher rate than upstream's.
+---@param self ac.Chooser
+local function choose_rate(self)
+  local train, kind = self.checked.train, self.checked.processor.type
+  local is_small = self:has_chosen "processor.width"
+    or self:has_chosen "processor.widths"
+    or self:has_chosen "processor.backbone.widths"
+    or self:has_chosen "processor.backbone.width"
+  local is_adam = train.optimizer.type == "adamw" or train.optimizer.type == "adam"
+  if not is_small or not is_adam or not self:is_open "train.optimizer.lr" then return end
+  local reason = "for a small " .. kind
+  self:choose("train.optimizer.lr", 0.004, reason)
+  self:choose("train.clip", 1, reason)
+  if train.steps then self:choose("train.warmup", math.min(100, math.floor(train.steps / 20)), reason) end
+end
+
 -- A user who states the scaling has said what the network's output stands for.
 ---@param self ac.Chooser
 local function choose_residual(self)
@@ -169,6 +189,7 @@ function choices.make(checked, data, kept, has_trained)
       scale_input_noise(self)
       if checked.train then choose_residual(self) end
       size_processor(self)
+      if checked.train then choose_rate(self) end
     end
   end
   if checked.train and #self.made > 0 then checked.train.loss = core.check_config(checked).train.loss end
