@@ -39,5 +39,8 @@ typedef struct ac_smoother ac_smoother;
 ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means);
 // [bin, field].
 double *ac_smoother_weights(const ac_smoother *smoother, double time);
+// A smoother as float64 numbers, and the same again for the means that it was fitted to.
+ac_tensor *ac_smoother_pack(const ac_smoother *smoother);
+ac_smoother *ac_smoother_unpack(const ac_tensor *packed, const ac_bin_means *means);
 
 #endif

@@ -67,22 +67,29 @@ static bool lies_on_slots(ac_phases phases) {
   return phases.year_bins == 1 || timeline.months || whole_months;
 }
 
-static void fit_cycle(cycle *c, const ac_series *series, ac_phases phases) {
+static void set_phases(cycle *c, ac_phases phases) {
   c->phases = phases;
   c->bins = ac_phase_bins(phases);
   c->on_slots = lies_on_slots(phases);
-  for (int64_t i = 0; i < series->count; i++) {
-    double terms[MOST_TERMS];
-    int bin = ac_phase_bin(phases, series->dated[i].time);
-    terms_at(c, series->dated[i].time, terms);
-    c->frames[bin]++;
-    for (int k = 0; k < MOST_TERMS; k++) c->terms[bin][k] += (terms[k] - c->terms[bin][k]) / c->frames[bin];
-  }
+}
+
+static void fit_cycle(cycle *c) {
   int filled = 0;
   for (int bin = 0; bin < c->bins; bin++) filled += c->frames[bin] > 0;
   // Over a part of the cycle, high harmonics are hard to tell apart.
   c->most_harmonics = AC_MIN(filled == c->bins ? MOST_HARMONICS : 3, (filled - 1) / 2);
   for (int harmonics = 0; harmonics <= c->most_harmonics; harmonics++) fit_harmonics(c, harmonics);
+}
+
+static void survey_cycle(cycle *c, const ac_series *series) {
+  for (int64_t i = 0; i < series->count; i++) {
+    double terms[MOST_TERMS];
+    int bin = ac_phase_bin(c->phases, series->dated[i].time);
+    terms_at(c, series->dated[i].time, terms);
+    c->frames[bin]++;
+    for (int k = 0; k < MOST_TERMS; k++) c->terms[bin][k] += (terms[k] - c->terms[bin][k]) / c->frames[bin];
+  }
+  fit_cycle(c);
 }
 
 static void weigh_terms(const cycle *c, int harmonics, const double *terms, double weights[AC_MOST_BINS]) {
@@ -177,19 +184,28 @@ static bool smooth_in_place(ac_smoother *smoother, const ac_series *series, cons
   return ac_bin_means_replace(means, weights);
 }
 
-ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means) {
+static ac_smoother *new_smoother(const ac_bin_means *means) {
   ac_smoother *smoother = ac_object_new(sizeof *smoother, NULL);
   int *harmonics = ac_hold(smoother, ac_array_new(means->fields, sizeof *harmonics));
   if (!harmonics) return NULL;
   ac_phases year = means->phases, day = means->phases;
   year.day_bins = day.year_bins = 1;
-  fit_cycle(&smoother->year, series, year);
-  fit_cycle(&smoother->day, series, day);
-  for (int field = 0; field < means->fields; field++)
-    harmonics[field] = choose_harmonics(year.year_bins > 1 ? &smoother->year : &smoother->day, means, field);
+  set_phases(&smoother->year, year);
+  set_phases(&smoother->day, day);
   smoother->fields = means->fields;
   smoother->slots = means->slots;
   smoother->harmonics = harmonics;
+  return smoother;
+}
+
+ac_smoother *ac_smoother_fit(const ac_series *series, const ac_bin_means *means) {
+  ac_smoother *smoother = new_smoother(means);
+  if (!smoother) return NULL;
+  survey_cycle(&smoother->year, series);
+  survey_cycle(&smoother->day, series);
+  const cycle *smoothed = smoother->year.bins > 1 ? &smoother->year : &smoother->day;
+  for (int field = 0; field < means->fields; field++)
+    smoother->harmonics[field] = choose_harmonics(smoothed, means, field);
   bool on_slots = smoother->year.on_slots && smoother->day.on_slots && ac_phase_bins(means->phases) <= AC_MOST_BINS;
   return !on_slots || smooth_in_place(smoother, series, means) ? smoother : NULL;
 }
@@ -211,4 +227,47 @@ double *ac_smoother_weights(const ac_smoother *smoother, double time) {
     }
   }
   return weights;
+}
+
+// For the year and then the day, each bin's frames and terms; and last, each field's harmonics.
+static int64_t packed_size(const ac_smoother *smoother) {
+  return (int64_t)(smoother->year.bins + smoother->day.bins) * (1 + MOST_TERMS) + smoother->fields;
+}
+
+ac_tensor *ac_smoother_pack(const ac_smoother *smoother) {
+  ac_tensor *packed = ac_empty(AC_SHAPE(packed_size(smoother)), AC_FLOAT64, ac_cpu());
+  if (!packed) return NULL;
+  double *next = packed->data;
+  const cycle *cycles[] = {&smoother->year, &smoother->day};
+  for (int i = 0; i < AC_COUNT(cycles); i++) {
+    for (int bin = 0; bin < cycles[i]->bins; bin++) {
+      *next++ = cycles[i]->frames[bin];
+      for (int k = 0; k < MOST_TERMS; k++) *next++ = cycles[i]->terms[bin][k];
+    }
+  }
+  for (int field = 0; field < smoother->fields; field++) *next++ = smoother->harmonics[field];
+  return packed;
+}
+
+ac_smoother *ac_smoother_unpack(const ac_tensor *packed, const ac_bin_means *means) {
+  ac_smoother *smoother = new_smoother(means);
+  const double *next = ac_to_host(packed, AC_FLOAT64);
+  if (!smoother || !next) return NULL;
+  if (ac_tensor_count(packed) != packed_size(smoother)) return ac_refuse("its smoothing does not fit its bins");
+  cycle *cycles[] = {&smoother->year, &smoother->day};
+  for (int i = 0; i < AC_COUNT(cycles); i++) {
+    bool has_frames = false;
+    for (int bin = 0; bin < cycles[i]->bins; bin++) {
+      cycles[i]->frames[bin] = *next++;
+      for (int k = 0; k < MOST_TERMS; k++) cycles[i]->terms[bin][k] = *next++;
+      has_frames = has_frames || cycles[i]->frames[bin] > 0;
+    }
+    if (!has_frames) return ac_refuse("its smoothing has no frames");
+    fit_cycle(cycles[i]);
+  }
+  for (int field = 0; field < smoother->fields; field++) {
+    if (!(next[field] >= UNSMOOTHED && next[field] <= MOST_HARMONICS)) return ac_refuse("its harmonics are invalid");
+    smoother->harmonics[field] = (int)next[field];
+  }
+  return smoother;
 }

@@ -37,6 +37,8 @@ typedef struct {
   ac_tensor *weights;  // that it was trained with, [*its grid]; or NULL
   bool any_resolution; // it works on its domain at other resolutions too
   bool other_grid;     // the user lets it run on any domain, level or spacing
+  bool has_normals;    // it takes anomalies from a climatology of its own points
+  bool has_cycles;     // which goes by the date
 } ac_expectation;
 
 // `options` is a checked `data` table. A model's `expected` layout, which may be NULL, decides the roles and frames.

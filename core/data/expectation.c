@@ -13,6 +13,10 @@ bool ac_expect_grid(const ac_grid *grid, const char *name, const ac_expectation 
     return ac_refuse("%s has %d space axes, but the model has %d", name, grid->rank, trained->rank);
   if (!ac_grid_compare(grid, trained, match)) return false;
   if (match->likeness == AC_SAME_POINTS) return true;
+  if (expected->has_normals)
+    return ac_refuse("%s is not on the grid that the model was trained on: %s. Its transform \"anomaly\" knows the "
+                     "climatology of no other points; regrid the data, or train on these",
+                     name, match->difference);
   bool respaced = match->likeness == AC_OTHER_RESOLUTION;
   if (expected->other_grid || (respaced && expected->any_resolution)) return true;
   if (respaced)
@@ -28,10 +32,20 @@ static bool has_several_frames(const ac_source *source, int64_t time_stride) {
   return source->lengths[0] > 1 || time_stride > 1;
 }
 
+// The two Gregorian calendars count the same seconds for every date since 1582.
+static ac_calendar counted_as(ac_calendar calendar) {
+  return calendar == AC_CALENDAR_PROLEPTIC_GREGORIAN ? AC_CALENDAR_STANDARD : calendar;
+}
+
 bool ac_expect_time(const ac_source *source, int64_t time_stride, const ac_expectation *expected) {
   const ac_layout *layout = expected->layout;
   if (layout->roles[AC_CLOCKS].count && source->timeline.calendar == AC_CALENDAR_NONE)
     return ac_refuse("the model needs %s, but %s has no dates", layout->roles[AC_CLOCKS].items[0].name, source->name);
+  if (expected->has_cycles && counted_as(source->timeline.calendar) != counted_as(layout->timeline.calendar))
+    return ac_refuse("the model's transform \"anomaly\" needs dates in the calendar %s, but that of %s is %s; convert "
+                     "the dates, or train on these data",
+                     ac_calendar_name(layout->timeline.calendar), source->name,
+                     ac_calendar_name(source->timeline.calendar));
   if (ac_timeline_has_step(source->timeline) && ac_timeline_has_step(layout->timeline)) {
     if (ac_timeline_same_step(source->timeline, layout->timeline)) return true;
     return ac_refuse("%s has a time step of %s, but the model steps by %s; resample the data", source->name,

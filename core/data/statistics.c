@@ -20,6 +20,7 @@ typedef struct {
   double *point_sums, *point_counts;    // [*grid, varying channels]
   float *previous;                      // the last frame seen, shaped alike
   int64_t channels, frame_size;
+  ac_frame_edit edit;
 } survey;
 
 static void add_value(tally *t, double value) {
@@ -61,7 +62,9 @@ static ac_frame_range training_frames(const survey *s, int64_t trajectory) {
 }
 
 static const float *read_frame(const survey *s, ac_start at) {
-  return ac_to_host(ac_frame_cache_read(s->data->cache, at, 1, true), AC_FLOAT32);
+  ac_tensor *frame = ac_frame_cache_read(s->data->cache, at, 1, true);
+  if (frame && s->edit.apply) frame = s->edit.apply(s->edit.context, at, frame);
+  return ac_to_host(frame, AC_FLOAT32);
 }
 
 // `follows` says that the frame before was the last to be added. A trajectory's constants go with its last frame.
@@ -155,14 +158,14 @@ static ac_value *put_moments(ac_value *table, const char *prefix, const survey *
   return ac_table_put(ac_table_put(table, ac_text("%smean", prefix), means), ac_text("%sstd", prefix), deviations);
 }
 
-static ac_value *put_ranges(ac_value *table, const tally *tallies, int count) {
+static ac_value *put_ranges(ac_value *table, const char *prefix, const tally *tallies, int count) {
   ac_tensor *least = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu()),
             *most = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu());
   for (int i = 0; least && most && i < count; i++) {
     ((double *)least->data)[i] = tallies[i].least;
     ((double *)most->data)[i] = tallies[i].most;
   }
-  return ac_table_put(ac_table_put(table, "min", least), "max", most);
+  return ac_table_put(ac_table_put(table, ac_text("%smin", prefix), least), ac_text("%smax", prefix), most);
 }
 
 static ac_value *summarise(const survey *s) {
@@ -173,7 +176,9 @@ static ac_value *summarise(const survey *s) {
                       2 * (int64_t)layout->roles[AC_CLOCKS].count);
   table = put_moments(table, "constant_", s, s->constants, layout->roles[AC_CONSTANTS], 0);
   table = put_moments(table, "scalar_", s, s->scalars, layout->roles[AC_SCALARS], 0);
-  table = put_ranges(table, s->varying, predicted);
+  table = put_ranges(table, "", s->varying, predicted);
+  if (layout->roles[AC_FORCINGS].count)
+    table = put_ranges(table, "forcing_", s->varying + predicted, layout->roles[AC_FORCINGS].count);
   ac_tensor *change = ac_full(AC_SHAPE(predicted), 1, AC_FLOAT64, ac_cpu());
   for (int i = 0; change && i < predicted; i++)
     if (s->varying[i].change_squares > 0)
@@ -186,11 +191,13 @@ static ac_value *summarise(const survey *s) {
                       ac_cast(ac_slice(means, -1, 0, predicted), AC_FLOAT32));
 }
 
-ac_value *ac_statistics_compute(ac_data *data) {
+ac_value *ac_statistics_compute(ac_data *data) { return ac_statistics_of_edited(data, (ac_frame_edit){0}); }
+
+ac_value *ac_statistics_of_edited(ac_data *data, ac_frame_edit edit) {
   if (!data) return NULL;
   const ac_layout *layout = data->layout;
   ac_scope scope = ac_scope_enter();
-  survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count};
+  survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count, .edit = edit};
   s.frame_size = ac_shape_count(data->grid->shape) * s.channels;
   bool ok = (s.varying = ac_array_new(s.channels, sizeof(tally))) &&
             (s.constants = ac_array_new(layout->roles[AC_CONSTANTS].count, sizeof(tally))) &&

@@ -8,12 +8,24 @@
 //   mean, std, change               of the predicted fields; `change` is the root mean square from frame to frame
 //   min, max                        likewise
 //   forcing_mean, forcing_std       0 and 1 for clocks
+//   forcing_min, forcing_max        of the forcings other than clocks, if there are any
 //   constant_mean, constant_std, scalar_mean, scalar_std
 // A deviation or change of 0 is given as 1. And in float32:
 //   climatology [*grid, predicted]  the mean at each point; NaN where there is never a value
 // A field with no valid value is refused.
 // The team's ranks share the reading, and all get the same result.
 ac_value *ac_statistics_compute(ac_data *data);
+
+// How far from 0 a field's 0 may lie, as a share of its largest value: packing into 16 bits moves it by about 1e-5.
+#define AC_ZERO_SLACK 2e-5
+
+// Gives another frame in place of [1, *grid, predicted fields and forcings].
+typedef struct {
+  ac_tensor *(*apply)(const void *context, ac_start at, ac_tensor *frame);
+  const void *context;
+} ac_frame_edit;
+// The statistics of those frames.
+ac_value *ac_statistics_of_edited(ac_data *data, ac_frame_edit edit);
 
 // The figures in a source's stats.yaml or stats.yml (statistics_file.c). Refuses a source that has none.
 const ac_value *ac_statistics_file_read(const ac_source *source);

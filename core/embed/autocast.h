@@ -99,7 +99,8 @@ int autocast_ensemble_set_scalars(autocast_ensemble *ensemble, const float *valu
 int autocast_ensemble_set_perturbation(autocast_ensemble *ensemble, const char *type, double size);
 
 /* Begins a forecast, or begins again, from frames [inputs, *grid, state], oldest first. Every start draws new noise.
- * `date` is the UTC date of the last frame, such as "2019-03-26T06:00"; it may be NULL unless the model has clocks. */
+ * `date` is the UTC date of the last frame, such as "2019-03-26T06:00"; it may be NULL unless the model has clocks,
+ * or takes anomalies from a daily or yearly cycle. */
 int autocast_ensemble_start(autocast_ensemble *ensemble, const float *frames, size_t count, const char *date);
 
 /* Gives the forcings [*grid, forcings] of the next frame, beginning with the start's oldest. So a model with forcings

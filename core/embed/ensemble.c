@@ -140,6 +140,8 @@ static bool start(autocast_ensemble *e, const float *frames, size_t count, const
   if (!date && layout->roles[AC_CLOCKS].count)
     return ac_refuse("the model's %s needs the last frame's date; give one, such as \"2019-03-26T06:00\"",
                      layout->roles[AC_CLOCKS].items[0].name);
+  if (!date && expectation_of(e).has_cycles)
+    return ac_refuse("the model's anomalies need the last frame's date; give one, such as \"2019-03-26T06:00\"");
   if ((date && !ac_time_parse(layout->timeline.calendar, date, &time)) || !check_constants(e)) return false;
   ac_fields state = layout->roles[AC_STATE];
   ac_shape leading = AC_SHAPE(layout->inputs);

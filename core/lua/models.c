@@ -38,7 +38,14 @@ static int save(lua_State *L) {
 }
 
 static int encode(lua_State *L) { return ac_lua_push_record(L, ac_model_encode(check_model(L), check_batch(L, 2))); }
-static int decode(lua_State *L) { return ac_lua_push_tensor(L, ac_model_decode(check_model(L), ac_lua_tensor(L, 2))); }
+
+static int decode(lua_State *L) {
+  const ac_record *encoded = ac_lua_test(L, 3, &ac_record_class);
+  if (!lua_isnoneornil(L, 3) && (!encoded || encoded->type != &ac_encoded_batch_type))
+    ac_lua_mismatch(L, 3, "encoded", "what model:encode gave");
+  return ac_lua_push_tensor(L, ac_model_decode(check_model(L), ac_lua_tensor(L, 2), (const ac_encoded_batch *)encoded));
+}
+
 static int parameters(lua_State *L) { return ac_lua_push_value(L, check_model(L)->parameters); }
 static int get_processor(lua_State *L) {
   ac_processor *processor = check_model(L)->processor;

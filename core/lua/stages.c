@@ -32,6 +32,7 @@ static int new_model(lua_State *L) {
   ac_device *device = ac_device_open(ac_lua_string(L, 3, "device"));
   ac_model *model = ac_model_new(given.config, given.data->layout, (ac_stream)given.seed, device);
   ac_lua_require(L, model && ac_model_check_config(model, given.config));
+  ac_lua_require(L, ac_transforms_check_data(model->transforms, given.data, given.config));
   return ac_lua_push(L, &ac_model_class, model);
 }
 

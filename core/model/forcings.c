@@ -91,8 +91,8 @@ ac_tensor *ac_forcings_window(ac_forcings *forcings, int64_t lead) {
   for (int64_t i = 0; frames && i < forcings->span; i++) {
     int64_t wanted = lead - forcings->model->layout->inputs + 1 + i, slot = (lead + i) % forcings->span;
     if (!forcings->recent[slot].frame || forcings->recent[slot].lead != wanted) {
-      ac_assign(&forcings->recent[slot].frame,
-                ac_normalize(fetch(forcings, wanted), forcings->model->normalization->forcings));
+      ac_tensor *frame = ac_transforms_apply_to_forcings(forcings->model->transforms, fetch(forcings, wanted));
+      ac_assign(&forcings->recent[slot].frame, ac_normalize(frame, forcings->model->normalization->forcings));
       forcings->recent[slot].lead = wanted;
     }
     if (!(frames[i] = forcings->recent[slot].frame)) return NULL;

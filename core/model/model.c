@@ -82,6 +82,7 @@ static ac_value *describe(const ac_model *model, const ac_value *options, const 
     encoder = ac_value_set(encoder, "frozen", ac_value_boolean(model->frozen));
   ac_value *architecture = ac_value_set(ac_value_table(), "encoder", encoder);
   architecture = take_options(architecture, options, AC_AFFECTS_MODEL);
+  if (model->transforms) architecture = ac_value_set(architecture, "transform", ac_value_get(options, "transform"));
   if (processor) architecture = ac_value_set(architecture, "processor", without_weights("processor", processor));
   return architecture;
 }
@@ -92,6 +93,14 @@ static bool collect_parameters(ac_model *model) {
   all = ac_value_merge(all, "encoder.", (model->autoencoder ? model->autoencoder : model->encoder)->parameters);
   model->parameters = ac_hold(model, ac_value_merge(all, "", trained));
   return (model->trained = ac_hold(model, model->frozen ? trained : model->parameters)) && model->parameters;
+}
+
+static bool take_transforms(ac_model *model, const ac_value *options, const ac_value *statistics) {
+  const ac_value *option = ac_value_get(options, "transform");
+  if (!option || !option->count) return true;
+  const ac_transforms *transforms = ac_hold(model, ac_transforms_new(option, model->layout, statistics, model->device));
+  if (transforms) model->transforms = transforms;
+  return transforms;
 }
 
 static ac_model *make(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device) {
@@ -110,7 +119,7 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
                             .geometry = layout->grid};
   const ac_value *wrapped = ac_wrapping_settle("encoder", ac_value_get(options, "encoder"), layout->grid);
   options = ac_value_set(ac_value_merge(ac_value_table(), "", options), "encoder", wrapped);
-  if (!options) return NULL;
+  if (!options || !take_transforms(model, options, NULL)) return NULL;
   const ac_value *encoder = make_autoencoder(model, options, &shapes), *processor = ac_value_get(options, "processor");
   shapes.state += ac_get_integer(ac_value_get(options, "input_noise"), "channels");
   model->encoder = ac_hold(model, ac_encoder_new(encoder, shapes, ac_stream_named(stream, "encoder"), device));
@@ -165,6 +174,11 @@ ac_expectation ac_model_expectation(const ac_model *model) {
                              .other_grid = model->other_grid};
   for (int i = 0; i < model->other_count; i++)
     expected.any_resolution = expected.any_resolution && suits_any_resolution(model->others[i]);
+  for (int i = -1; i < model->other_count; i++) {
+    const ac_transforms *transforms = (i < 0 ? model : model->others[i])->transforms;
+    expected.has_normals = expected.has_normals || (transforms && transforms->anomalies);
+    expected.has_cycles = expected.has_cycles || ac_transforms_need_times(transforms);
+  }
   return expected;
 }
 
@@ -184,6 +198,7 @@ bool ac_model_set_statistics(ac_model *model, const ac_value *statistics) {
   const ac_normalization *normalization = ac_normalization_new(
       statistics, model->layout, model->residual, model->autoencoder ? model->autoencoder->latent : 0, model->device);
   if (!ac_hold(model, normalization) || !ac_hold(model, statistics)) return false;
+  if (!take_transforms(model, model->architecture, statistics)) return false;
   model->normalization = normalization;
   model->statistics = statistics;
   return true;

@@ -8,6 +8,7 @@
 #include "core/data/data.h"
 #include "core/model/constraints.h"
 #include "core/model/normalization.h"
+#include "core/model/transforms.h"
 #include "core/nn/encoder.h"
 #include "core/nn/processor.h"
 
@@ -27,6 +28,9 @@ const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
   {.name = "input_noise", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_MODEL,                                       \
    .help = "normal noise in the input of every call, in training and after",                                           \
    .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \
+  {.name = "transform", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_ENCODING,                                      \
+   .help = "what the network sees of a field: sqrt, log1p, log (with an offset) or anomaly",                           \
+   .takes = "transforms by field, as in { rain = \"sqrt\" }", .check = ac_transform_option_check},                     \
   {.name = "normalization", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_ENCODING, .fallback = "\"data\"",          \
    .help = "how fields are scaled: by the training part, by the data's statistics file, not at all, or as stated",     \
    .takes = "\"data\", \"file\", \"none\", or a table", .members = ac_normalization_options,                           \
@@ -57,9 +61,10 @@ typedef struct ac_model {
   // The models of any further checkpoints. Only members.h runs them; all else sees this one.
   struct ac_model **others;
   int other_count;
-  const ac_value *calibration; // optional; see calibration.h
-  const char *checkpoint;      // the file that its weights came from, or NULL
-  bool other_grid;             // the user lets it run on any domain, level or spacing
+  const ac_value *calibration;     // optional; see calibration.h
+  const char *checkpoint;          // the file that its weights came from, or NULL
+  bool other_grid;                 // the user lets it run on any domain, level or spacing
+  const ac_transforms *transforms; // optional
 } ac_model;
 
 // The checkpoints take the members, counted from 0, in turn.
@@ -84,8 +89,14 @@ ac_expectation ac_model_expectation(const ac_model *model);
 bool ac_model_is_random(const ac_model *model);
 
 // States (states.c). This checks a batch against the layout, and gives it normalised on the model's device, with
-// missing values as 0.
-ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch);
+// missing values as 0 and no forcings. `starts` are as ac_model_start_times gives them.
+ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch, const double *starts);
+// Unless `*starts` is set, or the transforms need none, sets it to the times of the batch's origin, on the host.
+bool ac_model_start_times(const ac_model *model, const ac_batch *batch, const double **starts);
+// From physical frames, shaped as ac_transforms_apply takes them, to transformed and normalised ones, and back. Missing
+// values stay NaN.
+ac_tensor *ac_model_scale(const ac_model *model, ac_tensor *frames, ac_frame_times times);
+ac_tensor *ac_model_unscale(const ac_model *model, ac_tensor *frames, ac_frame_times times);
 // The shape [*grid, channel] of the state that is fed back, for frames on that grid.
 ac_shape ac_model_state_shape(const ac_model *model, ac_shape grid);
 // From normalised frames [batch, time, *space, channel] to states and back, and from other fields [..., *space,
@@ -94,10 +105,11 @@ ac_tensor *ac_model_compress(const ac_model *model, ac_tensor *frames, ac_sampli
 ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape grid);
 ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields);
 // Frames [batch, *space, predicted] in physical units, after the autoencoder and back: no forecast can do much better.
-ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames);
+ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames, ac_frame_times times);
 // Between physical units and the processor's side. Decoding encoded output fields gives them back, as far as it can.
 ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch);
-ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent);
+// Anomalies need the `encoded` batch, for its times; otherwise it may be NULL.
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent, const ac_encoded_batch *encoded);
 
 // One call (step.c). `window` holds states, and forcings on their grid for exactly its input and output frames;
 // streams[i] keys the noise of its row i. Gives states [batch, outputs, ...], with any diagnostics.

@@ -42,17 +42,12 @@ static ac_tensor *sizes(const ac_model *model, const ac_value *std) {
                      ac_divide(ac_slice(n->deviation, 0, 0, fields.count), n->state.std));
 }
 
-static ac_tensor *normalized_limit(const ac_model *model, ac_tensor *limit) {
-  return ac_normalize(ac_slice(limit, 0, 0, model->layout->roles[AC_STATE].count), model->normalization->state);
-}
-
 ac_tensor *ac_perturbation_add(const ac_perturbed *start, ac_tensor *pattern) {
   ac_tensor *frames = ac_add(start->frames, ac_multiply(ac_multiply(pattern, start->size), start->present));
-  ac_tensor *low = NULL, *high = NULL;
-  if (!ac_constraints_limits(start->model->constraints, &low, &high)) return frames;
+  if (!start->low) return frames;
   // A value that the data put beyond a bound may stay there, so that a control member is exactly the data.
-  frames = ac_maximum(frames, ac_minimum(start->frames, normalized_limit(start->model, low)));
-  return ac_minimum(frames, ac_maximum(start->frames, normalized_limit(start->model, high)));
+  frames = ac_maximum(frames, ac_minimum(start->frames, start->low));
+  return ac_minimum(frames, ac_maximum(start->frames, start->high));
 }
 
 ac_tensor *ac_perturb(ac_perturbed start) {

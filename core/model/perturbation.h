@@ -33,7 +33,8 @@ typedef struct ac_perturbed {
   // The input frames that follow one model call from `frames`, with the forcings of the start.
   ac_tensor *(*advance)(void *context, ac_tensor *frames, const ac_stream *streams);
   void *context;
-  ac_tensor *size; // [state], in normalised units; set by ac_perturb
+  ac_tensor *size;       // [state], in normalised units; set by ac_perturb
+  ac_tensor *low, *high; // the bounds on the frames, normalised; both NULL if there are none
 } ac_perturbed;
 
 typedef struct {

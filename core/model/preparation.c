@@ -41,6 +41,14 @@ static bool check_same_autoencoder(const ac_value *own, const ac_value *other, b
   return true;
 }
 
+static bool check_same_transforms(const ac_value *architecture, const ac_value *other) {
+  const ac_value *here = ac_value_get(architecture, "transform"), *there = ac_value_get(other, "transform");
+  bool equal = !here && !there;
+  if (here && there && !ac_values_equal(here, there, &equal)) return false;
+  return equal ||
+         ac_refuse("it was trained with transform = %s; give the same", there ? ac_value_describe(there) : "nil");
+}
+
 // The same axes may have other names, or none, on another grid.
 static unsigned wrapped_axes(const ac_value *encoder, const ac_grid *grid) {
   const ac_value *option = ac_value_get(encoder, "periodic");
@@ -57,6 +65,7 @@ static const ac_value *load_own_autoencoder(const ac_model *model, const char *p
   const ac_value *own = ac_value_get(model->architecture, "encoder");
   bool wraps_alike = wrapped_axes(own, model->layout->grid) == wrapped_axes(autoencoder, layout->grid);
   if (!check_same_autoencoder(own, autoencoder, wraps_alike)) return NULL;
+  if (!check_same_transforms(model->architecture, ac_value_get(description, "architecture"))) return NULL;
   const ac_value *stored = ac_tensors_read(path, "weights");
   ac_value *weights = stored ? ac_value_table() : NULL;
   for (int i = 0; weights && i < stored->count; i++)
@@ -98,7 +107,9 @@ bool ac_model_check_config(const ac_model *model, const ac_value *config) {
 static ac_tensor *latent_pair(const ac_model *model, const ac_dataset *set, int64_t index) {
   ac_start start = ac_dataset_start(set, index);
   ac_tensor *frames = ac_to(ac_data_frames(set->data, start, 2, true), model->device);
-  frames = ac_reshape_axes(ac_normalize(frames, model->normalization->predicted), 0, 0, AC_SHAPE(1));
+  double time = ac_data_time(set->data, start);
+  frames = ac_model_scale(model, ac_reshape_axes(frames, 0, 0, AC_SHAPE(1)), (ac_frame_times){.starts = &time});
+  frames = ac_fill_missing_number(frames, 0);
   return ac_cast(ac_to(ac_select(ac_model_compress(model, frames, NULL), 0, 0), ac_cpu()), AC_FLOAT64);
 }
 
@@ -137,8 +148,10 @@ static bool prepare(ac_model *model, ac_data *data, const ac_value *config, cons
   bool by_file = normalizes(config, "file");
   if (by_file && !ac_statistics_file_read(data->source)) return false; // before the long pass over the data
   if (!data->measured && !(data->measured = ac_hold(data, ac_statistics_compute(data)))) return false;
-  ac_value *statistics = ac_normalization_choose(
-      config, data->layout, by_file ? ac_statistics_from_file(data, data->measured) : data->measured);
+  const ac_value *measured = by_file ? ac_statistics_from_file(data, data->measured) : data->measured;
+  if (model->transforms)
+    measured = ac_transforms_measure(ac_value_get(model->architecture, "transform"), data, measured);
+  ac_value *statistics = ac_normalization_choose(config, data->layout, measured);
   if (!autoencoder_weights) autoencoder_weights = ac_get_string(ac_value_get(config, "encoder"), "weights");
   if (model->autoencoder && autoencoder_weights) statistics = load_autoencoder(model, autoencoder_weights, statistics);
   if (statistics && data->weights) statistics = ac_table_put(statistics, "area", data->weights);

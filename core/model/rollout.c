@@ -19,6 +19,7 @@ struct ac_rollout {
   ac_tensor *boundary;            // optional
   ac_tensor *limit;               // [sample, 1, *space, predicted], once it is needed: a larger value has blown up
   ac_tensor *latest, *decoded;    // what the last call gave, [row, stride, ...]; and as frames, once they are needed
+  const double *times;            // of the samples' starts, if the model's transforms need them
 };
 
 static void destroy_rollout(void *object) {
@@ -185,12 +186,21 @@ static bool take_area(ac_rollout *rollout) {
   return rollout->area;
 }
 
+static bool take_times(ac_rollout *rollout, const double *times) {
+  if (!ac_transforms_need_times(rollout->model->transforms)) return true;
+  double *own = ac_hold(rollout, ac_array_new(rollout->samples, sizeof *own));
+  for (int64_t i = 0; own && i < rollout->samples; i++) own[i] = times[i];
+  rollout->times = own;
+  return own;
+}
+
 static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_options options) {
   if (!ac_rollout_check_stride(model->layout, options.stride, "stride")) return NULL;
   if (options.perturb && !ac_perturbation_check(options.perturb, model->layout, "perturb")) return NULL;
   if (!options.stride) options.stride = model->layout->outputs;
   const ac_batch *given = starting_batch(model, batch, options);
-  const ac_batch *normalized = ac_model_normalize(model, given);
+  if (!ac_model_start_times(model, batch, &options.times)) return NULL;
+  const ac_batch *normalized = ac_model_normalize(model, given, options.times);
   if (!normalized) return NULL;
   if (!options.elsewhere && !check_grid(model, ac_batch_grid(batch))) return NULL;
 
@@ -199,7 +209,7 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
   *rollout =
       (ac_rollout){.model = model, .options = options, .samples = ac_batch_size(batch), .grid = ac_batch_grid(batch)};
   if (!take_constants(rollout, given, normalized)) return NULL;
-  if (!take_area(rollout)) return NULL;
+  if (!take_area(rollout) || !take_times(rollout, options.times)) return NULL;
   rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts));
   if (!rollout->streams) return NULL;
   rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings));
@@ -256,21 +266,26 @@ static ac_tensor *decoded(ac_rollout *rollout) {
                           : ac_assign(&rollout->decoded, run_autoencoder(rollout, expand, rollout->latest));
 }
 
-// From normalised frames by row to physical ones [sample, member, time, ...], within the model's constraints.
-static ac_tensor *physical(const ac_rollout *rollout, ac_tensor *frames) {
+static ac_frame_times from_lead(const ac_rollout *rollout, int64_t lead) {
+  return (ac_frame_times){.starts = rollout->times, .first_lead = lead};
+}
+
+// From normalised frames by row, of which the first is at `lead`, to physical ones [sample, member, time, ...], within
+// the model's constraints.
+static ac_tensor *physical(const ac_rollout *rollout, ac_tensor *frames, int64_t lead) {
   const ac_model *model = rollout->model;
-  frames = by_member(rollout, ac_denormalize(frames, model->normalization->predicted));
+  frames = ac_model_unscale(model, by_member(rollout, frames), from_lead(rollout, lead));
   if (!frames || !model->constraints) return frames;
   return ac_constrain(model->constraints, frames, rollout->mask, rollout->area);
 }
 
-// Predicted frames as input frames: within the constraints, and without diagnostics or missing values.
-static ac_tensor *as_inputs(const ac_rollout *rollout, ac_tensor *frames) {
+// Predicted frames as input frames: within the constraints, and without diagnostics or missing values. A negative root
+// is written as 0, and so is fed back as that too.
+static ac_tensor *as_inputs(const ac_rollout *rollout, ac_tensor *frames, int64_t lead) {
   const ac_model *model = rollout->model;
-  if (model->constraints) {
-    ac_scaling scaling = model->normalization->predicted;
-    frames = ac_reshape_axes(physical(rollout, frames), 0, 2, AC_SHAPE(-1));
-    frames = ac_divide(ac_subtract(frames, scaling.mean), scaling.std); // ac_normalize would hide a blow-up
+  if (model->constraints || (model->transforms && model->transforms->curves)) {
+    frames = ac_model_scale(model, physical(rollout, frames, lead), from_lead(rollout, lead));
+    frames = ac_reshape_axes(frames, 0, 2, AC_SHAPE(-1));
   }
   return ac_multiply(ac_slice(frames, -1, 0, model->layout->roles[AC_STATE].count), rollout->present);
 }
@@ -279,7 +294,8 @@ static ac_tensor *as_inputs(const ac_rollout *rollout, ac_tensor *frames) {
 static ac_tensor *predicted_states(ac_rollout *rollout) {
   const ac_model *model = rollout->model;
   if (model->autoencoder && (model->stays_latent || rollout->options.gives_states)) return rollout->latest;
-  return run_autoencoder(rollout, compress, as_inputs(rollout, decoded(rollout)));
+  int64_t lead = (rollout->calls - 1) * rollout->options.stride + 1;
+  return run_autoencoder(rollout, compress, as_inputs(rollout, decoded(rollout), lead));
 }
 
 // The states that join the window after the last call: predicted or, sample by sample, true.
@@ -348,8 +364,20 @@ static ac_tensor *try_call(void *context, ac_tensor *frames, const ac_stream *st
   ac_model *model = rollout->model;
   ac_tensor *states = ac_model_compress(model, frames, NULL);
   ac_tensor *next = ac_model_step(model, next_window(rollout, states, ac_slice(states, 1, 0, 0)), streams, false);
-  next = as_inputs(rollout, ac_model_expand(model, next, rollout->grid));
+  next = as_inputs(rollout, ac_model_expand(model, next, rollout->grid), 1);
   return ac_slice(ac_concat(AC_TENSORS(frames, next), 1), 1, model->layout->outputs, model->layout->inputs);
+}
+
+// A physical limit [predicted] on the samples' input frames, as one on each row's normalised frames.
+static ac_tensor *limit_on_inputs(const ac_rollout *rollout, ac_tensor *limit, ac_shape inputs) {
+  const ac_model *model = rollout->model;
+  limit = ac_slice(limit, 0, 0, model->layout->roles[AC_STATE].count);
+  if (!model->transforms) return ac_normalize(limit, model->normalization->state);
+  ac_tensor *scaled =
+      ac_model_scale(model, ac_broadcast_to(limit, inputs), from_lead(rollout, 1 - model->layout->inputs));
+  // Where there is no limit, that stays so whatever the transform makes of an infinity.
+  scaled = ac_fill_missing(ac_missing_like(scaled, ac_subtract(limit, limit)), limit);
+  return ac_repeat_interleave(scaled, 0, rollout->options.members);
 }
 
 // Each row's own input frames, from the samples' in physical and in normalised units.
@@ -362,6 +390,12 @@ static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *no
     streams[row] = rollout->streams[row / members];
     numbers[row] = member_of(rollout, row);
   }
+  ac_tensor *low = NULL, *high = NULL;
+  if (ac_constraints_limits(rollout->model->constraints, &low, &high)) {
+    low = limit_on_inputs(rollout, low, given->shape);
+    high = limit_on_inputs(rollout, high, given->shape);
+    if (!low || !high) return NULL;
+  }
   bool enabled = ac_tape_enable(false);
   ac_tensor *present = ac_repeat_interleave(ac_cast(ac_equal(given, given), AC_FLOAT32), 0, members);
   ac_tensor *frames = ac_perturb((ac_perturbed){.model = rollout->model,
@@ -371,7 +405,9 @@ static ac_tensor *perturbed(ac_rollout *rollout, ac_tensor *given, ac_tensor *no
                                                 .streams = streams,
                                                 .members = numbers,
                                                 .advance = try_call,
-                                                .context = rollout});
+                                                .context = rollout,
+                                                .low = low,
+                                                .high = high});
   ac_tape_enable(enabled);
   return frames;
 }
@@ -411,7 +447,7 @@ static ac_tensor *next_lead(ac_rollout *rollout) {
   bool all_taken = rollout->lead >= rollout->calls * stride;
   if (all_taken && !call_model(rollout, false)) return NULL;
   ac_tensor *frame = ac_slice(decoded(rollout), 1, rollout->lead % stride, 1);
-  frame = ac_select(physical(rollout, frame), 2, 0);
+  frame = ac_select(physical(rollout, frame, rollout->lead + 1), 2, 0);
   frame = ac_missing_like(frame, ac_reshape_axes(rollout->mask, 1, 1, AC_SHAPE(1)));
   if (frame) rollout->lead++;
   return frame;
@@ -426,15 +462,31 @@ ac_tensor *ac_rollout_next(ac_rollout *rollout) {
   return ac_scope_return(scope, frame);
 }
 
+// Transformed fields are judged in physical units, since a modest logarithm may stand for an absurd value.
+static ac_tensor *blow_up_limit(const ac_rollout *rollout) {
+  const ac_normalization *n = rollout->model->normalization;
+  const ac_transforms *transforms = rollout->model->transforms;
+  ac_tensor *limit = ac_add(ac_abs(ac_subtract(rollout->mask, transforms ? transforms->mean : n->predicted.mean)),
+                            ac_multiply_number(transforms ? transforms->std : n->deviation, AC_ABSURD_DEVIATIONS));
+  return ac_reshape_axes(transforms ? limit : ac_divide(limit, n->predicted.std), 1, 1, AC_SHAPE(1));
+}
+
+// The lead last taken, in the units of that limit: [sample, member, *space, predicted].
+static ac_tensor *departure(const ac_rollout *rollout) {
+  const ac_model *model = rollout->model;
+  ac_tensor *frame =
+      by_member(rollout, ac_slice(rollout->decoded, 1, (rollout->lead - 1) % rollout->options.stride, 1));
+  if (model->transforms) {
+    ac_tensor *values = ac_model_unscale(model, frame, from_lead(rollout, rollout->lead));
+    frame = ac_missing_like(ac_subtract(values, model->transforms->mean), ac_subtract(frame, frame));
+  }
+  return ac_select(frame, 2, 0);
+}
+
 ac_tensor *ac_rollout_blown(ac_rollout *rollout) {
   ac_scope scope = ac_scope_enter();
-  const ac_normalization *n = rollout->model->normalization;
-  if (!rollout->limit) { // NaN where the forecast is missing
-    ac_tensor *limit = ac_add(ac_abs(ac_subtract(rollout->mask, n->predicted.mean)),
-                              ac_multiply_number(n->deviation, AC_ABSURD_DEVIATIONS));
-    rollout->limit = ac_hold(rollout, ac_reshape_axes(ac_divide(limit, n->predicted.std), 1, 1, AC_SHAPE(1)));
-  }
-  ac_tensor *frame = by_member(rollout, ac_select(rollout->decoded, 1, (rollout->lead - 1) % rollout->options.stride));
+  if (!rollout->limit) rollout->limit = ac_hold(rollout, blow_up_limit(rollout)); // NaN where the forecast is missing
+  ac_tensor *frame = departure(rollout);
   ac_tensor *excess = ac_subtract(ac_fill_missing_number(ac_abs(frame), INFINITY), rollout->limit);
   excess = ac_max(ac_fill_missing_number(excess, 0), ac_axes_between(2, rollout->grid.ndim + 3), false);
   return ac_scope_return(scope, ac_greater_number(excess, 0));

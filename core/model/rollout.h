@@ -34,6 +34,8 @@ typedef struct {
   bool gives_states;  // ac_rollout_advance does not decode, and states are fed back as they are
   bool recomputes;    // the networks' activations are made again for the backward pass
   ac_tensor *latents; // optional: the batch's input and then output states, in place of its frames' values
+  // Optional, and read only by `ac_rollout_new`: the times of the starts, on the host, for the same reason as `starts`.
+  const double *times;
 } ac_rollout_options;
 
 typedef struct ac_rollout ac_rollout;

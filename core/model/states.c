@@ -1,20 +1,56 @@
 // From physical units to what a model steps, and back.
 #include "core/model/forcings.h"
 
-// Normalises one of a batch's fields in place of itself. An absent or empty one is left as it is.
-static bool normalize_field(ac_tensor **field, const char *name, ac_fields names, ac_scaling scaling, bool required) {
-  int64_t channels = scaling.mean->shape.size[0];
-  if (!*field)
-    return !required || !channels || ac_refuse("the batch lacks %s: %s", name, ac_names_join(AC_FIELD_NAMES(names)));
-  if (!required && !ac_tensor_count(*field)) return true;
-  if ((*field)->shape.size[(*field)->shape.ndim - 1] != channels)
-    return ac_refuse("the batch's %s is %s, but the model takes %lld channel%s there (%s)", name,
-                     ac_shape_text((*field)->shape), (long long)channels, channels == 1 ? "" : "s",
-                     ac_names_join(AC_FIELD_NAMES(names)));
-  return (*field = ac_normalize(*field, scaling));
+bool ac_model_start_times(const ac_model *model, const ac_batch *batch, const double **starts) {
+  if (*starts || !ac_transforms_need_times(model->transforms)) return true;
+  if (!batch->origin)
+    return ac_refuse("the model's transform \"anomaly\" needs the batch's origin.time; give an origin");
+  *starts = ac_to_host(batch->origin->time, AC_FLOAT64);
+  return *starts;
 }
 
-static ac_batch *normalize(const ac_model *model, const ac_batch *batch) {
+static ac_scaling scaling_of(const ac_model *model, const ac_tensor *frames) {
+  bool has_all = frames->shape.size[frames->shape.ndim - 1] == model->layout->predicted.count;
+  return has_all ? model->normalization->predicted : model->normalization->state;
+}
+
+ac_tensor *ac_model_scale(const ac_model *model, ac_tensor *frames, ac_frame_times times) {
+  if (!frames) return NULL;
+  ac_scope scope = ac_scope_enter();
+  ac_scaling scaling = scaling_of(model, frames);
+  frames = ac_transforms_apply(model->transforms, ac_cast(frames, AC_FLOAT32), times);
+  return ac_scope_return(scope, ac_divide(ac_subtract(frames, scaling.mean), scaling.std));
+}
+
+ac_tensor *ac_model_unscale(const ac_model *model, ac_tensor *frames, ac_frame_times times) {
+  if (!frames) return NULL;
+  return ac_transforms_undo(model->transforms, ac_denormalize(frames, scaling_of(model, frames)), times);
+}
+
+static bool check_channels(const ac_tensor *field, const char *name, ac_fields names, int64_t channels) {
+  if (field->shape.size[field->shape.ndim - 1] == channels) return true;
+  return ac_refuse("the batch's %s is %s, but the model takes %lld channel%s there (%s)", name,
+                   ac_shape_text(field->shape), (long long)channels, channels == 1 ? "" : "s",
+                   ac_names_join(AC_FIELD_NAMES(names)));
+}
+
+// These normalise one of a batch's fields in place of itself. An absent or empty one is left as it is.
+static bool normalize_frames(const ac_model *model, ac_tensor **frames, const char *name, ac_fields names,
+                             ac_frame_times times) {
+  if (!ac_tensor_count(*frames)) return true;
+  if (!check_channels(*frames, name, names, names.count)) return false;
+  *frames = ac_normalize(ac_transforms_apply(model->transforms, *frames, times), scaling_of(model, *frames));
+  return *frames;
+}
+
+static bool normalize_constants(ac_tensor **field, const char *name, ac_fields names, ac_scaling scaling) {
+  if (!*field) return !names.count || ac_refuse("the batch lacks %s: %s", name, ac_names_join(AC_FIELD_NAMES(names)));
+  if (!check_channels(*field, name, names, names.count)) return false;
+  *field = ac_normalize(*field, scaling);
+  return *field;
+}
+
+static ac_batch *normalize(const ac_model *model, const ac_batch *batch, const double *starts) {
   const ac_layout *layout = model->layout;
   const ac_normalization *n = model->normalization;
   if (!n) return ac_fail("the model has no statistics yet");
@@ -35,19 +71,19 @@ static ac_batch *normalize(const ac_model *model, const ac_batch *batch) {
   if (bounded && ac_tensor_count(out.boundary_conditions) != ac_shape_count(ends))
     return ac_refuse("the batch's boundary_conditions is %s, but the model takes %s",
                      ac_shape_text(out.boundary_conditions->shape), ac_shape_text(ends));
-  ac_fields forcings = layout->roles[AC_FORCINGS];
-  forcings.count += layout->roles[AC_CLOCKS].count;
-  bool ok = normalize_field(&out.input_fields, "input_fields", layout->roles[AC_STATE], n->state, true) &&
-            normalize_field(&out.output_fields, "output_fields", layout->predicted, n->predicted, false) &&
-            normalize_field(&out.forcing_fields, "forcing_fields", forcings, n->forcings, false) &&
-            normalize_field(&out.constant_fields, "constant_fields", layout->roles[AC_CONSTANTS], n->constants, true) &&
-            normalize_field(&out.constant_scalars, "constant_scalars", layout->roles[AC_SCALARS], n->scalars, true);
+  ac_frame_times before = {.starts = starts, .first_lead = 1 - layout->inputs},
+                 after = {.starts = starts, .first_lead = 1};
+  bool ok = normalize_frames(model, &out.input_fields, "input_fields", layout->roles[AC_STATE], before) &&
+            normalize_frames(model, &out.output_fields, "output_fields", layout->predicted, after) &&
+            normalize_constants(&out.constant_fields, "constant_fields", layout->roles[AC_CONSTANTS], n->constants) &&
+            normalize_constants(&out.constant_scalars, "constant_scalars", layout->roles[AC_SCALARS], n->scalars);
+  out.forcing_fields = NULL;
   return ok ? ac_batch_new(out) : NULL;
 }
 
-ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch) {
+ac_batch *ac_model_normalize(const ac_model *model, const ac_batch *batch, const double *starts) {
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, model && batch ? normalize(model, batch) : NULL);
+  return ac_scope_return(scope, model && batch ? normalize(model, batch, starts) : NULL);
 }
 
 ac_shape ac_model_state_shape(const ac_model *model, ac_shape grid) {
@@ -117,15 +153,15 @@ ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields) {
   return ac_reshape_axes(frames, 0, 1, ac_shape_part(fields->shape, 0, leading));
 }
 
-ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames) {
+ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames, ac_frame_times times) {
   if (!frames) return NULL;
   ac_scope scope = ac_scope_enter();
   bool enabled = ac_tape_enable(false);
-  ac_scaling scaling = model->normalization->predicted;
-  ac_tensor *states = ac_model_compress(model, ac_reshape_axes(ac_normalize(frames, scaling), 1, 1, AC_SHAPE(1)), NULL);
+  ac_tensor *scaled = ac_model_scale(model, ac_reshape_axes(frames, 1, 1, AC_SHAPE(1)), times);
+  ac_tensor *states = ac_model_compress(model, ac_fill_missing_number(scaled, 0), NULL);
   ac_tensor *again = ac_model_expand(model, states, ac_shape_part(frames->shape, 1, frames->shape.ndim - 1));
   ac_tape_enable(enabled);
-  return ac_scope_return(scope, ac_denormalize(ac_select(again, 1, 0), scaling));
+  return ac_scope_return(scope, ac_select(ac_model_unscale(model, again, times), 1, 0));
 }
 
 // Latents keep their time axis, as the identity encoder's frames do.
@@ -141,13 +177,13 @@ static ac_encoded_batch *encode_latents(ac_model *model, ac_batch window) {
   return ac_encoder_condition(&window, &encoded) ? ac_encoded_batch_new(encoded) : NULL;
 }
 
-ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
-  if (!batch) return NULL;
+static ac_encoded_batch *encode(ac_model *model, const ac_batch *batch) {
+  const double *starts = NULL;
+  if (!ac_model_start_times(model, batch, &starts)) return NULL;
   ac_batch window = *batch;
   window.forcing_fields = NULL;
-  const ac_batch *normalized =
-      ac_model_normalize(model, (ac_batch *)ac_record_with_rank(&ac_batch_type, ac_record_fields(&window.record),
-                                                                batch->record.shape.ndim));
+  ac_record *unforced = ac_record_with_rank(&ac_batch_type, ac_record_fields(&window.record), batch->record.shape.ndim);
+  const ac_batch *normalized = ac_model_normalize(model, (ac_batch *)unforced, starts);
   ac_forcings *forcings = normalized ? ac_forcings_new(model, batch, NULL) : NULL;
   if (!forcings) return NULL;
   window = *normalized;
@@ -159,6 +195,30 @@ ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
   return ac_encoder_encode(model->encoder, ac_batch_new(window));
 }
 
+ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
+  ac_encoded_batch *encoded = batch ? encode(model, batch) : NULL;
+  if (!encoded || !ac_transforms_need_times(model->transforms)) return encoded;
+  ac_encoded_batch dated = *encoded;
+  ac_value *info = ac_value_merge(ac_value_table(), "", encoded->encoded_info);
+  dated.encoded_info = ac_table_put(info, "time", ac_to(batch->origin->time, model->device));
+  return dated.encoded_info ? ac_encoded_batch_new(dated) : NULL;
+}
+
+// From the normalised frames that follow an encoded batch's inputs to physical ones.
+static ac_tensor *unscale_outputs(const ac_model *model, ac_tensor *frames, const ac_encoded_batch *encoded) {
+  if (!frames) return NULL;
+  ac_frame_times times = {.first_lead = 1};
+  if (ac_transforms_need_times(model->transforms)) {
+    const ac_tensor *starts = encoded ? ac_table_tensor(encoded->encoded_info, "time") : NULL;
+    if (!starts || ac_tensor_count(starts) != frames->shape.size[0])
+      return ac_refuse("decode: the transform \"anomaly\" needs each sample's time; call model:decode(latent, encoded) "
+                       "with what model:encode gave");
+    times.starts = ac_to_host(starts, AC_FLOAT64);
+    if (!times.starts) return NULL;
+  }
+  return ac_transforms_undo(model->transforms, ac_denormalize(frames, model->normalization->predicted), times);
+}
+
 static ac_tensor *decode_latents(const ac_model *model, ac_tensor *latents) {
   ac_shape state = ac_model_state_shape(model, model->layout->grid->shape);
   if (latents && (latents->shape.ndim != state.ndim + 2 || !ac_tensor_count(latents) ||
@@ -168,11 +228,11 @@ static ac_tensor *decode_latents(const ac_model *model, ac_tensor *latents) {
   return ac_model_expand(model, latents, model->layout->grid->shape);
 }
 
-ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent) {
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent, const ac_encoded_batch *encoded) {
   if (!model) return NULL;
   if (!model->normalization) return ac_fail("the model has no statistics yet");
   latent = ac_to(latent, model->device);
   ac_tensor *frames = model->autoencoder ? decode_latents(model, latent) : ac_encoder_decode(model->encoder, latent);
   if (!model->residual && !model->autoencoder) frames = ac_denormalize(frames, model->normalization->output);
-  return ac_denormalize(frames, model->normalization->predicted);
+  return unscale_outputs(model, frames, encoded);
 }

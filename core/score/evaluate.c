@@ -113,6 +113,14 @@ typedef struct {
   ac_tensor *margins;          // its own, on the device
 } tally;
 
+static ac_tensor *reconstruct(const ac_ensemble *ensemble, ac_ensemble_frame frame, ac_tensor *truth) {
+  double *starts = ac_array_new(frame.piece.count, sizeof *starts);
+  if (!starts) return NULL;
+  for (int64_t i = 0; i < frame.piece.count; i++)
+    starts[i] = ac_data_time(ensemble->data, ensemble->starts->items[frame.piece.first + i * frame.piece.step]);
+  return ac_model_reconstruct(ensemble->model, truth, (ac_frame_times){.starts = starts, .first_lead = frame.lead + 1});
+}
+
 static bool score_frame(void *context, ac_ensemble_frame frame) {
   const tally *t = context;
   const ac_scored_source *sources = t->verification->plan.sources;
@@ -123,7 +131,7 @@ static bool score_frame(void *context, ac_ensemble_frame frame) {
       .forecasts = {[AC_SOURCE_MODEL] = frame.forecast, [AC_SOURCE_WIDENED] = frame.forecast}};
   if (!verified.truth) return false;
   if (sources[AC_SOURCE_AUTOENCODER].name) {
-    ac_tensor *reconstruction = ac_model_reconstruct(t->ensemble->model, verified.truth);
+    ac_tensor *reconstruction = reconstruct(t->ensemble, frame, verified.truth);
     verified.forecasts[AC_SOURCE_AUTOENCODER] = ac_reshape_axes(reconstruction, 1, 1, AC_SHAPE(1));
   }
   if (sources[AC_SOURCE_INFLATED].name)

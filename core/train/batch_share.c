@@ -12,11 +12,14 @@ static ac_batch_share *plan_share(ac_loader *loader, int64_t number, int64_t lea
   ac_share own = ac_team_share(whole);
   ac_batch_share *share = ac_object_new(sizeof *share, NULL);
   ac_start *starts = ac_hold(share, ac_array_new(own.count, sizeof *starts));
-  if (!starts) return NULL;
-  for (int64_t i = 0; i < own.count; i++)
-    starts[i] = ac_dataset_start((const ac_dataset *)loader->sequence, positions[own.first + i]);
-  *share = (ac_batch_share){
-      .batch = NULL, .latents = NULL, .starts = starts, .count = own.count, .whole = whole, .leads = leads};
+  double *times = ac_hold(share, ac_array_new(own.count, sizeof *times));
+  if (!starts || !times) return NULL;
+  const ac_dataset *set = (const ac_dataset *)loader->sequence;
+  for (int64_t i = 0; i < own.count; i++) {
+    starts[i] = ac_dataset_start(set, positions[own.first + i]);
+    times[i] = ac_data_time(set->data, starts[i]);
+  }
+  *share = (ac_batch_share){.starts = starts, .count = own.count, .whole = whole, .leads = leads, .times = times};
   return share;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
   const ac_start *starts;
   int64_t count, whole; // samples here, and on all ranks together
   int64_t leads;
+  const double *times; // of the starts
 } ac_batch_share;
 
 typedef struct {

@@ -29,7 +29,8 @@ static bool gather_share(const ac_trainer *trainer, const ac_batch_share *share,
   ac_model *model = trainer->model;
   ac_tensor *truth = share->batch->output_fields;
   ac_tensor *present = model->autoencoder ? NULL : ac_cast(ac_equal(truth, truth), AC_FLOAT32);
-  ac_rollout_options rolling = {.members = 1, .stream = trainer->stream, .starts = share->starts, .keeps_truth = true};
+  ac_rollout_options rolling = {
+      .members = 1, .stream = trainer->stream, .starts = share->starts, .keeps_truth = true, .times = share->times};
   ac_example example;
   return (model->autoencoder || present) &&
          ac_rollout_example(ac_rollout_new(model, share->batch, rolling), present, &example) &&

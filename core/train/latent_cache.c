@@ -87,10 +87,11 @@ static const ac_input *open_matching(const ac_latent_cache *cache, int64_t frame
 
 static bool write_frames(const ac_latent_cache *cache, ac_data *data, ac_start first, int64_t count, FILE *stream) {
   const ac_model *model = cache->model;
+  double time = ac_data_time(data, first);
   ac_tensor *frames =
-      ac_normalize(ac_to(ac_data_frames(data, first, count, false), model->device), model->normalization->predicted);
-  const char *values =
-      ac_to_host(ac_model_compress(model, ac_reshape_axes(frames, 0, 0, AC_SHAPE(1)), NULL), AC_FLOAT32);
+      ac_reshape_axes(ac_to(ac_data_frames(data, first, count, false), model->device), 0, 0, AC_SHAPE(1));
+  frames = ac_fill_missing_number(ac_model_scale(model, frames, (ac_frame_times){.starts = &time}), 0);
+  const char *values = ac_to_host(ac_model_compress(model, frames, NULL), AC_FLOAT32);
   int64_t frame = cache->before[first.trajectory] + first.frame - cache->ranges[first.trajectory].first;
   for (int64_t i = 0; values && i < count; i++, values += frame_bytes(cache)) {
     uint64_t digest = digest_of(cache, frame + i, values);

@@ -53,9 +53,8 @@ static ac_tensor *truth_of(const ac_model *model, const ac_batch_share *share, i
     ac_shape frames = ac_shape_join(AC_SHAPE(0, leads), model->layout->grid->shape);
     return ac_empty(ac_shape_join(frames, AC_SHAPE(model->layout->predicted.count)), AC_FLOAT32, model->device);
   }
-  ac_scaling scaling = model->normalization->predicted;
-  ac_tensor *truth =
-      ac_divide(ac_subtract(ac_slice(share->batch->output_fields, 1, first_lead, leads), scaling.mean), scaling.std);
+  ac_tensor *truth = ac_model_scale(model, ac_slice(share->batch->output_fields, 1, first_lead, leads),
+                                    (ac_frame_times){.starts = share->times, .first_lead = first_lead + 1});
   if (!model->processor) return truth;
   return ac_missing_like(truth, ac_reshape_axes(ac_rollout_mask_of(model, share->batch, false), 1, 1, AC_SHAPE(1)));
 }
@@ -122,6 +121,7 @@ static ac_tensor *loss_of_part(const piece *whole, int64_t samples, ac_share par
   piece p = *whole;
   const ac_model *model = p.objective->model;
   p.rolling.starts += part.first;
+  p.rolling.times += part.first;
   if (part.count < samples && !(p.batch = ac_batch_slice(p.batch, part.first, part.count))) return NULL;
   ac_tensor **cut[] = {&p.truth, &p.weights, &p.rolling.latents};
   for (int i = 0; i < AC_COUNT(cut); i++)
@@ -145,7 +145,8 @@ static bool plan(piece *whole, const ac_objective *objective, const ac_batch_sha
                                .keeps_truth = model->frozen || is_generative(model),
                                .gives_states = model->frozen,
                                .recomputes = ac_get_boolean(options, "recompute"),
-                               .latents = share->latents},
+                               .latents = share->latents,
+                               .times = share->times},
                    .calls = calls,
                    .training = trains,
                    .first_call = trains && ac_get_boolean(options, "pushforward") ? calls - 1 : 0};

@@ -54,7 +54,8 @@ static bool score_lead(contest scorers, ac_rollout *rollout, int64_t lead, ac_sc
 
 static bool score_share(const ac_objective *objective, const ac_batch_share *share, ac_stream stream, contest scorers) {
   if (!share || !share->count) return share;
-  ac_rollout_options rolling = {.members = scorers.model->members, .stream = stream, .starts = share->starts};
+  ac_rollout_options rolling = {
+      .members = scorers.model->members, .stream = stream, .starts = share->starts, .times = share->times};
   ac_rollout *rollout = ac_rollout_new(objective->model, share->batch, rolling);
   bool ok = rollout;
   for (int64_t lead = 0; ok && lead < share->leads; lead++) {

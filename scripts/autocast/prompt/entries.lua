@@ -282,7 +282,7 @@ model.processor; model.device; model.parameter_count
   The network inside it, where it is, and its size.
 model:encode(batch)
   The EncodedBatch that the processor sees.
-model:decode(latent)
+model:decode(latent, encoded)
   Frames in physical units from the processor's output.
 model:rollout(batch, { leads, members, seed, stride, teacher_forcing, forcings, perturb })
   A forecast [batch, member, lead, *space, channel] in physical units.
