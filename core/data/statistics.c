@@ -1,5 +1,7 @@
 #include "core/data/statistics.h"
 
+#include <string.h>
+
 #include "core/base/log.h"
 #include "core/data/frame_cache.h"
 #include "core/parallel/team.h"
@@ -12,6 +14,7 @@ typedef struct {
   double origin, sum, squares, count;
   double change_squares, changes;
   double least, most;
+  double lows[2], frames; // the two lowest of the frames' least values, and how many of those there are yet
 } tally;
 
 typedef struct {
@@ -33,6 +36,15 @@ static void add_value(tally *t, double value) {
   t->count++;
 }
 
+static void add_low(tally *t, double low) {
+  if (t->frames < 2 || low < t->lows[1]) t->lows[1] = low;
+  if (t->frames == 0 || low < t->lows[0]) {
+    t->lows[1] = t->lows[0];
+    t->lows[0] = low;
+  }
+  t->frames = AC_MIN(2, t->frames + 1);
+}
+
 static bool add_tensor(tally *tallies, const ac_tensor *x) {
   const float *values = ac_to_host(x, AC_FLOAT32);
   if (!values) return false;
@@ -44,15 +56,18 @@ static bool add_tensor(tally *tallies, const ac_tensor *x) {
 static void add_frame(const survey *s, const float *frame) {
   for (int64_t channel = 0; channel < s->channels; channel++) {
     tally t = s->varying[channel];
+    float low = INFINITY;
     for (int64_t i = channel; i < s->frame_size; i += s->channels) {
       double change = (double)frame[i] - s->previous[i];
       s->previous[i] = frame[i];
       if (isnan(frame[i])) continue;
       add_value(&t, frame[i]);
+      low = AC_MIN(low, frame[i]);
       s->point_sums[i] += frame[i];
       s->point_counts[i]++;
       if (!isnan(change)) t.change_squares += change * change, t.changes++;
     }
+    if (isfinite(low)) add_low(&t, low);
     s->varying[channel] = t;
   }
 }
@@ -126,6 +141,7 @@ static void merge(tally *into, tally t) {
   into->count += t.count;
   into->change_squares += t.change_squares;
   into->changes += t.changes;
+  for (int i = 0; i < (int)t.frames; i++) add_low(into, t.lows[i]);
 }
 
 // Makes each tally that of all ranks. Their origins differ, so every rank is given them all, and merges them in order.
@@ -168,6 +184,37 @@ static ac_value *put_ranges(ac_value *table, const char *prefix, const tally *ta
   return ac_table_put(ac_table_put(table, ac_text("%smin", prefix), least), ac_text("%smax", prefix), most);
 }
 
+// One frame may touch 0 by chance. A packed 0 is the same number each time, whereas a computed one is much nearer.
+static bool rests_on_zero(tally t) {
+  if (t.frames < 2 || !(t.most > 0)) return false;
+  double slack = (t.lows[0] == t.lows[1] ? AC_ZERO_SLACK : 1e-6) * t.most;
+  return fabs(t.lows[0]) <= slack && fabs(t.lows[1]) <= slack;
+}
+
+// Whether 0 is a value like any other for it, whatever the training part happens to show.
+static bool has_either_sign(const ac_source *source, const ac_field *field) {
+  static const char *const scales[] = {"celsius",   "fahrenheit", "degc",      "deg_c",     "deg c",    "degree_c",
+                                       "degrees_c", "degree c",   "degrees c", "degreec",   "degreesc", "°c",
+                                       "degf",      "deg_f",      "degree_f",  "degrees_f", "°f",       "℃"};
+  if (strcmp(field->units, "C") == 0 || strstr(field->standard_name, "temperature")) return true;
+  for (int i = 0; i < AC_COUNT(scales); i++)
+    if (strcasestr(field->units, scales[i])) return true;
+  for (int i = 0; source->vectors && i < source->vectors->count; i++) {
+    const ac_value *components = source->vectors->items[i];
+    for (int k = 0; k < components->count; k++)
+      if (strcmp(components->items[k]->string, field->name) == 0) return true;
+  }
+  return false;
+}
+
+static ac_tensor *find_zero_floors(const survey *s) {
+  ac_fields fields = s->data->layout->predicted;
+  ac_tensor *floors = ac_empty(AC_SHAPE(fields.count), AC_FLOAT64, ac_cpu());
+  for (int i = 0; floors && i < fields.count; i++)
+    ((double *)floors->data)[i] = rests_on_zero(s->varying[i]) && !has_either_sign(s->data->source, &fields.items[i]);
+  return floors;
+}
+
 static ac_value *summarise(const survey *s) {
   const ac_layout *layout = s->data->layout;
   int predicted = layout->predicted.count;
@@ -179,6 +226,7 @@ static ac_value *summarise(const survey *s) {
   table = put_ranges(table, "", s->varying, predicted);
   if (layout->roles[AC_FORCINGS].count)
     table = put_ranges(table, "forcing_", s->varying + predicted, layout->roles[AC_FORCINGS].count);
+  table = ac_table_put(table, "zero_floor", find_zero_floors(s));
   ac_tensor *change = ac_full(AC_SHAPE(predicted), 1, AC_FLOAT64, ac_cpu());
   for (int i = 0; change && i < predicted; i++)
     if (s->varying[i].change_squares > 0)

@@ -7,6 +7,7 @@
 // A table of tensors on the CPU. In float64, with one value for each channel:
 //   mean, std, change               of the predicted fields; `change` is the root mean square from frame to frame
 //   min, max                        likewise
+//   zero_floor                      1 for those that reach 0 and never fall below it, else 0
 //   forcing_mean, forcing_std       0 and 1 for clocks
 //   forcing_min, forcing_max        of the forcings other than clocks, if there are any
 //   constant_mean, constant_std, scalar_mean, scalar_std
@@ -16,8 +17,9 @@
 // The team's ranks share the reading, and all get the same result.
 ac_value *ac_statistics_compute(ac_data *data);
 
-// How far from 0 a field's 0 may lie, as a share of its largest value: packing into 16 bits moves it by about 1e-5.
-#define AC_ZERO_SLACK 2e-5
+// How far from 0 a field's 0 may lie, as a share of its largest value. Packing into 16 bits moves it by about 1e-5 of
+// the file's range, which may be wider than the training part's.
+#define AC_ZERO_SLACK 1e-4
 
 // Gives another frame in place of [1, *grid, predicted fields and forcings].
 typedef struct {

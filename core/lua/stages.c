@@ -46,6 +46,17 @@ static int prepare(lua_State *L) {
   return ac_lua_require(L, ac_model_prepare(given.model, given.data, given.config, lua_tostring(L, 4))), 0;
 }
 
+// forget_zero_floors(model): a model that has just been prepared gets no bounds by default.
+static int forget_zero_floors(lua_State *L) {
+  ac_model *model = ac_lua_check(L, 1, &ac_model_class);
+  ac_value *kept = ac_value_table();
+  for (int i = 0; model->statistics && i < model->statistics->count; i++)
+    if (strcmp(model->statistics->keys[i], "zero_floor") != 0)
+      kept = ac_value_set(kept, model->statistics->keys[i], model->statistics->items[i]);
+  ac_lua_require(L, ac_model_set_statistics(model, kept));
+  return 0;
+}
+
 static int configure(lua_State *L) {
   inputs given = check_inputs(L);
   return ac_lua_require(L, ac_model_configure(given.model, given.config)), 0;
@@ -177,6 +188,7 @@ void ac_lua_open_stages(lua_State *L) {
                                        {"unused_constants", unused_constants},
                                        {"prepare", prepare},
                                        {"configure", configure},
+                                       {"forget_zero_floors", forget_zero_floors},
                                        {"restore", restore},
                                        {"describe_checkpoint", describe_checkpoint},
                                        {"plan_stage", plan_stage},

@@ -31,22 +31,51 @@ static const ac_value *check_limits(const ac_value *given, const char *path) {
   return limits;
 }
 
+static bool is_false(const ac_value *value) { return value->kind == AC_BOOLEAN && !value->boolean; }
+
+// A field with no limits is kept as false, so that it gets none by default either.
+static const ac_value *check_field(const ac_value *given, const char *path) {
+  if (is_false(given) || (given->kind == AC_LIST && !given->count)) return ac_value_boolean(false);
+  const ac_value *limits = check_limits(given, path);
+  return limits && !limits->count ? ac_value_boolean(false) : limits;
+}
+
 const ac_value *ac_bounds_check(const ac_value *value, const char *path) {
+  if (is_false(value) || (value->kind == AC_STRING && strcmp(value->string, "auto") == 0)) return value;
   if (value->kind != AC_TABLE && (value->kind != AC_LIST || value->count))
-    return ac_refuse("%s: expected limits by field, as in { rain = { min = 0 } }; got %s", path,
+    return ac_refuse("%s: expected limits by field, as in { rain = { min = 0 } }, or false; got %s", path,
                      ac_value_describe(value));
   ac_value *table = ac_value_table();
   for (int i = 0; table && i < value->count; i++) {
-    const ac_value *given = value->items[i];
-    if (given->kind == AC_LIST && !given->count) continue;
-    table = ac_value_set(table, value->keys[i], check_limits(given, ac_phrase("%s.%s", path, value->keys[i])));
+    const char *name = value->keys[i];
+    table = ac_value_set(table, name, check_field(value->items[i], ac_phrase("%s.%s", path, name)));
   }
   return table;
 }
 
-bool ac_constraints_wanted(const ac_value *options) {
-  return ac_value_get(options, "bounds") || ac_value_get(options, "conserve");
+const ac_value *ac_bounds_settle(const ac_value *stated, const ac_value *statistics, const ac_layout *layout) {
+  if (stated && is_false(stated)) return stated;
+  ac_value *bounds = stated ? ac_value_merge(ac_value_table(), "", stated) : ac_value_table();
+  const ac_tensor *stored = ac_table_tensor(statistics, "zero_floor");
+  if (!stored) return bounds;
+  if (!ac_shape_equal(stored->shape, AC_SHAPE(layout->predicted.count)))
+    return ac_refuse("the statistic zero_floor should have the shape [%d]", layout->predicted.count);
+  const double *floors = ac_to_host(stored, AC_FLOAT64);
+  if (!floors) return NULL;
+  for (int i = 0; i < layout->predicted.count; i++) {
+    const char *name = layout->predicted.items[i].name;
+    if (floors[i] != 0 && !ac_value_get(stated, name))
+      bounds = ac_value_set(bounds, name, ac_set_integer(ac_value_table(), "min", 0));
+  }
+  return bounds;
 }
+
+static const ac_value *limits_in(const ac_value *options) {
+  const ac_value *bounds = ac_value_get(options, "bounds");
+  return bounds && bounds->count ? bounds : NULL;
+}
+
+bool ac_constraints_wanted(const ac_value *options) { return limits_in(options) || ac_value_get(options, "conserve"); }
 
 static int find_field(ac_fields fields, const char *name, const char *key, const char *role) {
   int index = ac_names_find(AC_FIELD_NAMES(fields), name);
@@ -57,7 +86,7 @@ static int find_field(ac_fields fields, const char *name, const char *key, const
 }
 
 ac_constraints *ac_constraints_new(const ac_value *options, const ac_layout *layout, ac_device *device) {
-  const ac_value *bounds = ac_value_get(options, "bounds"), *conserved = ac_value_get(options, "conserve");
+  const ac_value *bounds = limits_in(options), *conserved = ac_value_get(options, "conserve");
   int count = layout->predicted.count;
   ac_constraints *self = ac_object_new(sizeof *self + (size_t)count * sizeof *self->fields, NULL);
   ac_tensor *low = ac_full(AC_SHAPE(count), -INFINITY, AC_FLOAT32, ac_cpu());

@@ -134,9 +134,23 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
   return model->architecture && collect_parameters(model) && ac_model_configure(model, options) ? model : NULL;
 }
 
+// A copy with these bounds, which has no such key if nobody has asked for any.
+static ac_value *with_bounds(const ac_value *architecture, const ac_value *bounds) {
+  if (!architecture || !bounds) return NULL;
+  ac_value *copy = ac_value_table();
+  for (int i = 0; i < architecture->count; i++)
+    if (strcmp(architecture->keys[i], "bounds") != 0)
+      copy = ac_value_set(copy, architecture->keys[i], architecture->items[i]);
+  return bounds->kind == AC_TABLE && !bounds->count ? copy : ac_value_set(copy, "bounds", bounds);
+}
+
 static bool configure(ac_model *model, const ac_value *options) {
+  const ac_value *stated = ac_value_get(options, "bounds");
+  if (!stated || stated->kind == AC_STRING) stated = model->stated_bounds;
+  if (stated && !ac_hold(model, stated)) return false;
   ac_value *architecture = ac_value_merge(ac_value_table(), "", model->architecture);
   architecture = take_options(architecture, options, AC_AFFECTS_ROLLOUTS);
+  architecture = with_bounds(architecture, ac_bounds_settle(stated, model->statistics, model->layout));
   if (!ac_hold(model, architecture)) return false;
   const char *rollout = ac_get_string(architecture, "rollout");
   bool latent = rollout ? strcmp(rollout, "latent") == 0 : model->frozen;
@@ -151,6 +165,7 @@ static bool configure(ac_model *model, const ac_value *options) {
   model->architecture = architecture;
   model->stays_latent = latent;
   model->constraints = constraints;
+  model->stated_bounds = stated;
   return true;
 }
 
@@ -201,7 +216,7 @@ bool ac_model_set_statistics(ac_model *model, const ac_value *statistics) {
   if (!take_transforms(model, model->architecture, statistics)) return false;
   model->normalization = normalization;
   model->statistics = statistics;
-  return true;
+  return configure(model, NULL);
 }
 
 ac_tensor *ac_model_climatology(const ac_model *model) {

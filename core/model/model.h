@@ -65,6 +65,7 @@ typedef struct ac_model {
   const char *checkpoint;          // the file that its weights came from, or NULL
   bool other_grid;                 // the user lets it run on any domain, level or spacing
   const ac_transforms *transforms; // optional
+  const ac_value *stated_bounds;   // or NULL; the architecture has them with those that the statistics add
 } ac_model;
 
 // The checkpoints take the members, counted from 0, in turn.
@@ -77,7 +78,7 @@ static inline ac_model *ac_model_of_member(ac_model *model, int64_t member) {
 ac_model *ac_model_new(const ac_value *options, const ac_layout *layout, ac_stream stream, ac_device *device);
 // Replaces those options that affect only rollouts, where `options` has them.
 bool ac_model_configure(ac_model *model, const ac_value *options);
-// Takes statistics as ac_normalization_choose gives them.
+// Takes statistics as ac_normalization_choose gives them, and settles the bounds by them.
 bool ac_model_set_statistics(ac_model *model, const ac_value *statistics);
 // The training part's mean at each point, [*grid, predicted]; where it had no value, its mean over the grid.
 ac_tensor *ac_model_climatology(const ac_model *model);

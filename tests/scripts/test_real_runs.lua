@@ -43,6 +43,7 @@ t.test("KNMI rain radar, with cells out of range", function()
   t.contains(example("knmi", "knmi_rain_2010-08-26.nc", "{4,4}"), "time step 5 minutes")
   local forecast = jobs.tensor("run/forecast.nc", "precipitation")
   t.equal({ forecast.shape, missing(forecast) }, { { 1, 1, 12, 192, 192 }, 12 * 465 })
+  t.equal(forecast:less(0):sum():item(), 0)
   assert(jobs.score("run", "persistence", "mae", 1) < jobs.score("run", "climatology", "mae", 1))
 end)
 

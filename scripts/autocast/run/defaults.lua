@@ -10,7 +10,7 @@ local tables = require "autocast.base.tables"
 
 -- By key. "KEY.type" tells which component those under KEY are for, and "KEY.imports" that it took a file of weights.
 -- `first_format` is the folder's format when it was started, if that was not today's, and `split_by` what
--- that format chose for data.split.by.
+-- that format chose for data.split.by. `floored` has the fields that got a bound of 0.
 ---@alias ac.Defaults table<string, any>
 
 local defaults = {}

@@ -1,5 +1,6 @@
 -- What each stage depends on, as flat tables of text that can be stored and compared. Options at the run folder's
 -- defaults are left out, so that a release which adds an option does not disturb older folders.
+local bounds = require "autocast.run.bounds"
 local code_digest = require "autocast.run.code_digest"
 local configs = require "autocast.config"
 local core = require "autocast.core"
@@ -18,6 +19,7 @@ dependencies.scripted = {}
 
 ---@class ac.Flattening
 ---@field defaults ac.Defaults in place of the schema's
+---@field floored? table<string, true> the fields whose bound of 0 counts as a default
 ---@field whole? boolean with the options that affect no result
 
 ---@param flat ac.Dependencies
@@ -57,7 +59,9 @@ end
 local function of_keys(config, keys, how)
   local flat, options = {}, core.config_schema()
   for _, key in ipairs(keys) do
-    flatten(flat, key, config[key], schema.find(options, key), how)
+    local value = config[key]
+    if key == "bounds" then value = bounds.as_dependency(value, how.floored) end
+    flatten(flat, key, value, schema.find(options, key), how)
   end
   return flat
 end
@@ -121,7 +125,8 @@ function dependencies.of(plan)
   -- These act on training only where it feeds frames back, or scores forecasts for best_by.
   local frozen = plan.model.architecture.encoder.frozen
   local unrolls = config.train and (config.train.best_by or config.train.unroll ~= 1 and not frozen)
-  local train = of_keys(config, unrolls and dependencies.keys("train", "rollouts") or { "train" }, how)
+  local own = unrolls and dependencies.keys("train", "rollouts") or { "train" }
+  local train = of_keys(config, own, { defaults = plan.defaults, floored = plan.defaults.floored })
 
   ---@param stage string
   ---@param weights? string[] the checkpoints that the stage uses

@@ -1,4 +1,5 @@
 -- One run: takes a config through its stages. The same call starts afresh, resumes, or finds its work done.
+local bounds = require "autocast.run.bounds"
 local calibration = require "autocast.run.calibration"
 local config = require "autocast.config"
 local core = require "autocast.core"
@@ -61,6 +62,7 @@ end
 ---@param folder ac.Folder
 local function prepare(plan, folder)
   core.prepare(plan.config, plan.data, plan.model, plan.autoencoder and folder:file(FILES.autoencoder.best) or nil)
+  bounds.spare(plan)
 end
 
 ---@param plan ac.Plan
@@ -83,6 +85,7 @@ local function train(plan, folder, depends, stage, record, started)
       core.prepare(plan.pretraining.config, plan.data, plan.pretraining.model)
     end
   end
+  if stage == "train" then bounds.settle(plan, folder) end
   plan[stage]:run(folder.path, literal.line(depends.autoencoder), started)
   folder:record(stage, record_of(depends, stage, true))
 end
@@ -207,6 +210,7 @@ local function run_stages(plan, folder, records, depends, started)
     core.release(plan[stage])
   end
   local weights = choose_weights(plan, folder, plan.train ~= nil or records.train ~= nil)
+  bounds.settle(plan, folder)
   if plan.calibrate then
     calibration.run(plan, folder, depends, weights, started)
   else
