@@ -1,5 +1,7 @@
 #include "core/data/statistics.h"
 
+#include <string.h>
+
 #include "core/base/log.h"
 #include "core/data/frame_cache.h"
 #include "core/parallel/team.h"
@@ -12,6 +14,7 @@ typedef struct {
   double origin, sum, squares, count;
   double change_squares, changes;
   double least, most;
+  double lows[2], frames; // the two lowest of the frames' least values, and how many of those there are yet
 } tally;
 
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
   double *point_sums, *point_counts;    // [*grid, varying channels]
   float *previous;                      // the last frame seen, shaped alike
   int64_t channels, frame_size;
+  ac_frame_edit edit;
 } survey;
 
 static void add_value(tally *t, double value) {
@@ -30,6 +34,15 @@ static void add_value(tally *t, double value) {
   t->sum += value - t->origin;
   t->squares += (value - t->origin) * (value - t->origin);
   t->count++;
+}
+
+static void add_low(tally *t, double low) {
+  if (t->frames < 2 || low < t->lows[1]) t->lows[1] = low;
+  if (t->frames == 0 || low < t->lows[0]) {
+    t->lows[1] = t->lows[0];
+    t->lows[0] = low;
+  }
+  t->frames = AC_MIN(2, t->frames + 1);
 }
 
 static bool add_tensor(tally *tallies, const ac_tensor *x) {
@@ -43,15 +56,18 @@ static bool add_tensor(tally *tallies, const ac_tensor *x) {
 static void add_frame(const survey *s, const float *frame) {
   for (int64_t channel = 0; channel < s->channels; channel++) {
     tally t = s->varying[channel];
+    float low = INFINITY;
     for (int64_t i = channel; i < s->frame_size; i += s->channels) {
       double change = (double)frame[i] - s->previous[i];
       s->previous[i] = frame[i];
       if (isnan(frame[i])) continue;
       add_value(&t, frame[i]);
+      low = AC_MIN(low, frame[i]);
       s->point_sums[i] += frame[i];
       s->point_counts[i]++;
       if (!isnan(change)) t.change_squares += change * change, t.changes++;
     }
+    if (isfinite(low)) add_low(&t, low);
     s->varying[channel] = t;
   }
 }
@@ -61,7 +77,9 @@ static ac_frame_range training_frames(const survey *s, int64_t trajectory) {
 }
 
 static const float *read_frame(const survey *s, ac_start at) {
-  return ac_to_host(ac_frame_cache_read(s->data->cache, at, 1, true), AC_FLOAT32);
+  ac_tensor *frame = ac_frame_cache_read(s->data->cache, at, 1, true);
+  if (frame && s->edit.apply) frame = s->edit.apply(s->edit.context, at, frame);
+  return ac_to_host(frame, AC_FLOAT32);
 }
 
 // `follows` says that the frame before was the last to be added. A trajectory's constants go with its last frame.
@@ -123,6 +141,7 @@ static void merge(tally *into, tally t) {
   into->count += t.count;
   into->change_squares += t.change_squares;
   into->changes += t.changes;
+  for (int i = 0; i < (int)t.frames; i++) add_low(into, t.lows[i]);
 }
 
 // Makes each tally that of all ranks. Their origins differ, so every rank is given them all, and merges them in order.
@@ -155,14 +174,45 @@ static ac_value *put_moments(ac_value *table, const char *prefix, const survey *
   return ac_table_put(ac_table_put(table, ac_text("%smean", prefix), means), ac_text("%sstd", prefix), deviations);
 }
 
-static ac_value *put_ranges(ac_value *table, const tally *tallies, int count) {
+static ac_value *put_ranges(ac_value *table, const char *prefix, const tally *tallies, int count) {
   ac_tensor *least = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu()),
             *most = ac_empty(AC_SHAPE(count), AC_FLOAT64, ac_cpu());
   for (int i = 0; least && most && i < count; i++) {
     ((double *)least->data)[i] = tallies[i].least;
     ((double *)most->data)[i] = tallies[i].most;
   }
-  return ac_table_put(ac_table_put(table, "min", least), "max", most);
+  return ac_table_put(ac_table_put(table, ac_text("%smin", prefix), least), ac_text("%smax", prefix), most);
+}
+
+// One frame may touch 0 by chance. A packed 0 is the same number each time, whereas a computed one is much nearer.
+static bool rests_on_zero(tally t) {
+  if (t.frames < 2 || !(t.most > 0)) return false;
+  double slack = (t.lows[0] == t.lows[1] ? AC_ZERO_SLACK : 1e-6) * t.most;
+  return fabs(t.lows[0]) <= slack && fabs(t.lows[1]) <= slack;
+}
+
+// Whether 0 is a value like any other for it, whatever the training part happens to show.
+static bool has_either_sign(const ac_source *source, const ac_field *field) {
+  static const char *const scales[] = {"celsius",   "fahrenheit", "degc",      "deg_c",     "deg c",    "degree_c",
+                                       "degrees_c", "degree c",   "degrees c", "degreec",   "degreesc", "°c",
+                                       "degf",      "deg_f",      "degree_f",  "degrees_f", "°f",       "℃"};
+  if (strcmp(field->units, "C") == 0 || strstr(field->standard_name, "temperature")) return true;
+  for (int i = 0; i < AC_COUNT(scales); i++)
+    if (strcasestr(field->units, scales[i])) return true;
+  for (int i = 0; source->vectors && i < source->vectors->count; i++) {
+    const ac_value *components = source->vectors->items[i];
+    for (int k = 0; k < components->count; k++)
+      if (strcmp(components->items[k]->string, field->name) == 0) return true;
+  }
+  return false;
+}
+
+static ac_tensor *find_zero_floors(const survey *s) {
+  ac_fields fields = s->data->layout->predicted;
+  ac_tensor *floors = ac_empty(AC_SHAPE(fields.count), AC_FLOAT64, ac_cpu());
+  for (int i = 0; floors && i < fields.count; i++)
+    ((double *)floors->data)[i] = rests_on_zero(s->varying[i]) && !has_either_sign(s->data->source, &fields.items[i]);
+  return floors;
 }
 
 static ac_value *summarise(const survey *s) {
@@ -173,7 +223,10 @@ static ac_value *summarise(const survey *s) {
                       2 * (int64_t)layout->roles[AC_CLOCKS].count);
   table = put_moments(table, "constant_", s, s->constants, layout->roles[AC_CONSTANTS], 0);
   table = put_moments(table, "scalar_", s, s->scalars, layout->roles[AC_SCALARS], 0);
-  table = put_ranges(table, s->varying, predicted);
+  table = put_ranges(table, "", s->varying, predicted);
+  if (layout->roles[AC_FORCINGS].count)
+    table = put_ranges(table, "forcing_", s->varying + predicted, layout->roles[AC_FORCINGS].count);
+  table = ac_table_put(table, "zero_floor", find_zero_floors(s));
   ac_tensor *change = ac_full(AC_SHAPE(predicted), 1, AC_FLOAT64, ac_cpu());
   for (int i = 0; change && i < predicted; i++)
     if (s->varying[i].change_squares > 0)
@@ -186,11 +239,13 @@ static ac_value *summarise(const survey *s) {
                       ac_cast(ac_slice(means, -1, 0, predicted), AC_FLOAT32));
 }
 
-ac_value *ac_statistics_compute(ac_data *data) {
+ac_value *ac_statistics_compute(ac_data *data) { return ac_statistics_of_edited(data, (ac_frame_edit){0}); }
+
+ac_value *ac_statistics_of_edited(ac_data *data, ac_frame_edit edit) {
   if (!data) return NULL;
   const ac_layout *layout = data->layout;
   ac_scope scope = ac_scope_enter();
-  survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count};
+  survey s = {.data = data, .channels = layout->predicted.count + layout->roles[AC_FORCINGS].count, .edit = edit};
   s.frame_size = ac_shape_count(data->grid->shape) * s.channels;
   bool ok = (s.varying = ac_array_new(s.channels, sizeof(tally))) &&
             (s.constants = ac_array_new(layout->roles[AC_CONSTANTS].count, sizeof(tally))) &&

@@ -82,6 +82,7 @@ static ac_value *describe(const ac_model *model, const ac_value *options, const 
     encoder = ac_value_set(encoder, "frozen", ac_value_boolean(model->frozen));
   ac_value *architecture = ac_value_set(ac_value_table(), "encoder", encoder);
   architecture = take_options(architecture, options, AC_AFFECTS_MODEL);
+  if (model->transforms) architecture = ac_value_set(architecture, "transform", ac_value_get(options, "transform"));
   if (processor) architecture = ac_value_set(architecture, "processor", without_weights("processor", processor));
   return architecture;
 }
@@ -92,6 +93,14 @@ static bool collect_parameters(ac_model *model) {
   all = ac_value_merge(all, "encoder.", (model->autoencoder ? model->autoencoder : model->encoder)->parameters);
   model->parameters = ac_hold(model, ac_value_merge(all, "", trained));
   return (model->trained = ac_hold(model, model->frozen ? trained : model->parameters)) && model->parameters;
+}
+
+static bool take_transforms(ac_model *model, const ac_value *options, const ac_value *statistics) {
+  const ac_value *option = ac_value_get(options, "transform");
+  if (!option || !option->count) return true;
+  const ac_transforms *transforms = ac_hold(model, ac_transforms_new(option, model->layout, statistics, model->device));
+  if (transforms) model->transforms = transforms;
+  return transforms;
 }
 
 // A model with its encoders alone. `*given` gains what they settle.
@@ -112,7 +121,7 @@ static ac_model *make_encoders(const ac_value **given, const ac_layout *layout, 
                             .geometry = layout->grid};
   const ac_value *wrapped = ac_wrapping_settle("encoder", ac_value_get(options, "encoder"), layout->grid);
   options = ac_value_set(ac_value_merge(ac_value_table(), "", options), "encoder", wrapped);
-  if (!options) return NULL;
+  if (!options || !take_transforms(model, options, NULL)) return NULL;
   const ac_value *encoder = make_autoencoder(model, options, &shapes);
   shapes.state += ac_get_integer(ac_value_get(options, "input_noise"), "channels");
   model->encoder = ac_hold(model, ac_encoder_new(encoder, shapes, ac_stream_named(stream, "encoder"), device));
@@ -154,9 +163,23 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
   return model->architecture && collect_parameters(model) && ac_model_configure(model, options) ? model : NULL;
 }
 
+// A copy with these bounds, which has no such key if nobody has asked for any.
+static ac_value *with_bounds(const ac_value *architecture, const ac_value *bounds) {
+  if (!architecture || !bounds) return NULL;
+  ac_value *copy = ac_value_table();
+  for (int i = 0; i < architecture->count; i++)
+    if (strcmp(architecture->keys[i], "bounds") != 0)
+      copy = ac_value_set(copy, architecture->keys[i], architecture->items[i]);
+  return bounds->kind == AC_TABLE && !bounds->count ? copy : ac_value_set(copy, "bounds", bounds);
+}
+
 static bool configure(ac_model *model, const ac_value *options) {
+  const ac_value *stated = ac_value_get(options, "bounds");
+  if (!stated || stated->kind == AC_STRING) stated = model->stated_bounds;
+  if (stated && !ac_hold(model, stated)) return false;
   ac_value *architecture = ac_value_merge(ac_value_table(), "", model->architecture);
   architecture = take_options(architecture, options, AC_AFFECTS_ROLLOUTS);
+  architecture = with_bounds(architecture, ac_bounds_settle(stated, model->statistics, model->layout));
   if (!ac_hold(model, architecture)) return false;
   const char *rollout = ac_get_string(architecture, "rollout");
   bool latent = rollout ? strcmp(rollout, "latent") == 0 : model->frozen;
@@ -171,6 +194,7 @@ static bool configure(ac_model *model, const ac_value *options) {
   model->architecture = architecture;
   model->stays_latent = latent;
   model->constraints = constraints;
+  model->stated_bounds = stated;
   return true;
 }
 
@@ -194,6 +218,11 @@ ac_expectation ac_model_expectation(const ac_model *model) {
                              .other_grid = model->other_grid};
   for (int i = 0; i < model->other_count; i++)
     expected.any_resolution = expected.any_resolution && suits_any_resolution(model->others[i]);
+  for (int i = -1; i < model->other_count; i++) {
+    const ac_transforms *transforms = (i < 0 ? model : model->others[i])->transforms;
+    expected.has_normals = expected.has_normals || (transforms && transforms->anomalies);
+    expected.has_cycles = expected.has_cycles || ac_transforms_need_times(transforms);
+  }
   return expected;
 }
 
@@ -213,9 +242,10 @@ bool ac_model_set_statistics(ac_model *model, const ac_value *statistics) {
   const ac_normalization *normalization = ac_normalization_new(
       statistics, model->layout, model->residual, model->autoencoder ? model->autoencoder->latent : 0, model->device);
   if (!ac_hold(model, normalization) || !ac_hold(model, statistics)) return false;
+  if (!take_transforms(model, model->architecture, statistics)) return false;
   model->normalization = normalization;
   model->statistics = statistics;
-  return true;
+  return configure(model, NULL);
 }
 
 ac_tensor *ac_model_climatology(const ac_model *model) {

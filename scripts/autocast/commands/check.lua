@@ -4,6 +4,7 @@ local config = require "autocast.config"
 local core = require "autocast.core"
 local description = require "autocast.run.description"
 local plans = require "autocast.run.plan"
+local draft_of = require "autocast.run.automatic"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local capacity = require "autocast.run.capacity"
@@ -60,7 +61,7 @@ end
 ---@param path string
 ---@param overrides string[]
 return function(path, overrides)
-  local draft = config.draft(path, overrides)
+  local draft = draft_of(path, overrides)
   local sweep = sweeps.of(draft)
   if not sweep then return report((config.load(draft))) end
   sweep:check(function(checked, point)

@@ -245,13 +245,21 @@ function config.draft(source, overrides)
   return new_draft(config_file.evaluate(source, text), { path = source, text = text }, overrides or {})
 end
 
+-- The draft of a config whose text is in hand, and may not have been written yet.
+---@param origin ac.ConfigFile
+---@param overrides? string[]
+---@return ac.Draft
+function config.draft_of_text(origin, overrides)
+  return new_draft(config_file.evaluate(origin.path, origin.text), origin, overrides or {})
+end
+
 -- Another like it, from the text as it was first read.
 ---@param draft ac.Draft
 ---@return ac.Draft
 function config.redraft(draft)
   local origin = tables.copy(draft.origin)
   if not origin.text then return new_draft(draft.given, origin, {}) end
-  return new_draft(config_file.evaluate(origin.path, origin.text), origin, draft.overrides)
+  return config.draft_of_text(origin, draft.overrides)
 end
 
 ---@param path any

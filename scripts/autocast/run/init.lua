@@ -1,6 +1,6 @@
 -- ac.run: one run, or the points of a sweep in turn.
-local config = require "autocast.config"
 local core = require "autocast.core"
+local draft_of = require "autocast.run.automatic"
 local errors = require "autocast.base.errors"
 local findings = require "autocast.base.findings"
 local folders = require "autocast.run.folder"
@@ -138,7 +138,7 @@ return function(source, options)
   options = errors.check_keys(options, { "fresh", "overrides", "point" }, "run")
   if type(options.fresh or false) ~= "boolean" then errors.refuse "run.fresh: expected true or false" end
   return core.with_stop_signals(function()
-    local draft = ranks.together(function() return ranks.each(config.draft, source, options.overrides) end)
+    local draft = ranks.together(function() return ranks.each(draft_of, source, options.overrides, options.fresh) end)
     local sweep = sweeps.of(draft)
     if sweep then return run_sweep(sweep, options) end
     if options.point then errors.refuse "--point: the config has no sweep" end

@@ -20,12 +20,13 @@ local FEWEST_STEPS, MOST_STEPS, MOST_EPOCHS = 200, 3000, 60
 ---@field processor table
 ---@field steps integer
 ---@field batch_size integer
----@field unroll integer
+---@field unroll integer|integer[][]
+---@field lr number
 ---@field leads integer
 ---@field members integer
 ---@field every { valid: integer, test: integer } starts
 ---@field valid_samples integer
----@field forecasts boolean
+---@field start integer|integer[] of the forecast
 
 ---@param data ac.Source
 ---@param part string
@@ -144,6 +145,17 @@ return function(data, stated)
   choose_transforms(recipe, data, cycles)
   choose_lengths(recipe, points, parts)
   recipe.processor = { type = "fno", width = 16, layers = 3, noise = 16 }
-  recipe.forecasts = #data.layout.forcings == 0
+  recipe.lr = 0.01
+  if recipe.unroll > 1 then
+    local schedule =
+      { { 1, 1 }, { recipe.steps / 5, math.ceil(recipe.unroll / 3) }, { recipe.steps / 2, recipe.unroll } }
+    if recipe.unroll <= 3 then table.remove(schedule, 2) end
+    for _, stage in ipairs(schedule) do
+      stage[1] = math.floor(stage[1])
+    end
+    recipe.unroll = schedule
+  end
+  local frame = #data.layout.forcings == 0 and -1 or -1 - recipe.leads
+  recipe.start = #data > 1 and { #data, frame } or frame
   return recipe
 end
