@@ -85,6 +85,34 @@ static ac_tensor *transform_frame(const void *context, ac_start at, ac_tensor *f
                    -1);
 }
 
+static ac_tensor *square_frame(const void *context, ac_start at, ac_tensor *frame) {
+  frame = transform_frame(context, at, frame);
+  return ac_multiply(frame, frame);
+}
+
+// [*grid, 1]. A point that hardly varies, or has no values, gets a share of the field's deviation.
+static ac_tensor *scale_of(const ac_value *squares, int field, bool scaled) {
+  static const double LEAST_SHARE = 0.05;
+  ac_tensor *variances = ac_slice(ac_table_tensor(squares, "climatology"), -1, field, 1);
+  double variance = ((const double *)ac_table_tensor(squares, "mean")->data)[field];
+  if (!variances || !scaled || !(variance > 0)) return variances ? ac_full(variances->shape, 1, AC_FLOAT32, ac_cpu()) : NULL;
+  return ac_sqrt(ac_maximum_number(ac_fill_missing_number(variances, variance), LEAST_SHARE * LEAST_SHARE * variance));
+}
+
+static ac_value *add_scales(ac_value *table, const ac_value *option, const ac_transforms *planned, ac_data *data) {
+  bool wanted = false;
+  for (int i = 0; i < data->layout->predicted.count; i++) wanted = wanted || planned->fields[i].scaled;
+  if (!table || !wanted) return table;
+  measuring context = {.transforms = ac_transforms_new(option, data->layout, table, ac_cpu()), .data = data};
+  ac_tensor **scales = ac_array_new(planned->anomalies, sizeof(ac_tensor *));
+  if (!context.transforms || !scales) return NULL;
+  const ac_value *squares = ac_statistics_of_edited(data, (ac_frame_edit){.apply = square_frame, .context = &context});
+  if (!squares) return NULL;
+  for (int i = 0, count = 0; i < data->layout->predicted.count; i++)
+    if (planned->fields[i].kind == AC_ANOMALY) scales[count++] = scale_of(squares, i, planned->fields[i].scaled);
+  return ac_table_put(table, "anomaly_scales", ac_concat(scales, planned->anomalies, -1));
+}
+
 static ac_value *measure(const ac_value *option, ac_data *data, const ac_value *measured) {
   static const char *const replaced[] = {"mean", "std", "change", "forcing_mean", "forcing_std"};
   const ac_layout *layout = data->layout;
@@ -100,7 +128,7 @@ static ac_value *measure(const ac_value *option, ac_data *data, const ac_value *
   ac_value *table = ac_value_merge(ac_value_table(), "", measured);
   table = ac_value_set(table, "physical_mean", ac_value_get(measured, "mean"));
   table = ac_value_set(table, "physical_std", ac_value_get(measured, "std"));
-  if (planned->anomalies) table = add_normals(table, planned, data);
+  if (planned->anomalies) table = add_scales(add_normals(table, planned, data), option, planned, data);
   if (!table) return NULL;
 
   measuring context = {.transforms = ac_transforms_new(option, layout, table, ac_cpu()), .data = data};

@@ -11,12 +11,15 @@ static const ac_value *check_one(const ac_value *given, const char *path) {
   static const ac_option schema[] = {
       {.name = "type", .type = AC_OPTION_STRING, .help = "the transform", .required = true, .choices = kinds},
       {.name = "offset", .type = AC_OPTION_NUMBER},
+      {.name = "scaled", .type = AC_OPTION_BOOLEAN},
       {0}};
   if (given->kind == AC_STRING) {
     given = ac_value_set(ac_value_table(), "type", ac_option_check(&schema[0], given, path));
     if (!given) return NULL;
   }
   const ac_value *checked = ac_options_check(schema, given, path);
+  if (ac_get_boolean(checked, "scaled") && strcmp(ac_get_string(checked, "type"), "anomaly") != 0)
+    return ac_refuse("%s.scaled: only \"anomaly\" can be scaled; remove this key", path);
   if (!ac_value_get(checked, "offset") || strcmp(ac_get_string(checked, "type"), "log") == 0) return checked;
   return ac_refuse("%s.offset: only \"log\" has an offset; remove this key", path);
 }
@@ -47,7 +50,7 @@ static bool take_field(ac_transforms *self, const char *name, const ac_value *gi
     return ac_refuse("transform.%s: only a predicted field can be an anomaly, and this is a forcing; remove this key",
                      name);
   self->fields[index < 0 ? predicted.count + forcing : index] =
-      (ac_field_transform){.kind = kind, .offset = kind == AC_LOG1P ? 1 : ac_get_number(given, "offset")};
+      (ac_field_transform){.kind = kind, .offset = kind == AC_LOG1P ? 1 : ac_get_number(given, "offset"), .scaled = ac_get_boolean(given, "scaled")};
   self->anomalies += kind == AC_ANOMALY;
   self->curves = self->curves || (index >= 0 && kind != AC_ANOMALY);
   return true;
@@ -79,7 +82,12 @@ static bool take_statistics(ac_transforms *self, const ac_value *statistics, ac_
   if (!self->mean || !self->std) return false;
   if (!self->anomalies) return true;
   self->normals = ac_hold(self, ac_normals_new(statistics, self->layout, self->anomalies));
-  return self->normals;
+  ac_tensor *scales = ac_table_tensor(statistics, "anomaly_scales");
+  if (!self->normals || !scales) return self->normals;
+  ac_shape shape = ac_shape_join(self->layout->grid->shape, AC_SHAPE(self->anomalies));
+  if (!ac_shape_equal(scales->shape, shape)) return ac_refuse("the statistic anomaly_scales should have the shape %s", ac_shape_text(shape));
+  self->scales = ac_hold(self, ac_to(ac_cast(scales, AC_FLOAT32), device));
+  return self->scales;
 }
 
 ac_transforms *ac_transforms_new(const ac_value *option, const ac_layout *layout, const ac_value *statistics,
@@ -151,7 +159,7 @@ static int run_length(const ac_field_transform *fields, int count) {
   return length;
 }
 
-static ac_tensor *convert(const ac_field_transform *fields, ac_tensor *x, ac_tensor *normals, bool undoes) {
+static ac_tensor *convert(const ac_field_transform *fields, ac_tensor *x, ac_tensor *normals, ac_tensor *scales, bool undoes) {
   int channels = (int)x->shape.size[x->shape.ndim - 1], count = 0, anomalies = 0;
   ac_tensor **parts = ac_array_new(channels, sizeof(ac_tensor *));
   x = ac_cast(x, AC_FLOAT32);
@@ -160,7 +168,11 @@ static ac_tensor *convert(const ac_field_transform *fields, ac_tensor *x, ac_ten
     ac_tensor *part = ac_slice(x, -1, first, length);
     if (fields[first].kind == AC_ANOMALY) {
       ac_tensor *own = ac_slice(normals, -1, anomalies, length);
-      parts[count++] = undoes ? ac_add(part, own) : ac_subtract(part, own);
+      ac_tensor *scale = scales ? ac_to(ac_slice(scales, -1, anomalies, length), x->device) : NULL;
+      if (undoes)
+        parts[count++] = ac_add(scales ? ac_multiply(part, scale) : part, own);
+      else
+        parts[count++] = scales ? ac_divide(ac_subtract(part, own), scale) : ac_subtract(part, own);
       anomalies += length;
     } else {
       parts[count++] = undoes ? straighten(part, fields[first]) : bend(part, fields[first]);
@@ -174,7 +186,7 @@ static ac_tensor *convert_frames(const ac_transforms *self, ac_tensor *frames, a
   ac_scope scope = ac_scope_enter();
   ac_tensor *normals = self->anomalies ? normals_for(self, frames, times) : NULL;
   if (self->anomalies && !normals) return ac_scope_return(scope, NULL);
-  return ac_scope_return(scope, convert(self->fields, frames, normals, undoes));
+  return ac_scope_return(scope, convert(self->fields, frames, normals, self->scales, undoes));
 }
 
 ac_tensor *ac_transforms_apply(const ac_transforms *transforms, ac_tensor *frames, ac_frame_times times) {
@@ -189,5 +201,5 @@ ac_tensor *ac_transforms_apply_to_forcings(const ac_transforms *transforms, ac_t
   if (!transforms || !forcings || !ac_tensor_count(forcings)) return forcings;
   ac_scope scope = ac_scope_enter();
   const ac_field_transform *fields = transforms->fields + transforms->layout->predicted.count;
-  return ac_scope_return(scope, convert(fields, forcings, NULL, false));
+  return ac_scope_return(scope, convert(fields, forcings, NULL, NULL, false));
 }

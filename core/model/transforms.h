@@ -13,6 +13,7 @@ typedef struct {
   ac_transform_kind kind;
   double offset; // a logarithm is of the field plus this
   double least;  // the training part's least such sum, which stands in for one that has no logarithm
+  bool scaled;   // an anomaly is divided by its standard deviation at each point
 } ac_field_transform;
 
 // An object.
@@ -22,6 +23,7 @@ typedef struct {
   bool curves;   // some predicted field has a root or a logarithm
   // These, and each `least`, come from statistics.
   const ac_normals *normals;   // of the anomalies
+  ac_tensor *scales;           // [*grid, anomaly], on the model's device; NULL unless some are scaled
   ac_tensor *mean, *std;       // [predicted], of the physical fields, on the model's device
   ac_field_transform fields[]; // the predicted ones, then the forcings' channels
 } ac_transforms;

@@ -80,10 +80,11 @@ end
 ---@param recipe ac.Recipe
 local function write_model(lines, recipe)
   local transform = {}
-  for kind, names in pairs { sqrt = recipe.roots, anomaly = recipe.anomalies } do
-    for _, name in ipairs(names) do
-      transform[name] = kind
-    end
+  for _, name in ipairs(recipe.roots) do
+    transform[name] = "sqrt"
+  end
+  for _, name in ipairs(recipe.anomalies) do
+    transform[name] = { type = "anomaly", scaled = true }
   end
   local reasons = { #recipe.roots > 0 and "roots tame a long tail" or nil }
   if #recipe.anomalies > 0 then table.insert(reasons, "the seasons need not be learnt") end
