@@ -1,5 +1,7 @@
 #include "core/data/augment.h"
 
+#include <string.h>
+
 #include "core/source/components.h"
 
 static const ac_value *check_axes(const ac_value *value, const char *path) {
@@ -67,9 +69,19 @@ static double spacing(const ac_axis *axis) {
   return axis->coordinates && axis->size > 1 ? axis->coordinates[1] - axis->coordinates[0] : 0;
 }
 
-static bool check_axis(const ac_data *data, int kind, int axis, int other, const char *path) {
+// Why the physics lacks this kind of symmetry along the axis; NULL if it is not known to.
+static const char *broken_by(const ac_data *data, const ac_value *options, int kind, int axis) {
+  const ac_value *asymmetry = ac_get_boolean(options, "infer") ? data->source->asymmetry : NULL;
+  const ac_value *axes = ac_value_get(asymmetry, ac_augment_options[kind].name);
+  for (int i = 0; axes && i < axes->count; i++)
+    if (strcmp(axes->items[i]->string, data->grid->axes[axis].field.name) == 0)
+      return ac_get_string(asymmetry, "reason");
+  return NULL;
+}
+
+static bool check_axis(const ac_data *data, const ac_value *options, int kind, int axis, int other, const char *path) {
   const ac_axis *a = &data->grid->axes[axis], *b = &data->grid->axes[other];
-  const char *reason = NULL;
+  const char *reason = broken_by(data, options, kind, axis);
   if (kind == ROLL && !may_be_periodic(a)) reason = "it is not periodic";
   bool same_ends = a->ends[0] == a->ends[1] && a->ends[0] == b->ends[0];
   if (kind != ROLL && !same_ends && (data->grid->states_boundary || ac_axis_wraps(a) != ac_axis_wraps(b)))
@@ -83,12 +95,17 @@ static bool check_axis(const ac_data *data, int kind, int axis, int other, const
          ac_refuse("%s: the axis %s does not suit, since %s; name the axes that do", path, a->field.name, reason);
 }
 
-// `true` stands for the axes that may wrap, for a roll, and for those that keep the area weights, for a mirror.
-static bool choose_axes(const ac_data *data, const ac_value *given, int kind, const char *path, unsigned *axes) {
+// `true` stands for the axes that may wrap, for a roll, and for those that keep the area weights, for a mirror. It
+// leaves out those along which the physics lacks the symmetry.
+static bool choose_axes(const ac_data *data, const ac_value *options, int kind, const char *path, unsigned *axes) {
+  const ac_value *given = ac_value_get(options, ac_augment_options[kind].name);
+  const char *reason = NULL;
   for (int axis = 0; given && given->boolean && axis < data->grid->rank; axis++) {
     bool suits = kind != ROLL || may_be_periodic(&data->grid->axes[axis]);
     if (kind == FLIP && !keeps_weights(data, generator(kind, axis, axis), &suits)) return false;
-    *axes |= (unsigned)suits << axis;
+    const char *broken = broken_by(data, options, kind, axis);
+    if (broken) reason = broken;
+    *axes |= (unsigned)(suits && !broken) << axis;
   }
   for (int i = 0; given && i < given->count; i++) {
     int axis = ac_grid_axis_named(data->grid, given->items[i]->string, path);
@@ -97,6 +114,7 @@ static bool choose_axes(const ac_data *data, const ac_value *given, int kind, co
   }
   if (!given || (given->kind == AC_BOOLEAN && !given->boolean) || __builtin_popcount(*axes) > (kind == ROTATE))
     return true;
+  if (reason) return ac_refuse("%s: that is no symmetry of these data, since %s; remove this key", path, reason);
   return ac_refuse("%s: %s; remove this key", path, kind == ROTATE ? "a turn needs two axes" : "no axis suits it");
 }
 
@@ -107,9 +125,10 @@ ac_augmentation *ac_augmentation_new(const ac_data *data, const ac_value *option
   for (int kind = 0; kind < KINDS; kind++) {
     const char *key = ac_augment_options[kind].name, *own = ac_phrase("%s.%s", path, key);
     unsigned *axes = &self->axes[kind];
-    if (!choose_axes(data, ac_value_get(options, key), kind, own, axes)) return NULL;
+    if (!choose_axes(data, options, kind, own, axes)) return NULL;
     for (int axis = 0; axis < data->grid->rank; axis++)
-      if (*axes >> axis & 1 && !check_axis(data, kind, axis, kind == ROTATE ? __builtin_ctz(*axes) : axis, own))
+      if (*axes >> axis & 1 &&
+          !check_axis(data, options, kind, axis, kind == ROTATE ? __builtin_ctz(*axes) : axis, own))
         return NULL;
   }
   const ac_layout *layout = data->layout;

@@ -6,6 +6,7 @@
 #include "core/data/frame_cache.h"
 #include "core/parallel/team.h"
 #include "core/simulators/simulator.h"
+#include "core/source/components.h"
 
 enum { ROUND = 16 }; // frames that a rank reads before it asks whether another has failed or was told to stop
 
@@ -197,6 +198,7 @@ static bool has_either_sign(const ac_source *source, const ac_field *field) {
                                        "degrees_c", "degree c",   "degrees c", "degreec",   "degreesc", "°c",
                                        "degf",      "deg_f",      "degree_f",  "degrees_f", "°f",       "℃"};
   if (strcmp(field->units, "C") == 0 || strstr(field->standard_name, "temperature")) return true;
+  if (ac_field_is_pseudo(field)) return true;
   for (int i = 0; i < AC_COUNT(scales); i++)
     if (strcasestr(field->units, scales[i])) return true;
   for (int i = 0; source->vectors && i < source->vectors->count; i++) {

@@ -222,6 +222,20 @@ static bool add_stated_vectors(const well *w) {
                             ac_value_describe(stated));
 }
 
+static bool add_asymmetry(const well *w) {
+  static const ac_option schema[] = {
+      {.name = "reason", .type = AC_OPTION_STRING, .help = "what breaks the symmetry", .required = true},
+      {.name = "flip", .type = AC_OPTION_STRING, .list = true},
+      {.name = "roll", .type = AC_OPTION_STRING, .list = true},
+      {.name = "rotate", .type = AC_OPTION_STRING, .list = true},
+      {0}};
+  const ac_value *text = read_names(w->file, "/", "autocast_asymmetry");
+  if (!text || !text->count) return text;
+  const ac_value *stated = ac_value_from_json(text->items[0]->string);
+  w->source->asymmetry = stated ? ac_hold(w->source, ac_options_check(schema, stated, "")) : NULL;
+  return w->source->asymmetry || ac_explain("the attribute autocast_asymmetry");
+}
+
 static ac_source *describe_dimensions(hid_t file, const char *path) {
   const ac_value *names = read_names(file, "dimensions", "spatial_dims");
   const ac_value *rank = names ? ac_hdf5_attribute(file, "/", "n_spatial_dims") : NULL;
@@ -252,6 +266,7 @@ static ac_source *describe_file(hid_t file, const char *path, const ac_request *
   if (!w.source || !(w.source->vectors = w.vectors = ac_hold(w.source, ac_value_list()))) return NULL;
   if (!add_group(&w, "t0_fields", 0) || !add_group(&w, "t1_fields", 1) || !add_group(&w, "t2_fields", 2)) return NULL;
   if (!w.source->fields.count) return ac_refuse("none of its fields varies in time, so there is nothing to forecast");
+  if (!add_asymmetry(&w)) return NULL;
   return add_group(&w, "scalars", -1) && add_boundaries(&w) && add_stated_vectors(&w) ? w.source : NULL;
 }
 

@@ -314,6 +314,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
   return check_roughness(solver, simulation, number_or(options, "roughness", coarse ? 1 : variants[variant].roughness));
 }
 
+static const char asymmetry[] = "{\"reason\": \"the box, the laser and any rotation are fixed in space\", "
+                                "\"flip\": [\"x\", \"y\"], \"roll\": [\"x\", \"y\"], \"rotate\": [\"x\", \"y\"]}";
+
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
   static ac_field fields[FIELDS] = {{.name = "density", .long_name = "squared magnitude of the wave function"},
                                     {.name = "real", .long_name = "real part of the wave function"},
@@ -323,7 +326,8 @@ static bool describe(const ac_simulator *simulator, const ac_value *options, ac_
                         .fields = {fields, FIELDS},
                         .frame_spacing = ac_get_number(options, "frame_spacing"),
                         .has_boundary = true,
-                        .boundary = AC_BOUNDARY_PERIODIC};
+                        .boundary = AC_BOUNDARY_PERIODIC,
+                        .asymmetry = asymmetry};
   return ac_parameters_describe(simulator, system);
 }
 

@@ -158,6 +158,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
                           ac_get_number(options, "spin_up"));
 }
 
+static const char asymmetry[] = "{\"reason\": \"buoyancy acts along y\", "
+                                "\"flip\": [\"y\"], \"rotate\": [\"y\"]}";
+
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
   static ac_field fields[FIELDS] = {{.name = "smoke", .long_name = "concentration of smoke"},
                                     {.name = "u", .long_name = "velocity along x"},
@@ -168,7 +171,8 @@ static bool describe(const ac_simulator *simulator, const ac_value *options, ac_
                         .frame_spacing = ac_get_number(options, "frame_spacing"),
                         .has_boundary = true,
                         .boundary = ac_get_boolean(options, "periodic") ? AC_BOUNDARY_PERIODIC : AC_BOUNDARY_WALL,
-                        .vector = {"u", "v"}};
+                        .vector = {"u", "v"},
+                        .asymmetry = asymmetry};
   return ac_parameters_describe(simulator, system);
 }
 

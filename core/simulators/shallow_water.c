@@ -194,6 +194,9 @@ static ac_simulation_outcome run(const ac_simulator *simulator, const ac_simulat
                           ac_get_number(simulation->options, "spin_up"));
 }
 
+static const char asymmetry[] = "{\"reason\": \"the Coriolis force turns one way, and grows along y\", "
+                                "\"flip\": [\"x\", \"y\"], \"roll\": [\"y\"], \"rotate\": [\"y\"]}";
+
 static bool describe(const ac_simulator *simulator, const ac_value *options, ac_system *system) {
   static ac_field fields[FIELDS] = {{.name = "h", .long_name = "depth"},
                                     {.name = "u", .long_name = "velocity along x"},
@@ -204,7 +207,8 @@ static bool describe(const ac_simulator *simulator, const ac_value *options, ac_
                         .frame_spacing = ac_get_number(options, "frame_spacing"),
                         .has_boundary = true,
                         .boundary = AC_BOUNDARY_PERIODIC,
-                        .vector = {"u", "v"}};
+                        .vector = {"u", "v"},
+                        .asymmetry = asymmetry};
   return ac_parameters_describe(simulator, system);
 }
 

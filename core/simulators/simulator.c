@@ -319,6 +319,12 @@ static bool set_grid(simulated_source *self, const ac_system *system) {
   return self->source.grid;
 }
 
+static bool set_asymmetry(ac_source *source, const ac_system *system) {
+  if (!system->asymmetry) return true;
+  source->asymmetry = ac_hold(source, ac_value_from_json(system->asymmetry));
+  return source->asymmetry;
+}
+
 static bool set_vectors(ac_source *source, const ac_system *system) {
   if (!system->vector[0]) return true;
   ac_value *names = ac_value_list();
@@ -338,6 +344,7 @@ static bool set_up(simulated_source *self) {
   source->trajectories = ac_get_integer(self->options, "trajectories");
   source->timeline = (ac_timeline){.calendar = AC_CALENDAR_NONE, .step = system.frame_spacing};
   self->frame_count = ac_get_integer(self->options, "frames");
+  if (!set_asymmetry(source, &system)) return false;
   if (!set_grid(self, &system) || !set_vectors(source, &system) || !copy_fields(self, system.fields, &source->fields) ||
       !check_memory(self, 1, ""))
     return false;

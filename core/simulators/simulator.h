@@ -48,6 +48,7 @@ typedef struct {
   bool has_boundary;
   ac_boundary boundary;             // at both ends of every axis
   const char *vector[AC_MAX_SPACE]; // the fields that form a vector, in the order of the axes, if any do
+  const char *asymmetry;            // NULL, or as JSON, what an ac_source has of that name
 } ac_system;
 
 // One attempt at one trajectory.

@@ -181,6 +181,10 @@ static bool write_header(hid_t file, const ac_source *source, int64_t count, con
             put(file, "n_spatial_dims", H5T_NATIVE_INT64, ONE, &(int64_t){source->grid->rank}) &&
             put(file, "n_trajectories", H5T_NATIVE_INT64, ONE, &count) &&
             put_strings(file, "simulation_parameters", 0, NULL); // those are fixed for a file; ours are scalars
+  if (ok && source->asymmetry) {
+    const char *asymmetry = ac_value_to_json(source->asymmetry);
+    ok = asymmetry && put_string(file, "autocast_asymmetry", asymmetry);
+  }
   for (int i = 0; ok && i < attributes->count; i++)
     ok = put_string(file, attributes->keys[i], attributes->items[i]->string);
   return ok;

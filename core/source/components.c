@@ -1,5 +1,7 @@
 #include "core/source/components.h"
 
+#include <string.h>
+
 typedef struct {
   int order, axes[2];                        // 0 for a scalar, 1 for a vector's component, 2 for a tensor's
   int partners[AC_MAX_SPACE * AC_MAX_SPACE]; // the channel of each component of the same field, or -1
@@ -18,6 +20,22 @@ bool ac_symmetry_mirrors(ac_symmetry symmetry) {
     for (int j = 0; j < i; j++) odd ^= symmetry.from[j] > symmetry.from[i];
   }
   return odd;
+}
+
+static bool has_any(const char *text, const char *const *words) {
+  while (*words && !strcasestr(text, *words)) words++;
+  return *words;
+}
+
+bool ac_field_is_pseudo(const ac_field *field) {
+  static const char *const handed[] = {"vorticity",          "streamfunction", "stream_function",
+                                       "stream function",    "helicity",       "coriolis_parameter",
+                                       "coriolis parameter", "curl",           NULL};
+  static const char *const unsigned_forms[] = {"square", "magnitude", "variance", "modulus", "absolute value", NULL};
+  // A standard name is exact, so it alone decides. ECMWF writes "unknown" for none.
+  bool is_standard = *field->standard_name && strcmp(field->standard_name, "unknown") != 0;
+  const char *name = is_standard ? field->standard_name : ac_phrase("%s %s", field->name, field->long_name);
+  return has_any(name, handed) && !has_any(name, unsigned_forms);
 }
 
 const ac_value *ac_components_check_vectors(const ac_value *value, const char *path) {
@@ -94,6 +112,8 @@ ac_components *ac_components_new(const ac_source *source, ac_fields fields, cons
     declare(self, fields, names, list->count);
   }
   if (!declare_given(self, source, fields, options, path)) return NULL;
+  for (int i = 0; ac_get_boolean(options, "infer") && i < fields.count; i++)
+    self->kinds[i].pseudo = self->kinds[i].pseudo || ac_field_is_pseudo(&fields.items[i]);
   for (int i = 0; i < fields.count; i++)
     if (!can_turn(&self->kinds[i], self->rank, turning))
       return ac_refuse("%s.rotate: a turn mixes %s with its other components; use all of them, and in one role", path,

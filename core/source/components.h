@@ -16,6 +16,10 @@ typedef struct {
 // Whether it turns a left hand into a right one.
 bool ac_symmetry_mirrors(ac_symmetry symmetry);
 
+// Whether its names show that a mirror changes its sign: a vorticity, a stream function and the like. If it is the
+// component of a vector, that is on top of what the mirror does to any vector.
+bool ac_field_is_pseudo(const ac_field *field);
+
 const ac_value *ac_components_check_vectors(const ac_value *value, const char *path);
 
 // clang-format off
@@ -23,7 +27,9 @@ const ac_value *ac_components_check_vectors(const ac_value *value, const char *p
   {.name = "vectors", .type = AC_OPTION_CUSTOM, .help = "vectors that the data do not declare",                        \
    .takes = "a list of fields by axis, as in { { x = \"u\", y = \"v\" } }", .check = ac_components_check_vectors},     \
   {.name = "pseudoscalars", .type = AC_OPTION_STRING,                                                                  \
-   .help = "fields that change sign in a mirror, such as 2-D vorticity", .list = true}
+   .help = "further fields that change sign in a mirror, as vorticity does", .list = true},                            \
+  {.name = "infer", .type = AC_OPTION_BOOLEAN, .fallback = "true",                                                     \
+   .help = "know pseudoscalars by their names, and keep to a simulator's symmetries"}
 // clang-format on
 
 typedef struct ac_components ac_components;

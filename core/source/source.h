@@ -69,6 +69,9 @@ struct ac_source {
   const char *statistics_path; // the data set's stats.yaml or stats.yml, or NULL
   // NULL, or a table from the name of a stored variable to the list of its channels' names.
   const ac_value *groups;
+  // NULL, or the symmetries of space that its physics lacks: a table with a `reason`, and lists `flip`, `roll` and
+  // `rotate` of the names of the axes that do not suit those.
+  const ac_value *asymmetry;
 };
 
 // Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. `grid` is that of

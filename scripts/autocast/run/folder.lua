@@ -20,6 +20,8 @@ local FORMAT_1_DEFAULTS = {
   ["encoder.periodic"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,
+  ["autoencoder.augment.infer"] = false,
+  ["train.augment.infer"] = false,
   ["train.best_by.relative"] = false,
   ["train.best_by.score.pooled"] = false,
 }
