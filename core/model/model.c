@@ -129,6 +129,7 @@ static ac_model *make(const ac_value *options, const ac_layout *layout, ac_strea
     processor = ac_wrapping_settle("processor", processor_options(processor, model->encoder, layout), geometry);
     model->processor = ac_hold(model, ac_processor_new_on(processor, geometry, stream, device));
     if (!model->processor) return NULL;
+    processor = model->processor->options; // with any that its weights brought
   }
   model->architecture = ac_hold(model, describe(model, options, processor));
   return model->architecture && collect_parameters(model) && ac_model_configure(model, options) ? model : NULL;

@@ -35,6 +35,7 @@ static ac_processor *make(const ac_value *options, const ac_grid *geometry, ac_s
 ac_processor *ac_processor_new_on(const ac_value *options, const ac_grid *geometry, ac_stream stream,
                                   ac_device *device) {
   ac_scope scope = ac_scope_enter();
+  options = ac_weights_complete(options);
   return ac_scope_return(scope, options && device ? make(options, geometry, stream, device) : NULL);
 }
 

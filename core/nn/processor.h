@@ -76,6 +76,8 @@ struct ac_processor_type {
   void (*loaded)(ac_processor *processor); // optional: hears that it has been given weights from a file
   const ac_closed_form *closed_form;       // optional: takes the place of descent
   bool any_resolution;                     // trained on one grid, it works on the same domain at another resolution
+  // Optional. The options that a file's `_metadata` decides, with false for those that must be absent; or a refusal.
+  ac_value *(*implied)(const ac_value *metadata);
 };
 
 // `options` is a checked component of kind "processor", with in_channels and out_channels. Any `weights` are loaded.

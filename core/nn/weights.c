@@ -63,7 +63,62 @@ static ac_value *put_once(ac_value *values, const char *name, const ac_value *st
                            stored->keys[index], name);
 }
 
+static const ac_value *implied_options(const ac_processor_type *type, const ac_value *options, const char *path) {
+  const ac_value *heeded = ac_value_get(options, "metadata");
+  if (!type->implied || (heeded && !heeded->boolean)) return ac_value_table();
+  const ac_value *metadata = ac_tensors_read_metadata(path);
+  if (!metadata) return NULL;
+  const ac_value *implied = type->implied(metadata);
+  return implied ? implied : ac_explain("%s", path);
+}
+
+const ac_value *ac_weights_complete(const ac_value *options) {
+  static const ac_option component = {.name = "", .type = AC_OPTION_COMPONENT, .kind = "processor"};
+  const char *path = ac_weights_path("processor", options);
+  if (!path) return options;
+  const ac_value *implied =
+      implied_options(ac_registry_find("processor", ac_get_string(options, "type")), options, path);
+  if (!implied) return ac_explain("processor.weights");
+  if (!implied->count) return options;
+  const ac_value *all = ac_value_merge(ac_value_merge(ac_value_table(), "", implied), "", options);
+  return ac_option_check(&component, all, "processor");
+}
+
+// Options that are absent mean the same as the first of their choices, or as zeros.
+static bool is_plain(const ac_processor_type *type, const char *key, const ac_value *value) {
+  if (!value || (value->kind == AC_BOOLEAN && !value->boolean)) return true;
+  for (const ac_option *option = type->component.options; value->kind == AC_STRING && option->name; option++)
+    if (strcmp(option->name, key) == 0) return strcmp(option->choices[0], value->string) == 0;
+  for (int i = 0; i < value->count; i++)
+    if (value->items[i]->number != 0) return false;
+  return true;
+}
+
+// A list of one number stands for any count of it.
+static bool agree(const ac_value *own, const ac_value *wanted) {
+  if (!own || own->kind != wanted->kind) return false;
+  if (own->kind == AC_STRING) return strcmp(own->string, wanted->string) == 0;
+  if (!own->count || (own->count != 1 && wanted->count != 1 && own->count != wanted->count)) return false;
+  for (int i = 0; i < AC_MAX(own->count, wanted->count); i++)
+    if (own->items[i % own->count]->number != wanted->items[i % wanted->count]->number) return false;
+  return true;
+}
+
+static bool check_implied(const ac_processor *processor, const char *path) {
+  const ac_value *implied = implied_options(processor->type, processor->options, path);
+  for (int i = 0; implied && i < implied->count; i++) {
+    const char *key = implied->keys[i];
+    const ac_value *own = ac_value_get(processor->options, key), *wanted = implied->items[i];
+    bool wants_plain = is_plain(processor->type, key, wanted);
+    if (wants_plain ? is_plain(processor->type, key, own) : agree(own, wanted)) continue;
+    return ac_refuse("%s: its _metadata says that it was trained with another processor.%s; set that to %s", path, key,
+                     wants_plain ? "nil" : ac_value_describe(wanted));
+  }
+  return implied;
+}
+
 static bool load_processor(ac_processor *processor, const char *path) {
+  if (!check_implied(processor, path)) return false;
   const ac_value *stored = read_state(path);
   bool has_own = false; // a network in Lua may call a layer "processor"
   for (int i = 0; stored && i < stored->count; i++)

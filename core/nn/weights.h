@@ -10,7 +10,10 @@
 // something else by that key. `kind` is "processor" or "encoder".
 const char *ac_weights_path(const char *kind, const ac_value *component);
 
-// Loading takes the names with or without "model.".
+// A checked processor's options, with those that its file of weights decides and that it does not state.
+const ac_value *ac_weights_complete(const ac_value *options);
+
+// Loading takes the names with or without "model.", and refuses a file that says it was built with other options.
 bool ac_processor_load(ac_processor *processor, const char *path);
 bool ac_processor_save(const ac_processor *processor, const char *path);
 

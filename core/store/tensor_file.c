@@ -42,6 +42,23 @@ ac_value *ac_tensors_read(const char *path, const char *name) {
   return ac_scope_return(scope, read_by_content(path, name));
 }
 
+static const ac_value *read_metadata(const char *path) {
+  ac_input *input = ac_input_open(path);
+  if (!input) return NULL;
+  unsigned char start[9] = {0};
+  bool is_zip = fread(start, sizeof start, 1, input->stream) == 1 && memcmp(start, "PK\3\4", 4) == 0;
+  if (!is_zip || (start[7] == 0 && start[8] == '{')) return ac_value_table();
+  ac_archive *archive = ac_archive_open(path);
+  if (archive && !ac_archive_find_pickle(archive)) return ac_value_table();
+  const ac_value *metadata = archive ? ac_torch_metadata(archive) : NULL;
+  return metadata ? metadata : ac_explain("cannot read %s", path);
+}
+
+const ac_value *ac_tensors_read_metadata(const char *path) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, read_metadata(path));
+}
+
 // Python, which the files are shared with, rejects overlong forms and surrogates too.
 static bool is_utf8(const char *text) {
   static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};

@@ -9,6 +9,8 @@
 // With no name: a table of every tensor, or the one tensor of a file without names. With a tensor's name: that tensor.
 // With a group's name ("a", where there is an "a/b"): a table of what lies under it, without that prefix.
 ac_value *ac_tensors_read(const char *path, const char *name);
+// The `_metadata` of a PyTorch file's state dictionary (see tensor_files/pickle.h). Any other file has an empty table.
+const ac_value *ac_tensors_read_metadata(const char *path);
 // `tensors` is a flat table. A .npy file takes exactly one.
 bool ac_tensors_write(const char *path, const ac_value *tensors);
 

@@ -29,7 +29,7 @@ static bool fuzz_pickle(const char *bytes, size_t count) {
     if (ac_shape_count(x->shape) && (last < 0 || (last + 1) * (int64_t)ac_dtype_bytes(x->dtype) > x->storage_bytes))
       abort();
   }
-  return found;
+  return found && ac_pickle_metadata(bytes, (int64_t)count);
 }
 
 static bool fuzz_safetensors(const char *bytes, size_t count) {

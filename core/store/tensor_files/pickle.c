@@ -76,6 +76,14 @@ static bool push_long(machine *self, uint64_t length) {
   return true;
 }
 
+// Unlike every other argument, a float is big-endian.
+static bool push_float(machine *self, uint64_t argument) {
+  uint64_t bits = __builtin_bswap64(argument);
+  push(self, AC_PICKLE_NUMBER, 0, NULL);
+  memcpy(&self->stack[self->depth - 1]->number, &bits, sizeof bits);
+  return true;
+}
+
 static bool push_line(machine *self) {
   const char *end = memchr(self->at, '\n', (size_t)(self->end - self->at));
   if (!end) return malformed("is cut short");
@@ -136,6 +144,15 @@ static bool drop(machine *self, int64_t count) {
   return count >= 0 && has(self, count) && (self->depth -= count, true);
 }
 
+// Only an object keeps its attributes. Those of a state dictionary are version numbers.
+static bool set_state(machine *self) {
+  if (!has(self, 2)) return false;
+  ac_pickle_value *target = self->stack[self->depth - 2];
+  if (target->kind != AC_PICKLE_OBJECT) return drop(self, 1);
+  move_into(self, target, 1);
+  return true;
+}
+
 static bool reduce(machine *self) {
   if (!has(self, 2)) return false;
   const ac_pickle_value *arguments = self->stack[self->depth - 1];
@@ -173,7 +190,7 @@ static bool step(machine *self, int opcode, uint64_t argument) {
   case BININT: return push(self, AC_PICKLE_INTEGER, (int32_t)argument, NULL);
   case LONG1:
   case LONG4: return push_long(self, argument);
-  case BINFLOAT: return push(self, AC_PICKLE_NUMBER, 0, NULL);
+  case BINFLOAT: return push_float(self, argument);
   case SHORT_BINSTRING:
   case BINSTRING:
   case SHORT_BINUNICODE:
@@ -212,7 +229,7 @@ static bool step(machine *self, int opcode, uint64_t argument) {
   case REDUCE: return reduce(self);
   case NEWOBJ: return wrap(self, AC_PICKLE_OBJECT, 2);
   case NEWOBJ_EX: return wrap(self, AC_PICKLE_OBJECT, 3);
-  case BUILD: return has(self, 2) && drop(self, 1); // attributes, such as a state dictionary's version numbers
+  case BUILD: return set_state(self);
   default:
     return ac_refuse("its pickle has the opcode 0x%02x, which torch.save does not write by default; save it again "
                      "with the default pickle_protocol",

@@ -29,11 +29,11 @@ ac_pickled *ac_pickle_tensors(const void *bytes, int64_t count);
 typedef enum {
   AC_PICKLE_NONE,
   AC_PICKLE_INTEGER, // booleans too
-  AC_PICKLE_NUMBER,  // any other; its value is not kept
+  AC_PICKLE_NUMBER,  // any other; only a float's value is kept
   AC_PICKLE_TEXT,
   AC_PICKLE_GLOBAL,     // items: module, name
   AC_PICKLE_PERSISTENT, // items: the id
-  AC_PICKLE_OBJECT,     // items: what would be called, and its arguments
+  AC_PICKLE_OBJECT,     // items: what would be called, its arguments, and last any state
   AC_PICKLE_BYTES,
   AC_PICKLE_SET,
   AC_PICKLE_TUPLE,
@@ -53,7 +53,13 @@ typedef struct ac_pickle_value {
   int64_t integer;  // or the length of text
   const char *text; // in the pickle's bytes, with no closing zero
   ac_pickle_link *first, *last;
+  double number;
 } ac_pickle_value;
+
+// pickle_metadata.c: the dictionary `_metadata` of a state dictionary, as a table; an empty one if there is none. None
+// is "None", a global is "module.name", booleans are integers, and an object or a tuple is a table of its `class`, its
+// `arguments` and any `state`. What lies too deep or is too long is "...".
+const ac_value *ac_pickle_metadata(const void *bytes, int64_t count);
 
 // pickle.c: the top value, which lasts until the scope ends. Time and memory are linear in `count`.
 ac_pickle_value *ac_pickle_run(const void *bytes, int64_t count);

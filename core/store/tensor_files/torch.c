@@ -42,6 +42,13 @@ ac_torch_file *ac_torch_open(ac_archive *archive) {
   return ac_scope_return(scope, open_file(archive));
 }
 
+const ac_value *ac_torch_metadata(ac_archive *archive) {
+  const ac_torch_file *file = ac_torch_open(archive);
+  int64_t bytes = 0;
+  const char *pickle = file ? read_member(file, find_member(file, "", "data.pkl"), &bytes) : NULL;
+  return pickle ? ac_pickle_metadata(pickle, bytes) : NULL;
+}
+
 // The index of its storage's member, or -1.
 static int64_t locate(const ac_torch_file *file, const ac_pickled_tensor *tensor, ac_strided *array) {
   int64_t index = find_member(file, "data/", tensor->storage);

@@ -24,6 +24,8 @@ static inline bool ac_is_pickle(const unsigned char *head) { return head[0] == 0
 ac_torch_file *ac_torch_open(ac_archive *archive);
 // Where the tensor of that name lies. Refuses any other value, saying what it is.
 bool ac_torch_locate(const ac_torch_file *file, const char *name, ac_strided *array);
+// What ac_pickle_metadata gives.
+const ac_value *ac_torch_metadata(ac_archive *archive);
 // What ac_tensors_read gives.
 ac_value *ac_torch_read(ac_archive *archive, const char *name);
 

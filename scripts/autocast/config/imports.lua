@@ -49,6 +49,22 @@ function imports.check(checked, data, model)
   )
 end
 
+-- Writes into a plan's config the options that the processor took from its file of weights.
+---@param plan ac.Plan
+function imports.fill_in(plan)
+  local settings, built = plan.config.processor, plan.model.architecture.processor
+  if not settings or not core.weights_path("processor", settings) then return end
+  for _, key in ipairs { "activation", "norm", "stabilizer", "domain_padding" } do
+    if settings[key] == nil and built[key] ~= nil then
+      settings[key] = built[key]
+      table.insert(
+        plan.wrappings,
+        { key = "processor." .. key, value = built[key], reason = "as the weights' file says" }
+      )
+    end
+  end
+end
+
 -- Whether the config takes weights that saw a file's longitudes as they are stored: all but those of a checkpoint that
 -- says otherwise.
 ---@param checked table a config from config.load

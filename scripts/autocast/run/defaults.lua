@@ -127,6 +127,7 @@ function defaults.keep(checked, kept)
       changed[#changed + 1] = ('%s = "all"'):format(key)
       return true
     end
+    if name == "metadata" and not imports(holder) then return true end
     local differs = kept[key] ~= nil and literal.line(kept[key]) ~= literal.line(holder[name])
     -- A backbone has defaults of its own, which are not those of its schema.
     if differs and not stated and (option.default == "auto" or not key:find "%.backbone%.") then

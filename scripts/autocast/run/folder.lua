@@ -18,6 +18,7 @@ local FORMAT_1_DEFAULTS = {
   ["data.weights"] = "none",
   ["data.wrap_longitude"] = false,
   ["encoder.periodic"] = false,
+  ["processor.metadata"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,
   ["autoencoder.augment.infer"] = false,

@@ -134,6 +134,7 @@ local function build(self, checked, device)
   end
   fill_in(self)
   fill_in_wrapping(self, checked)
+  imports.fill_in(self)
 end
 
 -- Gives the device the config's precision, and the host a limit on memory, until plans.close.
