@@ -88,6 +88,8 @@ struct ac_processor_type {
   bool any_resolution;                     // trained on one grid, it works on the same domain at another resolution
   // Optional: options that suit a task, for those that a config leaves out. The schema's defaults are upstream's.
   ac_value *(*suit)(const ac_task *task);
+  // Optional. The options that a file's `_metadata` decides, with false for those that must be absent; or a refusal.
+  ac_value *(*implied)(const ac_value *metadata);
 };
 
 // `options` is a checked component of kind "processor", with in_channels and out_channels. Any `weights` are loaded.

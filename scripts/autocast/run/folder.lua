@@ -18,8 +18,11 @@ local FORMAT_1_DEFAULTS = {
   ["data.weights"] = "none",
   ["data.wrap_longitude"] = false,
   ["encoder.periodic"] = false,
+  ["processor.metadata"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,
+  ["autoencoder.augment.infer"] = false,
+  ["train.augment.infer"] = false,
   ["train.best_by.relative"] = false,
   ["train.best_by.score.pooled"] = false,
 }
