@@ -255,6 +255,8 @@ static bool build(ac_encoder *encoder, ac_builder *builder) {
   net->ascent.layers = net->descent.layers + layers;
   make_descent(net, builder, widths);
   make_ascent(net, builder, ac_value_get(given, "decoder_widths") ? ac_value_get(given, "decoder_widths") : widths);
+  ac_mark_outer(net->descent.layers[0].first.weight);
+  ac_mark_outer(net->ascent.layers[net->ascent.count - 1].first.weight);
   if (ac_get_boolean(given, "variational")) {
     ac_shape pointwise = {2 + encoder->shapes.grid.ndim, {encoder->latent, encoder->latent, 1, 1, 1}};
     net->mean = ac_linear(builder, "fc_mean", pointwise, true, 1);

@@ -111,6 +111,8 @@ static bool build(ac_processor *processor, ac_builder *builder) {
     make_layer(net, builder, i, width);
   }
   make_mlp(builder, "projection", net->projection, width, 2 * width, processor->out_channels);
+  ac_mark_outer(net->lifting[0].weight);
+  ac_mark_outer(net->projection[1].weight);
   return builder->table;
 }
 

@@ -101,9 +101,11 @@ static bool make_level(unet *net, ac_builder *builder, int index) {
     level->blocks[level->block_count + j] =
         make_block(net, builder, ac_text("unet.ascent.%d.%d", rise, up++), level->width);
   }
-  if (!index)
-    net->exit =
-        make_convolution(net, builder, ac_text("unet.ascent.%d.%d", rise, up), level->width, net->base.out_channels, 1);
+  if (index) return builder->table;
+  net->exit =
+      make_convolution(net, builder, ac_text("unet.ascent.%d.%d", rise, up), level->width, net->base.out_channels, 1);
+  ac_mark_outer(level->entry.weight);
+  ac_mark_outer(net->exit.weight);
   return builder->table;
 }
 

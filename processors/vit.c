@@ -136,6 +136,9 @@ static bool build(ac_processor *processor, ac_builder *builder) {
     make_block(net, builder, i);
   }
   net->exit = ac_linear(builder, "vit.out_proj", AC_SHAPE(processor->out_channels * points, net->width), true, 1);
+  ac_mark_outer(net->entry.weight);
+  ac_mark_outer(net->position.weight);
+  ac_mark_outer(net->exit.weight);
   return builder->table;
 }
 

@@ -40,6 +40,12 @@ static int adopt(lua_State *L) {
   return 0;
 }
 
+// identity(x) is the same for every handle of one tensor.
+static int identity(lua_State *L) {
+  lua_pushlightuserdata(L, ac_lua_tensor(L, 1));
+  return 1;
+}
+
 // seeded(stream, function, ...) calls the function with unseeded draws following from `stream`.
 static int seeded(lua_State *L) {
   ac_lua_draws previous = ac_lua_swap_draws((ac_lua_draws){.stream = (ac_stream)ac_lua_integer(L, 1, "stream")});
@@ -62,7 +68,12 @@ static int unscoped(lua_State *L) {
 }
 
 void ac_lua_open_layers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"dense", dense},   {"uniform", uniform},   {"adopt", adopt},
-                                       {"seeded", seeded}, {"unscoped", unscoped}, {0}};
+  static const luaL_Reg functions[] = {{"dense", dense},
+                                       {"uniform", uniform},
+                                       {"adopt", adopt},
+                                       {"seeded", seeded},
+                                       {"unscoped", unscoped},
+                                       {"identity", identity},
+                                       {0}};
   ac_lua_set_functions(L, functions);
 }

@@ -1,4 +1,5 @@
 // Models, their rollouts, and scores.
+#include "core/base/digest.h"
 #include "core/base/log.h"
 #include "core/lua/bind.h"
 #include "core/model/checkpoint.h"
@@ -38,7 +39,14 @@ static int save(lua_State *L) {
 }
 
 static int encode(lua_State *L) { return ac_lua_push_record(L, ac_model_encode(check_model(L), check_batch(L, 2))); }
-static int decode(lua_State *L) { return ac_lua_push_tensor(L, ac_model_decode(check_model(L), ac_lua_tensor(L, 2))); }
+
+static int decode(lua_State *L) {
+  const ac_record *encoded = ac_lua_test(L, 3, &ac_record_class);
+  if (!lua_isnoneornil(L, 3) && (!encoded || encoded->type != &ac_encoded_batch_type))
+    ac_lua_mismatch(L, 3, "encoded", "the EncodedBatch that model:encode gave");
+  return ac_lua_push_tensor(L, ac_model_decode(check_model(L), ac_lua_tensor(L, 2), (const ac_encoded_batch *)encoded));
+}
+
 static int parameters(lua_State *L) { return ac_lua_push_value(L, check_model(L)->parameters); }
 static int get_processor(lua_State *L) {
   ac_processor *processor = check_model(L)->processor;
@@ -74,13 +82,58 @@ static const ac_value *check_function(const ac_value *value, const char *path) {
 static const ac_option rollout_options[] = {
     {.name = "leads", .type = AC_OPTION_INTEGER, AC_RANGE(1, 1e12)},
     {.name = "members", .type = AC_OPTION_INTEGER, .fallback = "1", AC_RANGE(1, 1e6)},
-    {.name = "seed", .type = AC_OPTION_INTEGER, .fallback = "0"},
+    {.name = "seed", .type = AC_OPTION_INTEGER},
     {.name = "stride", .type = AC_OPTION_INTEGER, AC_AT_LEAST(1)},
     {.name = "teacher_forcing", .type = AC_OPTION_NUMBER, .fallback = "0", AC_RANGE(0, 1)},
     {.name = "forcings", .type = AC_OPTION_CUSTOM, .check = check_function},
     AC_PERTURB_OPTION,
     {0},
 };
+
+static uint64_t digest_of(lua_State *L, uint64_t seed, const ac_tensor *x, ac_dtype dtype) {
+  if (!ac_tensor_count(x)) return seed;
+  return ac_digest(seed, ac_lua_need(L, ac_to_host(x, dtype)), (size_t)ac_tensor_count(x) * ac_dtype_bytes(dtype));
+}
+
+// Pushes what the model at index 1 has started from without a seed: a table from digests of origins to those of frames.
+static void push_first_frames(lua_State *L) {
+  if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, "autocast.first_frames")) luaL_setmetatable(L, "autocast.weak");
+  lua_pushvalue(L, 1);
+  if (lua_rawget(L, -2) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, -4);
+  }
+  lua_remove(L, -2);
+}
+
+// Noise is keyed by a batch's origin, which a loop that feeds frames back leaves as it was. So only the first frames
+// that come from an origin get the seed 0, and with it a run's noise; the seed of any others follows from their values.
+static ac_stream unseeded_stream(lua_State *L, const ac_batch *batch) {
+  uint64_t origin = (uint64_t)ac_batch_size(batch);
+  if (batch->origin) origin = digest_of(L, origin, batch->origin->trajectory, AC_INT64);
+  if (batch->origin) origin = digest_of(L, origin, batch->origin->frame, AC_INT64);
+  lua_Integer frames = (lua_Integer)digest_of(L, 0, batch->input_fields, AC_FLOAT32);
+  push_first_frames(L);
+  bool is_new = lua_rawgeti(L, -1, (lua_Integer)origin) == LUA_TNIL;
+  bool is_first = is_new || lua_tointeger(L, -1) == frames;
+  if (is_new) {
+    lua_pushinteger(L, frames);
+    lua_rawseti(L, -3, (lua_Integer)origin);
+  }
+  lua_pop(L, 2);
+  return is_first ? 0 : (ac_stream)frames;
+}
+
+static ac_stream rollout_stream(lua_State *L, ac_model *model, const ac_batch *batch, const ac_value *options) {
+  bool draws = ac_value_get(options, "perturb");
+  for (int i = 0; i <= model->other_count; i++) draws = draws || ac_model_is_random(ac_model_of_member(model, i));
+  bool is_unseeded = draws && !ac_value_get(options, "seed") && batch->record.shape.ndim == 1;
+  return ac_stream_named(is_unseeded ? unseeded_stream(L, batch) : (ac_stream)ac_get_integer(options, "seed"),
+                         "rollout");
+}
 
 // Without `leads`, it goes as far as the batch's truth, or one call.
 static ac_members *begin(lua_State *L, const char *name, int64_t *leads) {
@@ -90,7 +143,7 @@ static ac_members *begin(lua_State *L, const char *name, int64_t *leads) {
   ac_rollout_options settings = {.members = ac_get_integer(options, "members"),
                                  .stride = ac_get_integer(options, "stride"),
                                  .teacher_forcing = ac_get_number(options, "teacher_forcing"),
-                                 .stream = ac_stream_named(ac_lua_stream(options), "rollout"),
+                                 .stream = rollout_stream(L, model, batch, options),
                                  .perturb = ac_value_get(options, "perturb")};
   if (ac_value_get(options, "forcings")) {
     lua_getfield(L, 3, "forcings");

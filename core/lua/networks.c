@@ -143,6 +143,12 @@ static int step(lua_State *L) {
   ac_lua_raise(L);
 }
 
+// configure_optimizer(optimizer, options)
+static int configure_optimizer(lua_State *L) {
+  ac_lua_require(L, ac_optimizer_configure(check_optimizer(L), ac_lua_component(L, 2, "optimizer")));
+  return 0;
+}
+
 static int zero_grad(lua_State *L) { return ac_lua_require(L, ac_optimizer_zero_grad(check_optimizer(L))), 0; }
 static int get_settings(lua_State *L) { return ac_lua_push_value(L, check_optimizer(L)->options); }
 static int get_steps(lua_State *L) { return lua_pushinteger(L, check_optimizer(L)->call.step), 1; }
@@ -171,8 +177,12 @@ static int loss(lua_State *L) {
 }
 
 void ac_lua_open_networks(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"processor", new_processor}, {"optimizer", new_optimizer}, {"loss", loss}, {"weights_path", weights_path}, {0}};
+  static const luaL_Reg functions[] = {{"processor", new_processor},
+                                       {"optimizer", new_optimizer},
+                                       {"loss", loss},
+                                       {"configure_optimizer", configure_optimizer},
+                                       {"weights_path", weights_path},
+                                       {0}};
   ac_lua_set_functions(L, functions);
   ac_lua_add_class(L, &processor_class);
   ac_lua_add_class(L, &encoder_class);

@@ -1,5 +1,6 @@
 // The ops, as methods and operators of tensors.
 #include "core/lua/bind.h"
+#include "core/train/scripted_loss.h"
 
 static ac_tensor *operand(lua_State *L, int index, const char *name) {
   ac_tensor *x = ac_lua_test(L, index, &ac_tensor_class);
@@ -12,7 +13,11 @@ static int pointwise(lua_State *L, const char *name, ac_formula formula, int arg
     ac_lua_no_more(L, arguments, ac_phrase("x:%s(%s)", name, arguments == 1 ? "" : "y"));
   if (arguments == 1) return ac_lua_push_tensor(L, ac_pointwise(formula, ac_lua_tensor(L, 1), NULL));
   ac_tensor *a = operand(L, 1, name), *b = operand(L, 2, name);
-  if (a && b) return ac_lua_push_tensor(L, ac_pointwise(formula, a, b));
+  if (a && b) {
+    ac_tensor *left = ac_lua_need(L, ac_scripted_loss_align(a, b));
+    ac_tensor *right = ac_lua_need(L, ac_scripted_loss_align(b, a));
+    return ac_lua_push_tensor(L, ac_pointwise(formula, left, right));
+  }
   ac_tensor *x = a ? a : ac_lua_tensor(L, 2);
   int number = a ? 2 : 1;
   if (ac_dtype_is_integer(x->dtype) && !lua_isinteger(L, number) && !compares) x = ac_cast(x, AC_FLOAT32);

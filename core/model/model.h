@@ -95,13 +95,17 @@ ac_tensor *ac_model_expand(const ac_model *model, ac_tensor *states, ac_shape gr
 ac_tensor *ac_model_coarsen(const ac_model *model, ac_tensor *fields);
 // Frames [batch, *space, predicted] in physical units, after the autoencoder and back: no forecast can do much better.
 ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames);
-// Between physical units and the processor's side. Decoding encoded output fields gives them back, as far as it can.
+// Between physical units and the processor's side. The encoded output fields are what the processor should answer, and
+// decoding gives them back, as far as it can. A residual model needs `encoded` for that; for others it may be NULL.
 ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch);
-ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent);
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent, const ac_encoded_batch *encoded);
 
 // One call (step.c). `window` holds states, and forcings on their grid for exactly its input and output frames;
 // streams[i] keys the noise of its row i. Gives states [batch, outputs, ...], with any diagnostics.
 ac_tensor *ac_model_step(ac_model *model, const ac_batch *window, const ac_stream *streams, bool training);
+// The processor's output y stands for the states `mean + std * y`, to which a residual model adds the window's last.
+ac_scaling ac_model_output_scaling(const ac_model *model);
+ac_tensor *ac_model_last_state(const ac_model *model, const ac_batch *window);
 // Without a tape, rows go through in groups of about this many grid points: that bounds the activations, however many
 // members there are, and on a CPU keeps them in cache.
 int64_t ac_model_points_per_group(const ac_model *model);

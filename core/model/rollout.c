@@ -94,6 +94,10 @@ static ac_stream *sample_streams(const ac_batch *batch, ac_stream stream, const 
     int64_t trajectory = starts ? starts[i].trajectory + 1 : origin ? trajectories[i] : 0;
     int64_t frame = starts ? starts[i].frame + 1 : origin ? frames[i] : i;
     streams[i] = ac_stream_split(ac_stream_split(stream, trajectory), frame);
+    // Copies of a sample, as repeat_members makes them, each get noise of their own.
+    int64_t copied = origin ? i - 1 : -1;
+    while (copied >= 0 && (trajectories[copied] != trajectory || frames[copied] != frame)) copied--;
+    if (copied >= 0) streams[i] = ac_stream_named(streams[copied], "copy");
   }
   return streams;
 }

@@ -129,11 +129,37 @@ ac_tensor *ac_model_reconstruct(const ac_model *model, ac_tensor *frames) {
 }
 
 // Latents keep their time axis, as the identity encoder's frames do.
-static ac_encoded_batch *encode_latents(ac_model *model, ac_batch window) {
-  if (!(window.input_fields = ac_model_compress(model, window.input_fields, NULL)) ||
-      !(window.output_fields = ac_model_compress(model, window.output_fields, NULL)) ||
-      (window.forcing_fields && !(window.forcing_fields = ac_model_coarsen(model, window.forcing_fields))))
-    return NULL;
+static bool adds_last_state(const ac_model *model) { return model->residual && model->processor; }
+
+// Turns a window of frames into one of states.
+static bool compress_window(const ac_model *model, ac_batch *window) {
+  window->input_fields = ac_model_compress(model, window->input_fields, NULL);
+  window->output_fields = ac_model_compress(model, window->output_fields, NULL);
+  if (!window->input_fields || !window->output_fields) return false;
+  if (!window->forcing_fields) return true;
+  window->forcing_fields = ac_model_coarsen(model, window->forcing_fields);
+  return window->forcing_fields;
+}
+
+// What the processor should answer for a window's output states. As in training, that is 0 where `given` is missing.
+static ac_tensor *target_of(const ac_model *model, const ac_batch *window, ac_tensor *given) {
+  ac_tensor *target = window->output_fields;
+  if (!model->processor || !ac_tensor_count(target)) return target;
+  if (model->residual) target = ac_subtract(target, ac_model_last_state(model, window));
+  if (!model->autoencoder) target = ac_missing_like(target, ac_to(given, model->device));
+  return ac_normalize(target, ac_model_output_scaling(model));
+}
+
+static ac_encoded_batch *with_last_state(const ac_encoded_batch *encoded, ac_tensor *last) {
+  if (!encoded) return NULL;
+  ac_encoded_batch more = *encoded;
+  ac_value *info = ac_value_table();
+  if (encoded->encoded_info) info = ac_value_merge(info, "", encoded->encoded_info);
+  more.encoded_info = ac_table_put(info, "last_state", last);
+  return more.encoded_info ? ac_encoded_batch_new(more) : NULL;
+}
+
+static ac_encoded_batch *encode_latents(ac_batch window) {
   ac_encoded_batch encoded = {.encoded_inputs = window.input_fields, .encoded_output_fields = window.output_fields};
   if (window.forcing_fields &&
       !(encoded.encoded_info = ac_table_put(ac_value_table(), "forcing_fields", window.forcing_fields)))
@@ -153,26 +179,41 @@ ac_encoded_batch *ac_model_encode(ac_model *model, const ac_batch *batch) {
   window = *normalized;
   if (ac_layout_forcing_channels(model->layout) && !(window.forcing_fields = ac_forcings_window(forcings, 0)))
     return NULL;
-  if (model->autoencoder) return encode_latents(model, window);
-  if (!model->residual && ac_tensor_count(window.output_fields))
-    window.output_fields = ac_normalize(window.output_fields, model->normalization->output);
-  return ac_encoder_encode(model->encoder, ac_batch_new(window));
+  if (!compress_window(model, &window)) return NULL;
+  window.output_fields = target_of(model, &window, batch->output_fields);
+  if (!window.output_fields) return NULL;
+  ac_encoded_batch *encoded =
+      model->autoencoder ? encode_latents(window) : ac_encoder_encode(model->encoder, ac_batch_new(window));
+  return adds_last_state(model) ? with_last_state(encoded, ac_model_last_state(model, &window)) : encoded;
 }
 
-static ac_tensor *decode_latents(const ac_model *model, ac_tensor *latents) {
+static ac_tensor *checked_latents(const ac_model *model, ac_tensor *latents) {
   ac_shape state = ac_model_state_shape(model, model->layout->grid->shape);
   if (latents && (latents->shape.ndim != state.ndim + 2 || !ac_tensor_count(latents) ||
                   !ac_shape_equal(ac_shape_part(latents->shape, 2, latents->shape.ndim), state)))
     return ac_refuse("decode: expected a batch and a time axis before %s, the latents of the model's own grid; got %s",
                      ac_shape_text(state), ac_shape_text(latents->shape));
-  return ac_model_expand(model, latents, model->layout->grid->shape);
+  return latents;
 }
 
-ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent) {
+static ac_tensor *add_last_state(const ac_model *model, ac_tensor *changes, const ac_encoded_batch *encoded) {
+  if (!changes) return NULL;
+  ac_tensor *last = encoded ? ac_table_tensor(encoded->encoded_info, "last_state") : NULL;
+  if (!last)
+    return ac_refuse("decode: this model is residual, so its processor gives only the change; write "
+                     "model:decode(latent, encoded), with what this model's encode gave");
+  if (!ac_shape_equal(last->shape, ac_shape_splice(changes->shape, 1, 2, AC_SHAPE(1))))
+    return ac_refuse("decode: the latent stands for %s, but encoded is from states of %s; encode the same batch",
+                     ac_shape_text(changes->shape), ac_shape_text(last->shape));
+  return ac_add(changes, ac_to(last, model->device));
+}
+
+ac_tensor *ac_model_decode(ac_model *model, ac_tensor *latent, const ac_encoded_batch *encoded) {
   if (!model) return NULL;
   if (!model->normalization) return ac_fail("the model has no statistics yet");
   latent = ac_to(latent, model->device);
-  ac_tensor *frames = model->autoencoder ? decode_latents(model, latent) : ac_encoder_decode(model->encoder, latent);
-  if (!model->residual && !model->autoencoder) frames = ac_denormalize(frames, model->normalization->output);
-  return ac_denormalize(frames, model->normalization->predicted);
+  ac_tensor *states = model->autoencoder ? checked_latents(model, latent) : ac_encoder_decode(model->encoder, latent);
+  if (model->processor) states = ac_denormalize(states, ac_model_output_scaling(model));
+  if (adds_last_state(model)) states = add_last_state(model, states, encoded);
+  return ac_denormalize(ac_model_expand(model, states, model->layout->grid->shape), model->normalization->predicted);
 }

@@ -64,7 +64,7 @@ static const ac_encoded_batch *pose(ac_model *model, const ac_batch *window, con
 }
 
 // What a residual model's output is added to.
-static ac_tensor *last_state(const ac_model *model, const ac_batch *window) {
+ac_tensor *ac_model_last_state(const ac_model *model, const ac_batch *window) {
   ac_tensor *last = ac_slice(window->input_fields, 1, model->layout->inputs - 1, 1);
   int64_t diagnostics = model->autoencoder ? 0 : model->layout->roles[AC_DIAGNOSTICS].count;
   if (!last || !diagnostics) return last;
@@ -72,7 +72,7 @@ static ac_tensor *last_state(const ac_model *model, const ac_batch *window) {
   return ac_concat(AC_TENSORS(last, ac_zeros(rest, AC_FLOAT32, model->device)), -1);
 }
 
-static ac_scaling output_scaling(const ac_model *model) {
+ac_scaling ac_model_output_scaling(const ac_model *model) {
   return model->autoencoder ? model->normalization->latent_output : model->normalization->output;
 }
 
@@ -93,8 +93,8 @@ static ac_tensor *step_rows(const void *context, int64_t first, int64_t count) {
   ac_tensor *y = ac_processor_map(model->processor, example.x, example.context);
   if (model->encoder->keeps_time)
     y = ac_unfold_time(y, model->processor->out_channels / model->layout->outputs, AC_CHANNEL_FASTEST);
-  y = ac_denormalize(ac_encoder_decode(model->encoder, y), output_scaling(model));
-  return y && model->residual ? ac_add(y, last_state(model, window)) : y;
+  y = ac_denormalize(ac_encoder_decode(model->encoder, y), ac_model_output_scaling(model));
+  return y && model->residual ? ac_add(y, ac_model_last_state(model, window)) : y;
 }
 
 int64_t ac_model_points_per_group(const ac_model *model) { return model->device == ac_cpu() ? 1 << 16 : 1 << 22; }
@@ -124,8 +124,8 @@ bool ac_model_example(ac_model *model, const ac_batch *window, const ac_stream *
                       ac_example *example) {
   if (!model || !window || !streams) return false;
   ac_batch posed = *window;
-  ac_scaling scaling = output_scaling(model);
-  if (model->residual) posed.output_fields = ac_subtract(posed.output_fields, last_state(model, window));
+  ac_scaling scaling = ac_model_output_scaling(model);
+  if (model->residual) posed.output_fields = ac_subtract(posed.output_fields, ac_model_last_state(model, window));
   if (!(posed.output_fields = ac_divide(ac_subtract(posed.output_fields, scaling.mean), scaling.std))) return false;
   // A missing target is 0, like the state, however that is scaled.
   if (weights && !(posed.output_fields = ac_multiply(posed.output_fields, ac_greater_number(weights, 0)))) return false;

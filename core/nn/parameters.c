@@ -40,10 +40,17 @@ int64_t ac_parameters_count(const ac_value *parameters) {
   return count;
 }
 
+// A layer that a network in Lua did not list is drawn from the seed, and a file without it was trained with those
+// draws.
+static bool may_be_missing(const char *name) {
+  return strncmp(name, "unlisted.", 9) == 0 || strstr(name, ".unlisted.");
+}
+
 static void write_differences(FILE *out, const ac_value *parameters, const ac_value *values) {
   for (int i = 0; i < parameters->count; i++) {
     const char *name = parameters->keys[i];
     const ac_tensor *own = parameters->items[i]->object, *given = ac_table_tensor(values, name);
+    if (!given && may_be_missing(name)) continue;
     if (!given)
       fprintf(out, "\n  missing: %s", name);
     else if (!ac_shape_equal(own->shape, given->shape) || ac_dtype_is_integer(given->dtype) ||
@@ -70,7 +77,9 @@ static bool check_fit(const ac_value *parameters, const ac_value *values) {
 
 bool ac_parameters_assign(const ac_value *parameters, const ac_value *values) {
   if (!parameters || !values || !check_fit(parameters, values)) return false;
-  for (int i = 0; i < parameters->count; i++)
-    if (!ac_copy_into(parameters->items[i]->object, ac_table_tensor(values, parameters->keys[i]))) return false;
+  for (int i = 0; i < parameters->count; i++) {
+    const ac_tensor *given = ac_table_tensor(values, parameters->keys[i]);
+    if (given && !ac_copy_into(parameters->items[i]->object, given)) return false;
+  }
   return true;
 }

@@ -19,6 +19,11 @@ ac_tensor *ac_parameter_normal(ac_builder *builder, const char *name, ac_shape s
 // NAME.weight of `weight_shape` ([outputs, inputs, ...]) and, if wanted, NAME.bias: uniform on +-gain / sqrt(inputs).
 ac_layer ac_linear(ac_builder *builder, const char *name, ac_shape weight_shape, bool bias, double gain);
 
+// Marks the weight of a layer that meets the data, which an optimizer may treat apart. NULL is passed over.
+static inline void ac_mark_outer(ac_tensor *weight) {
+  if (weight) weight->is_outer = true;
+}
+
 // The real numbers in a table of tensors; a complex element counts twice.
 int64_t ac_parameters_count(const ac_value *parameters);
 // Copies `values` into the parameters of the same names. If any is missing, extra or misshapen, all of those are listed

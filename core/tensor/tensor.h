@@ -18,6 +18,7 @@ typedef struct ac_tensor {
   bool requires_grad;
   struct ac_node *node;   // the op that made it; NULL for a leaf
   struct ac_tensor *grad; // of a leaf: the sum of the backward passes so far
+  bool is_outer;          // of a parameter: it reads a network's input or writes its output, so is no hidden layer
 } ac_tensor;
 
 ac_tensor *ac_empty(ac_shape shape, ac_dtype dtype, ac_device *device);

@@ -4,7 +4,10 @@
 #include "core/batch/record.h"
 
 bool ac_fit_check(const ac_model *model, const ac_value *options) {
-  static const char *const used[] = {"batch_size", "augment", "valid_samples", "time_limit"};
+  static const char *const used[] = {
+      "batch_size", "augment", "valid_samples", "time_limit", "on_step",
+      // A run folder may have kept other defaults for these two, which mean nothing without the keys that they modify.
+      "ema_warmup", "shorten_warmup"};
   const char *name = model->processor->type->component.name;
   const ac_value *defaults = ac_options_check(ac_train_options, NULL, "train");
   if (!defaults) return false;

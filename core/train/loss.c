@@ -1,6 +1,7 @@
 #include "core/train/loss.h"
 
 #include "core/score/score.h"
+#include "core/train/scripted_loss.h"
 
 #define LOSS(id, members, schema, text, measure, fairness)                                                             \
   static ac_tensor *id##_compute(const ac_loss *loss, const ac_value *options, ac_tensor *forecast, ac_tensor *truth,  \
@@ -64,8 +65,7 @@ ac_tensor *ac_loss_call_function(const ac_function *function, const ac_value *ar
                    result->kind == AC_TENSOR ? ac_tensor_text(result->object) : ac_value_describe(result));
 }
 
-// `x` where `valid` is true and 0 elsewhere. A product would let NaN and infinity through.
-static ac_tensor *only_where(ac_tensor *x, ac_tensor *valid) {
+ac_tensor *ac_only_where(ac_tensor *x, ac_tensor *valid) {
   ac_tensor *ones = ac_cast(valid, AC_FLOAT32);
   ac_tensor *nan_if_valid =
       ac_number_pointwise(AC_FORMULA_divide, 0, ac_number_pointwise(AC_FORMULA_subtract, 1, ones));
@@ -78,11 +78,15 @@ ac_tensor *ac_loss_weighted(const ac_value *loss, ac_tensor *forecast, ac_tensor
   if (type && !type->scripted) return type->compute(type, loss, forecast, truth, weights);
   // A script may ignore the weights, so it is shown 0 for the forecast and the truth wherever they are 0.
   ac_tensor *valid = ac_greater_number(weights, 0);
-  forecast = only_where(forecast, ac_reshape_axes(valid, 1, 1, AC_SHAPE(1)));
-  if (!forecast || !(truth = only_where(truth, valid))) return NULL;
-  if (type) return type->compute(type, loss, forecast, truth, weights);
-  return ac_loss_call_function(loss->object,
-                               AC_LIST_OF(ac_value_tensor(forecast), ac_value_tensor(truth), ac_value_tensor(weights)));
+  forecast = ac_only_where(forecast, ac_reshape_axes(valid, 1, 1, AC_SHAPE(1)));
+  if (!forecast || !(truth = ac_only_where(truth, valid))) return NULL;
+  return ac_scripted_loss(loss, forecast, truth, weights);
+}
+
+bool ac_loss_is_scripted(const ac_value *loss) {
+  if (loss->kind == AC_FUNCTION) return true;
+  const ac_loss *type = ac_registry_find("loss", ac_get_string(loss, "type"));
+  return type && type->scripted;
 }
 
 static ac_tensor *loss_of(const ac_value *loss, ac_tensor *forecast, ac_tensor *truth, ac_tensor *area) {

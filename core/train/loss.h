@@ -1,4 +1,4 @@
-// Losses. Each built-in one equals the scalar score of its name.
+// Losses. One that has the name of a score equals that score.
 #ifndef AC_TRAIN_LOSS_H
 #define AC_TRAIN_LOSS_H
 
@@ -26,6 +26,9 @@ ac_tensor *ac_loss_of(const ac_value *loss, ac_tensor *forecast, ac_tensor *trut
 // samples of their pieces' losses.
 ac_tensor *ac_loss_weights(ac_tensor *truth, ac_tensor *area, int64_t whole, ac_tensor_sums *sums);
 ac_tensor *ac_loss_weighted(const ac_value *loss, ac_tensor *forecast, ac_tensor *truth, ac_tensor *weights);
+bool ac_loss_is_scripted(const ac_value *loss);
+// `x` where `valid` is true and 0 elsewhere. A product would let NaN and infinity through.
+ac_tensor *ac_only_where(ac_tensor *x, ac_tensor *valid);
 // Calls a scripted loss, and checks what it returns.
 ac_tensor *ac_loss_call_function(const ac_function *function, const ac_value *arguments);
 

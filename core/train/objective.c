@@ -30,12 +30,22 @@ static bool check_generative(const ac_model *model, const ac_value *options, con
              name);
 }
 
+static bool check_spectral(const ac_model *model, const ac_value *options, const char *stage) {
+  const char *loss = ac_get_string(ac_value_get(options, "loss"), "type");
+  const ac_grid *grid = model->layout->grid;
+  bool is_list = grid->rank == 1 && (grid->latitude.values || grid->axes[0].labels);
+  if (!is_list || !loss || strcmp(loss, "spectral") != 0) return true;
+  return ac_refuse("%s.loss: stations and meshes have no order of points, and so no spectrum; choose another loss",
+                   stage);
+}
+
 bool ac_objective_check(const ac_model *model, const ac_value *options, const char *stage) {
   int64_t members = ac_get_integer(options, "members");
   if (!model->processor && rollout_option(options))
     return ac_refuse("%s.%s: an autoencoder is not rolled out; remove this key", stage, rollout_option(options));
   if (is_generative(model) && !check_generative(model, options, stage)) return false;
   if (!ac_loss_check_members(ac_value_get(options, "loss"), members)) return ac_explain("%s.members", stage);
+  if (!check_spectral(model, options, stage)) return false;
   if (members > 1 && !ac_model_is_random(model))
     ac_finding("train.members is above 1, but the processor has noise = 0, so the members will be identical");
   if (!ac_get_boolean(options, "cache_latents")) return true;
@@ -153,8 +163,10 @@ static bool plan(piece *whole, const ac_objective *objective, const ac_batch_sha
   ac_scope scope = ac_scope_enter();
   whole->truth = ac_scope_return(scope, truth_of(model, share, whole->first_call * model->layout->outputs));
   scope = ac_scope_enter();
-  return (whole->weights =
-              ac_scope_return(scope, ac_loss_weights(whole->truth, objective->area, share->whole, objective->sums)));
+  ac_tensor *weights = ac_loss_weights(whole->truth, objective->area, share->whole, objective->sums);
+  if (objective->field_weights) weights = ac_multiply(weights, objective->field_weights);
+  whole->weights = ac_scope_return(scope, weights);
+  return whole->weights;
 }
 
 bool ac_objective_run(const ac_objective *objective, const ac_batch_share *share, ac_stream stream, ac_tensor *loss,
@@ -176,4 +188,8 @@ bool ac_objective_run(const ac_objective *objective, const ac_batch_share *share
     ac_scope_leave(inner);
   }
   return ac_scope_finish(scope, ok);
+}
+
+ac_tensor *ac_objective_truth(const ac_objective *objective, const ac_batch_share *share) {
+  return truth_of(objective->model, share, 0);
 }

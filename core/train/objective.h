@@ -15,6 +15,7 @@ typedef struct {
   const ac_value *options; // of the stage
   ac_tensor *area;         // on the model's device, or NULL
   ac_tensor_sums *sums;
+  ac_tensor *field_weights; // [predicted], with a mean of 1, on the model's device; or NULL
 } ac_objective;
 
 // Refuses options that do not suit the model. `stage` names them.
@@ -23,5 +24,7 @@ bool ac_objective_check(const ac_model *model, const ac_value *options, const ch
 // is a training step, and that part's gradients are added to the parameters'.
 bool ac_objective_run(const ac_objective *objective, const ac_batch_share *share, ac_stream stream, ac_tensor *loss,
                       ac_buckets *buckets);
+// All of a share's output frames as a loss sees them: normalised, and NaN where they or the forecast are missing.
+ac_tensor *ac_objective_truth(const ac_objective *objective, const ac_batch_share *share);
 
 #endif

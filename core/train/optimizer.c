@@ -1,6 +1,8 @@
 #include "core/train/optimizer.h"
 
 #include "core/backend/profile.h"
+#include "core/train/muon.h"
+#include "core/train/segments.h"
 
 typedef struct {
   ac_component component;
@@ -15,7 +17,8 @@ typedef struct {
   {.name = "beta1", .type = AC_OPTION_NUMBER, .fallback = "0.9", .help = "decay of the gradient's mean", AC_FRACTION}, \
   {.name = "beta2", .type = AC_OPTION_NUMBER, .fallback = "0.999", .help = "decay of the gradient's mean square",      \
    AC_FRACTION},                                                                                                       \
-  {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to the divisor", AC_POSITIVE}
+  {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to the divisor", AC_POSITIVE},   \
+  AC_GROUPS_OPTION(ac_groups_check, ac_group_options)
 // clang-format on
 
 static const ac_option adam_options[] = {ADAM_OPTIONS("0"), {0}}, adamw_options[] = {ADAM_OPTIONS("0.01"), {0}};
@@ -27,6 +30,7 @@ static const ac_option sgd_options[] = {
      .help = "pulls the weights towards 0",
      AC_AT_LEAST(0)},
     {.name = "momentum", .type = AC_OPTION_NUMBER, .fallback = "0", .help = "decay of the velocity", AC_FRACTION},
+    AC_GROUPS_OPTION(ac_groups_check, ac_group_options),
     {0},
 };
 
@@ -39,6 +43,13 @@ static const optimizer_type adamw = {
 static const optimizer_type sgd = {
     {.name = "sgd", .kind = "optimizer", .help = "stochastic gradient descent with momentum", .options = sgd_options},
     AC_UPDATE_SGD};
+// Its rule is that of the parameters that are no hidden matrices.
+static const optimizer_type muon = {.component = {.name = "muon",
+                                                  .kind = "optimizer",
+                                                  .help = "orthogonalised momentum for hidden matrices; else AdamW",
+                                                  .options = ac_muon_options},
+                                    .rule = AC_UPDATE_ADAMW};
+AC_REGISTER(muon)
 AC_REGISTER(adam)
 AC_REGISTER(adamw)
 AC_REGISTER(sgd)
@@ -101,14 +112,42 @@ static int64_t lay_out(ac_optimizer *optimizer) {
   return length;
 }
 
+static bool configure(ac_optimizer *optimizer, const ac_value *options) {
+  const char *type = ac_get_string(options, "type");
+  if (optimizer->options && strcmp(type, ac_get_string(optimizer->options, "type")) != 0)
+    return ac_refuse("optimizer.type: an optimizer cannot change its kind; make a new one");
+  bool is_uniform = !ac_value_get(options, "groups") && strcmp(type, muon.component.name) != 0;
+  ac_segments *segments = is_uniform ? NULL : ac_segments_new(optimizer, options);
+  if (!is_uniform && !segments) return false;
+  ac_assign(&optimizer->segments, segments);
+  ac_assign(&optimizer->options, options);
+  ac_update_call *call = &optimizer->call;
+  call->weight_decay = ac_get_number(options, "weight_decay");
+  call->beta1 = ac_get_number(options, call->rule == AC_UPDATE_SGD ? "momentum" : "beta1");
+  call->beta2 = ac_get_number(options, "beta2");
+  call->epsilon = ac_get_number(options, "eps");
+  return true;
+}
+
+bool ac_optimizer_configure(ac_optimizer *optimizer, const ac_value *options) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_finish(scope, optimizer && options && configure(optimizer, options));
+}
+
+static void destroy_optimizer(void *object) {
+  ac_optimizer *optimizer = object;
+  ac_release(optimizer->options);
+  ac_release(optimizer->segments);
+}
+
 static ac_optimizer *make(const ac_value *parameters, const ac_value *options, double average_decay) {
   if (parameters->kind != AC_TABLE || !parameters->count)
     return ac_refuse("optimizer: there are no parameters to train");
   const optimizer_type *type = ac_registry_find("optimizer", ac_get_string(options, "type"));
-  ac_optimizer *optimizer = type ? ac_object_new(sizeof *optimizer, NULL) : NULL;
-  if (!ac_hold(optimizer, parameters) || !ac_hold(optimizer, options)) return NULL;
+  ac_optimizer *optimizer = type ? ac_object_new(sizeof *optimizer, destroy_optimizer) : NULL;
+  if (!ac_hold(optimizer, parameters)) return NULL;
   *optimizer = (ac_optimizer){.parameters = parameters,
-                              .options = options,
+                              .average_decay = average_decay,
                               .offsets = ac_hold(optimizer, ac_array_new(parameters->count, sizeof(int64_t)))};
   int64_t length = optimizer->offsets ? lay_out(optimizer) : -1;
   if (length < 0) return NULL;
@@ -129,22 +168,16 @@ static ac_optimizer *make(const ac_value *parameters, const ac_value *options, d
   ac_pool_empty(first->device); // of the parameters' old places
   if (average_decay > 0 && !ac_copy_into(optimizer->slabs[AC_SLAB_AVERAGE], optimizer->slabs[AC_SLAB_PARAMETERS]))
     return NULL;
-  optimizer->call =
-      (ac_update_call){.rule = type->rule,
-                       .dtype = ac_dtype_part(first->dtype),
-                       .count = length,
-                       .weight_decay = ac_get_number(options, "weight_decay"),
-                       .beta1 = ac_get_number(options, type->rule == AC_UPDATE_SGD ? "momentum" : "beta1"),
-                       .beta2 = ac_get_number(options, "beta2"),
-                       .epsilon = ac_get_number(options, "eps"),
-                       .average_decay = average_decay,
-                       .gradient = data[AC_SLAB_GRADIENTS],
-                       .parameters = data[AC_SLAB_PARAMETERS],
-                       .first = data[AC_SLAB_FIRST],
-                       .second = data[AC_SLAB_SECOND],
-                       .average = data[AC_SLAB_AVERAGE],
-                       .norm = optimizer->norm->data};
-  return optimizer;
+  optimizer->call = (ac_update_call){.rule = type->rule,
+                                     .dtype = ac_dtype_part(first->dtype),
+                                     .count = length,
+                                     .gradient = data[AC_SLAB_GRADIENTS],
+                                     .parameters = data[AC_SLAB_PARAMETERS],
+                                     .first = data[AC_SLAB_FIRST],
+                                     .second = data[AC_SLAB_SECOND],
+                                     .average = data[AC_SLAB_AVERAGE],
+                                     .norm = optimizer->norm->data};
+  return configure(optimizer, options) ? optimizer : NULL;
 }
 
 ac_optimizer *ac_optimizer_new(const ac_value *parameters, const ac_value *options, double average_decay) {
@@ -153,14 +186,32 @@ ac_optimizer *ac_optimizer_new(const ac_value *parameters, const ac_value *optio
   return ac_scope_return(scope, parameters && options ? make(parameters, options, average_decay) : NULL);
 }
 
-bool ac_optimizer_step(ac_optimizer *optimizer, double rate, double clip) {
-  if (!optimizer || !adopt(optimizer)) return false;
+// While it warms up, the average looks back over about the last tenth of the steps so far.
+static double average_decay_now(const ac_optimizer *optimizer) {
+  double step = (double)optimizer->call.step;
+  return optimizer->warms_average ? fmin(optimizer->average_decay, (1 + step) / (10 + step)) : optimizer->average_decay;
+}
+
+static bool take_step(ac_optimizer *optimizer, double rate, double factor, double clip) {
+  if (!adopt(optimizer)) return false;
   optimizer->call.rate = rate;
   optimizer->call.clip = clip;
+  optimizer->call.average_decay = average_decay_now(optimizer);
   optimizer->slabs[AC_SLAB_PARAMETERS]->storage->version++;
-  if (!AC_RUN(optimizer->norm->device, update, &optimizer->call)) return false;
-  optimizer->call.step++;
-  return true;
+  bool ok = optimizer->segments ? ac_segments_step(optimizer, factor)
+                                : AC_RUN(optimizer->norm->device, update, &optimizer->call);
+  if (ok) optimizer->call.step++;
+  return ok;
+}
+
+bool ac_optimizer_step(ac_optimizer *optimizer, double rate, double clip) {
+  if (!optimizer) return false;
+  double usual = ac_get_number(optimizer->options, "lr");
+  return take_step(optimizer, rate, usual > 0 ? rate / usual : 1, clip);
+}
+
+bool ac_optimizer_step_by(ac_optimizer *optimizer, double factor, double clip) {
+  return optimizer && take_step(optimizer, ac_get_number(optimizer->options, "lr") * factor, factor, clip);
 }
 
 bool ac_optimizer_zero_grad(ac_optimizer *optimizer) {

@@ -21,6 +21,10 @@ typedef struct {
   ac_tensor *slabs[AC_SLABS]; // NULL where unused
   ac_tensor *norm;            // float64: of the last step's gradient, before clipping
   ac_update_call call;        // its `step` counts the steps taken
+  // Runs of the slabs that step alike (segments.h); NULL if all of them do, in one pass.
+  struct ac_segments *segments;
+  bool warms_average; // the average's decay starts low, so that it forgets the first weights
+  double average_decay;
 } ac_optimizer;
 
 // `parameters` is a table of leaves that require gradients, of one precision on one device. `options` is a checked
@@ -28,6 +32,10 @@ typedef struct {
 ac_optimizer *ac_optimizer_new(const ac_value *parameters, const ac_value *options, double average_decay);
 // A `clip` above 0 limits the gradient's norm. A step whose gradient is not finite changes no parameter.
 bool ac_optimizer_step(ac_optimizer *optimizer, double rate, double clip);
+// The same, with `lr` and those of the groups all multiplied by `factor`.
+bool ac_optimizer_step_by(ac_optimizer *optimizer, double factor, double clip);
+// Takes other options of the same type for the steps to come. If they are refused, nothing changes.
+bool ac_optimizer_configure(ac_optimizer *optimizer, const ac_value *options);
 bool ac_optimizer_zero_grad(ac_optimizer *optimizer);
 
 // One slab as a table of views, under the parameters' names.

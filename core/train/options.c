@@ -1,6 +1,7 @@
 // The options of a config's `train` table.
 #include <stdlib.h>
 
+#include "core/train/field_weights.h"
 #include "core/train/loss.h"
 #include "core/train/selection.h"
 #include "core/train/trainer.h"
@@ -30,6 +31,11 @@ static const ac_value *check_duration(const ac_value *value, const char *path) {
   if (ac_duration_seconds(value) > 0 && has_unit) return value;
   return ac_refuse("%s: expected a number of seconds, or a time such as \"11:50:00\" or \"2-00:00:00\"; got %s", path,
                    ac_value_describe(value));
+}
+
+static const ac_value *check_function(const ac_value *value, const char *path) {
+  if (value->kind == AC_FUNCTION) return value;
+  return ac_refuse("%s: expected a function(state), got %s", path, ac_value_describe(value));
 }
 
 const ac_option ac_train_options[] = {
@@ -87,6 +93,11 @@ const ac_option ac_train_options[] = {
      .kind = "loss",
      .takes = "a loss, or a function(forecast, truth, weights)",
      .check = ac_loss_check},
+    {.name = "field_weights",
+     .type = AC_OPTION_CUSTOM,
+     .help = "how much each field counts in the loss; \"tendency\" makes persistence cost the same in all",
+     .takes = "a table of numbers by field, or \"tendency\"",
+     .check = ac_field_weights_check},
     {.name = "optimizer",
      .type = AC_OPTION_COMPONENT,
      .fallback = "\"adamw\"",
@@ -102,11 +113,19 @@ const ac_option ac_train_options[] = {
      .fallback = "0",
      .help = "steps over which the rate rises",
      AC_AT_LEAST(0)},
+    {.name = "shorten_warmup",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "cuts a warmup that outlasts the training to a tenth of the steps"},
     {.name = "clip", .type = AC_OPTION_NUMBER, .help = "the largest norm of the gradient", AC_POSITIVE},
     {.name = "ema_decay",
      .type = AC_OPTION_NUMBER,
      .help = "keeps a moving average of the weights with this decay, for later stages",
      .range = {.low = 0, .high = 1, .low_open = true, .high_open = true}},
+    {.name = "ema_warmup",
+     .type = AC_OPTION_BOOLEAN,
+     .fallback = "true",
+     .help = "keeps that decay below (1 + step) / (10 + step), so that the first weights are forgotten"},
     {.name = "validate_every",
      .type = AC_OPTION_INTEGER,
      .help = "steps between validations; by default a tenth of all, at most 1000",
@@ -138,5 +157,11 @@ const ac_option ac_train_options[] = {
      .help = "save and exit with status 75 after this long",
      .takes = "seconds, or a time such as \"11:50:00\" or \"2-00:00:00\"",
      .check = check_duration},
+    {.name = "on_step",
+     .affects = AC_AFFECTS_NOTHING,
+     .type = AC_OPTION_CUSTOM,
+     .help = "is called after each step, with step, loss, lr, gradient_norm and model",
+     .takes = "a function(state)",
+     .check = check_function},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "core/train/trainer.h"
 
 #include "core/base/log.h"
+#include "core/train/field_weights.h"
 #include "core/train/fit.h"
 #include "core/train/selection.h"
 #include "core/train/unroll.h"
@@ -72,6 +73,15 @@ static bool make_objective(ac_trainer *trainer) {
   return objective->area;
 }
 
+// The rate would stay far below lr throughout, and the model would learn next to nothing.
+static int64_t settle_warmup(const ac_trainer *trainer) {
+  int64_t given = ac_get_integer(trainer->options, "warmup"), shorter = trainer->steps / 10;
+  if (given <= trainer->steps || !ac_get_boolean(trainer->options, "shorten_warmup")) return given;
+  ac_log("warning: %s.warmup is %lld, but there are only %lld steps, so the rate rises over %lld", trainer->stage,
+         (long long)given, (long long)trainer->steps, (long long)shorter);
+  return shorter;
+}
+
 static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   int64_t steps = ac_get_integer(options, "steps"), epochs = ac_get_integer(options, "epochs");
   const char *stage = model->processor ? "train" : "autoencoder";
@@ -95,16 +105,19 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (!make_outcome(trainer)) return NULL;
   if (!make_augmentation(trainer)) return NULL;
   if (!make_objective(trainer)) return NULL;
+  if (!ac_field_weights_suit(trainer)) return NULL;
   if (ac_get_integer(options, "batch_size") < ac_team().size)
     ac_log("warning: %s.batch_size is %lld over all ranks together, so some of the %d ranks have no work", stage,
            (long long)ac_get_integer(options, "batch_size"), ac_team().size);
   trainer->steps = steps ? steps : epochs * trainer->training->batches;
   trainer->validate_every = ac_get_integer(options, "validate_every");
   if (!trainer->validate_every) trainer->validate_every = AC_MIN(1000, (trainer->steps + 9) / 10);
+  trainer->warmup = settle_warmup(trainer);
   trainer->history = ac_hold(trainer, ac_history_new(trainer->steps));
   trainer->optimizer = ac_hold(trainer, ac_optimizer_new(model->trained, ac_value_get(options, "optimizer"),
                                                          ac_get_number(options, "ema_decay")));
   if (!trainer->history || !trainer->optimizer) return NULL;
+  trainer->optimizer->warms_average = ac_get_boolean(options, "ema_warmup");
   ac_tensor *gradients = trainer->optimizer->slabs[AC_SLAB_GRADIENTS];
   trainer->buckets = ac_hold(trainer, ac_buckets_new(gradients, trainer->objective.sums));
   return trainer->buckets ? trainer : NULL;
@@ -153,13 +166,6 @@ static bool download_outcome(const ac_trainer *trainer, double *loss, double *no
   return true;
 }
 
-static double learning_rate(const ac_trainer *trainer) {
-  const ac_value *options = trainer->options;
-  double peak = ac_get_number(ac_value_get(options, "optimizer"), "lr");
-  int64_t warmup = ac_get_integer(options, "warmup");
-  return peak * ac_schedule_factor(ac_value_get(options, "schedule"), warmup, trainer->step, trainer->steps);
-}
-
 static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
   int64_t step = trainer->step;
   ac_stream noise = ac_stream_split(trainer->stream, step);
@@ -177,11 +183,13 @@ static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
   if (!ac_tensor_sums_finish(sums)) return false;
 
   // Update. Nothing after this allocates, so no shortage can leave the weights ahead of the step's number.
-  *rate = learning_rate(trainer);
-  if (!ac_optimizer_step(trainer->optimizer, *rate, ac_get_number(trainer->options, "clip"))) return false;
+  double factor = ac_schedule_factor(ac_value_get(trainer->options, "schedule"), trainer->warmup, step, trainer->steps);
+  if (!ac_optimizer_step_by(trainer->optimizer, factor, ac_get_number(trainer->options, "clip"))) return false;
+  *rate = trainer->optimizer->call.rate;
 
   double norm = 0;
   if (!download_outcome(trainer, loss, &norm)) return false;
+  trainer->gradient_norm = norm;
   if (step == 0) trainer->first_loss = *loss;
   // Adam's steps are bounded, so a hopeless run can stay finite for a long time.
   trainer->diverged = !isfinite(*loss) || !isfinite(norm) || fabs(*loss) > 1e8 * fmax(fabs(trainer->first_loss), 1);
@@ -200,7 +208,7 @@ static bool take_only_step(ac_trainer *trainer, double *loss, double *rate) {
 }
 
 bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
-  if (!trainer) return false;
+  if (!trainer || !ac_field_weights_settle(trainer)) return false;
   ac_scope scope = ac_scope_enter();
   bool enabled = ac_tape_enable(true);
   bool ok = ac_model_is_fitted(trainer->model) ? take_only_step(trainer, loss, rate) : take_step(trainer, loss, rate);
@@ -209,7 +217,7 @@ bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
 }
 
 bool ac_trainer_validate(ac_trainer *trainer, double *loss) {
-  if (!ac_optimizer_swap_average(trainer->optimizer)) return false;
+  if (!ac_field_weights_settle(trainer) || !ac_optimizer_swap_average(trainer->optimizer)) return false;
   bool enabled = ac_tape_enable(false), ok = true;
   ac_windows windows = {trainer->validation, NULL, trainer->latents};
   int64_t leads = ((const ac_dataset *)trainer->validation->sequence)->leads;

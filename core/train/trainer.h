@@ -36,6 +36,8 @@ typedef struct {
   } outcome;
   const ac_batch_share *ahead; // the batch of step `ahead_step`, read while the device was busy; or NULL
   int64_t ahead_step;
+  int64_t warmup;       // settled from the options
+  double gradient_norm; // of the last step, before clipping
 } ac_trainer;
 
 // Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.

@@ -2,6 +2,7 @@
 #include "core/base/file.h"
 #include "core/base/log.h"
 #include "core/model/checkpoint.h"
+#include "core/parallel/world.h"
 #include "core/store/tensor_file.h"
 #include "core/train/events.h"
 #include "core/train/trainer.h"
@@ -120,6 +121,36 @@ static void report(const ac_trainer *trainer, double smoothed, double valid) {
   ac_progress(trainer->stage, trainer->step, trainer->steps, detail);
 }
 
+// Rank 0 calls it, and meanwhile works alone, so that what the function opens or scores waits for no other rank.
+static bool call_on_step(const ac_trainer *trainer, const ac_history_row *row) {
+  const ac_value *given = ac_value_get(trainer->options, "on_step");
+  if (!given) return true;
+  if (!ac_team_leads()) return ac_team_agree(true);
+  ac_value *state = ac_set_integer(ac_value_table(), "step", trainer->step);
+  state = ac_set_number(state, "loss", row->train_loss);
+  state = ac_set_number(state, "lr", row->rate);
+  state = ac_set_number(state, "gradient_norm", trainer->gradient_norm);
+  if (!isnan(row->valid_loss)) state = ac_set_number(state, "valid_loss", row->valid_loss);
+  const ac_value *arguments = AC_LIST_OF(state);
+  const ac_function *function = given->object;
+  bool is_shared = ac_team().size > 1;
+  if (is_shared) ac_world_share(false);
+  bool ok = arguments && function->call(function, arguments);
+  if (is_shared) ac_world_share(true);
+  return ac_team_agree(ok);
+}
+
+// The step itself was sound, so it is kept for when the function has been mended.
+static bool fail_in_on_step(const ac_trainer *trainer, const char *folder) {
+  ac_status status = ac_error_status();
+  const char *message = ac_phrase("%s", ac_error_message());
+  if (!save_last(trainer, folder)) return false;
+  ac_error_set(status == AC_STOPPED ? AC_STOPPED : AC_FAILED,
+               "%s.on_step: %s. Step %lld is saved, and the run goes on from there when it is started again",
+               trainer->stage, message, (long long)trainer->step);
+  return false;
+}
+
 static bool stop(const ac_trainer *trainer, bool signalled) {
   ac_error_set(AC_STOPPED, "training %s at step %lld of %lld, and is saved",
                signalled ? "was stopped" : "reached its time limit", (long long)trainer->step,
@@ -172,6 +203,7 @@ static bool train(ac_trainer *trainer, const char *folder, double deadline, cons
     smoothed = isnan(smoothed) ? row.train_loss : 0.9 * smoothed + 0.1 * row.train_loss;
     if (!isnan(row.valid_loss)) valid = row.valid_loss;
     report(trainer, smoothed, valid);
+    if (!call_on_step(trainer, &row)) return fail_in_on_step(trainer, folder);
     double reasons[] = {ac_stop_requested(), ac_seconds() > deadline};
     if (!ac_team_sum(reasons, AC_COUNT(reasons))) return false;
     bool finished = is_finished(trainer), stopping = !finished && reasons[0] + reasons[1] > 0;

@@ -137,7 +137,7 @@
 ---@field parameter_count integer
 ---@field parameters fun(self: ac.Model): table<string, ac.Tensor>
 ---@field encode fun(self: ac.Model, batch: ac.Record): ac.Record
----@field decode fun(self: ac.Model, latent: ac.Tensor): ac.Tensor
+---@field decode fun(self: ac.Model, latent: ac.Tensor, encoded?: ac.Record): ac.Tensor
 ---@field rollout fun(self: ac.Model, batch: ac.Record, options?: table): ac.Tensor
 ---@field stream fun(self: ac.Model, batch: ac.Record, options?: table): fun(): integer?, ac.Tensor?
 ---@field save fun(self: ac.Model, path: string)

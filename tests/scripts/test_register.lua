@@ -257,7 +257,7 @@ t.test("draws that are not parameters are made again when a checkpoint is loaded
   t.equal(ac.load(t.path "run/checkpoints/best.h5"):rollout(batch), trained:rollout(batch))
 end)
 
-t.test("a config is told how to get ac, and warned once of a layer that is not among the parameters", function()
+t.test("a config is told how to get ac, and told once of a layer that is not among the parameters", function()
   local text = [[
     ac.register("processor", "forgetful", { build = function(_, shapes)
       local up, down = ac.nn.linear(shapes.in_channels, 3), ac.nn.mlp { 3, 5, shapes.out_channels }
@@ -269,7 +269,7 @@ t.test("a config is told how to get ac, and warned once of a layer that is not a
     }]]
   local function run(name, first, down)
     local status, _, log = t.autocast("run", t.write(name, first .. text:gsub("DOWN", down)))
-    return status, log, select(2, log:gsub("neither trains", ""))
+    return status, log, select(2, log:gsub("also trains", ""))
   end
   local status, log = run("bare.lua", "", "down")
   t.equal(status, 2)
@@ -277,7 +277,7 @@ t.test("a config is told how to get ac, and warned once of a layer that is not a
   local warnings
   status, log, warnings = run("partial.lua", 'local ac = require "autocast"', "nil")
   t.equal({ status, warnings }, { 0, 1 })
-  t.contains(log, 'the processor "forgetful" neither trains nor saves linear(3 -> 5), linear(5 -> 2);')
+  t.contains(log, 'the processor "forgetful" also trains', "linear(3 -> 5) as unlisted.1, linear(5 -> 2) as unlisted.2")
   local whole = { run("whole.lua", 'local ac = require "autocast"', "down") }
   t.equal({ whole[1], whole[3] }, { 0, 0 })
 end)

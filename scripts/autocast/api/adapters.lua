@@ -6,6 +6,7 @@ local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local models = require "autocast.api.models"
 local nn = require "autocast.api.nn"
+local parts = require "autocast.api.parts"
 local records = require "autocast.api.records"
 local tables = require "autocast.base.tables"
 
@@ -49,50 +50,61 @@ local function need_methods(who, built, methods)
   return built
 end
 
-local warned = {} -- a run builds its network more than once
+local logged = {} -- a run builds its network more than once
 
--- PyTorch finds a module's layers by itself, so it is easy to forget one here, and it would stay as it was drawn.
----@param who string
----@param layers table[]
----@param listed table<ac.Tensor, boolean>
-local function warn_of_unlisted(who, layers, listed)
+-- Adds the parts that `build` made but did not list, with the values that they were drawn with.
+---@param network ac.Network
+---@param made ac.Part[]
+---@param parameters table<string, ac.Tensor>
+---@param device string
+local function add_unlisted(network, made, parameters, device)
   local names = {}
-  for _, layer in ipairs(layers) do
-    if not listed[layer.weight] and not listed[layer.bias] then names[#names + 1] = tostring(layer) end
+  for _, part in ipairs(made) do
+    if parts.is_unlisted(part, network.listed) then
+      local prefix = "unlisted." .. #names + 1
+      names[#names + 1] = ("%s as %s"):format(parts.describe(part), prefix)
+      for name, tensor in pairs(parts.parameters(part)) do
+        core.adopt(tensor:keep(), tensor, device)
+        parameters[prefix .. "." .. name] = tensor
+        network.listed[core.identity(tensor)] = true
+      end
+    end
   end
   if #names == 0 then return end
-  local warning = ("warning: %s neither trains nor saves %s; list every layer in `parameters`"):format(
-    who,
+  local line = ("%s also trains and saves what `parameters` leaves out: %s"):format(
+    network.who,
     table.concat(names, ", ")
   )
-  if not warned[warning] then log.line(warning) end
-  warned[warning] = warned[warning] or not log.silent
+  if not logged[line] then log.line(line) end
+  logged[line] = logged[line] or not log.silent
 end
 
 -- Builds a network outside every scope, with draws that follow from the model's seed, and puts its parameters in place.
----@return table built, table<string, ac.Tensor> parameters
+---@return table built, table<string, ac.Tensor> parameters, ac.Network network
 local function build_network(who, build, methods, options, shapes, stream)
-  local built, layers = nn.watch(core.unscoped, core.seeded, stream, build, options, shapes)
+  local built, made = parts.watch(core.unscoped, core.seeded, stream, build, options, shapes)
   need_methods(who, built, methods)
   local named, parameters, seen = models.flatten_parameters(built.parameters or {}), {}, {}
+  local network = { who = who, listed = {}, cleared = setmetatable({}, { __mode = "k" }) }
   for _, name in ipairs(tables.keys(named)) do
     local tensor = named[name]:keep()
     if not seen[tensor] then -- a tied weight goes by its first name
       local bound = nn.bounds[tensor]
       core.adopt(tensor, bound and core.uniform(tensor.shape, bound, stream, name) or tensor, shapes.device)
       parameters[name], seen[tensor], nn.bounds[tensor] = tensor, true, nil
+      network.listed[core.identity(tensor)] = true
     end
   end
-  warn_of_unlisted(who, layers, seen)
-  return built, parameters
+  add_unlisted(network, made, parameters, shapes.device)
+  return built, parameters, network
 end
 
 function adapters.processor(who, build)
   return function(options, shapes, stream)
-    local built, parameters = build_network(who, build, { "map" }, options, shapes, stream)
+    local built, parameters, network = build_network(who, build, { "map" }, options, shapes, stream)
     return {
       parameters = parameters,
-      map = function(x, context) return need_tensor(who .. ": map", built:map(x, context)) end,
+      map = function(x, context) return need_tensor(who .. ": map", parts.run(network, built.map, built, x, context)) end,
     }
   end
 end
@@ -111,14 +123,15 @@ end
 
 function adapters.encoder(who, build)
   return function(options, shapes, stream)
-    local built, parameters = build_network(who, build, { "encode", "decode" }, options, tables.copy(shapes), stream)
+    local built, parameters, network =
+      build_network(who, build, { "encode", "decode" }, options, tables.copy(shapes), stream)
     local function encode(batch)
       if batch.output_fields.shape[2] == 0 then -- a rollout has no targets, which few encoders would expect
         local grid = table.move(batch.input_fields.shape, 3, batch.input_fields.ndim - 1, 1, {})
         batch =
           batch:replace { output_fields = blank({ #batch, shapes.outputs }, grid, shapes.out_channels, batch.device) }
       end
-      local encoded = built:encode(batch)
+      local encoded = parts.run(network, built.encode, built, batch)
       if core.class_of(encoded) ~= "record" or encoded.record_type ~= records.types.EncodedBatch then
         errors.refuse("%s: encode returned %s; it must return an ac.EncodedBatch", who, describe(encoded))
       end
@@ -129,7 +142,7 @@ function adapters.encoder(who, build)
         info = encoded.encoded_info,
       }
     end
-    local function decode(latent) return need_tensor(who .. ": decode", built:decode(latent)) end
+    local function decode(latent) return need_tensor(who .. ": decode", parts.run(network, built.decode, built, latent)) end
 
     -- A trial on zeros tells the processor's sizes, and finds mistakes before any training.
     local trial = core.no_grad(
@@ -174,11 +187,11 @@ local function key_of(value)
     return ("%s %a"):format(value, value:abs():sum():item())
   end
   if type(value) ~= "table" then return literal.line(value) end
-  local parts = {}
+  local texts = {}
   for i, key in ipairs(tables.keys(value)) do
-    parts[i] = literal.line(key) .. "=" .. key_of(value[key])
+    texts[i] = literal.line(key) .. "=" .. key_of(value[key])
   end
-  return "{" .. table.concat(parts, ",") .. "}"
+  return "{" .. table.concat(texts, ",") .. "}"
 end
 
 -- Calls `build` once for each set of options.

@@ -2,16 +2,13 @@
 -- so it may be called any number of times. All act on the last axis.
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
+local parts = require "autocast.api.parts"
 
 local nn = {}
 
 -- The bound of each weight that is still as it was drawn. A model draws these again, keyed by its seed and their names.
 ---@type table<ac.Tensor, number>
 local bounds = setmetatable({}, { __mode = "k" })
-
--- The layers made so far by the function that `watch` is running.
----@type table[]?
-local made
 
 ---@param name string
 ---@param size any
@@ -38,8 +35,11 @@ end
 ---@param call fun(layer: table, x: ac.Tensor): ac.Tensor
 ---@return table
 local function layer(parameters, description, call)
-  if made and parameters.weight then made[#made + 1] = parameters end
-  return setmetatable(parameters, { __call = call, __tostring = function() return description end })
+  if parameters.weight then parts.made(parameters) end
+  return setmetatable(parameters, {
+    __call = function(self, x) return parts.called(self.weight and self or self[1], call(self, x)) end,
+    __tostring = function() return description end,
+  })
 end
 
 -- `weight` [outputs, inputs] and `bias`, uniform on +-gain / sqrt(inputs), as in PyTorch.
@@ -112,16 +112,4 @@ function nn.layer_norm(channels)
   end)
 end
 
--- Calls a function, and also gives the layers with a weight that it made.
----@param action function
----@return any result, table[] layers
-local function watch(action, ...)
-  local outer, layers = made, {}
-  made = layers
-  local ok, result = pcall(action, ...)
-  made = outer
-  if not ok then error(result, 0) end
-  return result, layers
-end
-
-return { layers = nn, bounds = bounds, watch = watch }
+return { layers = nn, bounds = bounds }

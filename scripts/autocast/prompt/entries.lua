@@ -268,7 +268,7 @@ model.encoder; encoder.options
 encoder:load(path); encoder:save(path, { part })
   The same as for a processor. A part is "encoder" or "decoder"; both by default.
 optimizer.options; optimizer.steps
-  Its options with the defaults filled in, and the number of steps taken.
+  Its options with the defaults filled in, which may be changed between steps; and the number of steps taken.
 optimizer:step { lr, clip }
   Updates the parameters, and returns the norm of the gradient.
 optimizer:zero_grad()
@@ -282,8 +282,8 @@ model.processor; model.device; model.parameter_count
   The network inside it, where it is, and its size.
 model:encode(batch)
   The EncodedBatch that the processor sees.
-model:decode(latent)
-  Frames in physical units from the processor's output.
+model:decode(latent, encoded)
+  Frames in physical units from the processor's output. A residual model needs what encode gave.
 model:rollout(batch, { leads, members, seed, stride, teacher_forcing, forcings, perturb })
   A forecast [batch, member, lead, *space, channel] in physical units.
   perturb changes each member's start, as { type = "gaussian", std = 0.01 } does; or "correlated", or "bred".

@@ -28,7 +28,8 @@ dependencies.scripted = {}
 local function flatten(flat, path, value, option, how)
   if value == nil or not how.whole and option and option.affects == "nothing" then return end
   if type(value) == "function" then
-    flat[path] = "the function " .. code_digest(value)
+    -- One that only watches may hold a clock or a count, in which ranks differ.
+    flat[path] = option and option.affects == "nothing" and "a function" or "the function " .. code_digest(value)
   elseif option and option.kind and option.list then
     local single = { kind = option.kind, name = "", list = false, required = true, textual = false }
     for i, item in ipairs(value) do

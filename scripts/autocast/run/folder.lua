@@ -20,6 +20,10 @@ local FORMAT_1_DEFAULTS = {
   ["encoder.periodic"] = false,
   ["processor.periodic"] = false,
   ["processor.backbone.periodic"] = false,
+  ["autoencoder.ema_warmup"] = false,
+  ["autoencoder.shorten_warmup"] = false,
+  ["train.ema_warmup"] = false,
+  ["train.shorten_warmup"] = false,
   ["train.best_by.relative"] = false,
   ["train.best_by.score.pooled"] = false,
 }

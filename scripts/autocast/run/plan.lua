@@ -85,6 +85,22 @@ local function fill_in(self)
   end
 end
 
+-- The config for a stage, with an on_step that adds the model, which the core cannot hand to Lua in a table.
+---@param checked table
+---@param stage string
+---@param model ac.Model
+---@return table
+local function with_model_in_state(checked, stage, model)
+  local on_step = checked[stage].on_step
+  if not on_step then return checked end
+  local own = tables.copy(checked)
+  own[stage].on_step = function(state)
+    state.model = model
+    on_step(state)
+  end
+  return own
+end
+
 -- The stage trains a model of its own, with no processor.
 ---@param self ac.Plan
 ---@param checked table
@@ -96,6 +112,7 @@ local function plan_autoencoder(self, checked, device)
   end
   own.autoencoder.time_limit = own.autoencoder.time_limit or checked.train and checked.train.time_limit
   self.pretraining = { config = own, model = checked.processor and core.model(own, self.data, device) or self.model }
+  own = with_model_in_state(own, "autoencoder", self.pretraining.model)
   self.autoencoder = core.plan_stage(own, self.data, self.pretraining.model, "autoencoder")
 end
 
@@ -130,7 +147,8 @@ local function build(self, checked, device)
   end
   if checked.autoencoder then plan_autoencoder(self, checked, device) end
   for _, stage in ipairs { "train", "calibrate", "evaluate", "forecast" } do
-    self[stage] = checked[stage] and core.plan_stage(checked, self.data, self.model, stage, self.calibrate)
+    local own = checked[stage] and with_model_in_state(checked, stage, self.model)
+    self[stage] = own and core.plan_stage(own, self.data, self.model, stage, self.calibrate)
   end
   fill_in(self)
   fill_in_wrapping(self, checked)

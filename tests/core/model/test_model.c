@@ -68,7 +68,7 @@ TEST(decoding_encoded_outputs_gives_them_back) {
     ac_batch *batch = random_batch(model->layout, 2, 3);
     const ac_encoded_batch *encoded = ac_model_encode(model, batch);
     OK(encoded);
-    CLOSE(ac_model_decode(model, encoded->encoded_output_fields), batch->output_fields, 2e-6);
+    CLOSE(ac_model_decode(model, encoded->encoded_output_fields, encoded), batch->output_fields, 2e-6);
   }
 }
 
@@ -79,7 +79,8 @@ TEST(encoding_mapping_and_decoding_make_a_forecast) {
   const ac_encoded_batch *encoded = ac_model_encode(model, batch);
   OK(encoded);
   ac_tensor *latent = ac_processor_map(model->processor, encoded->encoded_inputs, (ac_context){encoded->global_cond});
-  CLOSE(ac_model_decode(model, latent), ac_select(roll_out(model, batch, (ac_rollout_options){0}, 2), 1, 0), 1e-6);
+  CLOSE(ac_model_decode(model, latent, NULL), ac_select(roll_out(model, batch, (ac_rollout_options){0}, 2), 1, 0),
+        1e-6);
 }
 
 TEST(climatology_fills_its_gaps_with_the_mean_over_the_grid) {
