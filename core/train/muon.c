@@ -32,7 +32,7 @@ const ac_option ac_muon_options[] = {
      .help = "AdamW's decay of the gradient's mean square",
      AC_FRACTION},
     {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to AdamW's divisor", AC_POSITIVE},
-    AC_GROUPS_OPTION(ac_muon_groups_check, ac_muon_group_options),
+    AC_GROUPS_OPTION(ac_muon_groups_check),
     {0},
 };
 

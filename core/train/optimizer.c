@@ -17,8 +17,8 @@ typedef struct {
   {.name = "beta1", .type = AC_OPTION_NUMBER, .fallback = "0.9", .help = "decay of the gradient's mean", AC_FRACTION}, \
   {.name = "beta2", .type = AC_OPTION_NUMBER, .fallback = "0.999", .help = "decay of the gradient's mean square",      \
    AC_FRACTION},                                                                                                       \
-  {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to the divisor", AC_POSITIVE},   \
-  AC_GROUPS_OPTION(ac_groups_check, ac_group_options)
+  {.name = "eps", .type = AC_OPTION_NUMBER, .fallback = "1e-8", .help = "added to the divisor", AC_POSITIVE},          \
+  AC_GROUPS_OPTION(ac_groups_check)
 // clang-format on
 
 static const ac_option adam_options[] = {ADAM_OPTIONS("0"), {0}}, adamw_options[] = {ADAM_OPTIONS("0.01"), {0}};
@@ -30,7 +30,7 @@ static const ac_option sgd_options[] = {
      .help = "pulls the weights towards 0",
      AC_AT_LEAST(0)},
     {.name = "momentum", .type = AC_OPTION_NUMBER, .fallback = "0", .help = "decay of the velocity", AC_FRACTION},
-    AC_GROUPS_OPTION(ac_groups_check, ac_group_options),
+    AC_GROUPS_OPTION(ac_groups_check),
     {0},
 };
 

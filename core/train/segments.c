@@ -2,17 +2,13 @@
 
 #include "core/train/muon.h"
 
-// clang-format off
-#define GROUP_OPTIONS                                                                                                  \
-  {.name = "lr", .type = AC_OPTION_NUMBER, .help = "a group's own rate, which follows the schedule too",               \
-   AC_AT_LEAST(0)},                                                                                                    \
-  {.name = "weight_decay", .type = AC_OPTION_NUMBER, .help = "a group's own decay", AC_AT_LEAST(0)}
-// clang-format on
-
-const ac_option ac_group_options[] = {GROUP_OPTIONS, {0}};
-const ac_option ac_muon_group_options[] = {
-    GROUP_OPTIONS,
-    {.name = "adamw", .type = AC_OPTION_BOOLEAN, .help = "leaves a group's matrices to AdamW too"},
+const ac_option ac_group_options[] = {
+    {.name = "adamw", .type = AC_OPTION_BOOLEAN, .help = "for muon only: leaves a group's matrices to AdamW too"},
+    {.name = "lr",
+     .type = AC_OPTION_NUMBER,
+     .help = "a group's own rate, which follows the schedule too",
+     AC_AT_LEAST(0)},
+    {.name = "weight_decay", .type = AC_OPTION_NUMBER, .help = "a group's own decay", AC_AT_LEAST(0)},
     {0},
 };
 
@@ -29,11 +25,11 @@ static const ac_value *check_groups(const ac_option *schema, const ac_value *val
 }
 
 const ac_value *ac_groups_check(const ac_value *value, const char *path) {
-  return check_groups(ac_group_options, value, path);
+  return check_groups(ac_group_options + 1, value, path); // all but adamw
 }
 
 const ac_value *ac_muon_groups_check(const ac_value *value, const char *path) {
-  return check_groups(ac_muon_group_options, value, path);
+  return check_groups(ac_group_options, value, path);
 }
 
 typedef struct {
@@ -69,12 +65,13 @@ static const char *suggest_prefix(const ac_value *parameters, const char *prefix
   return known ? ac_names_suggest(AC_NAMES(known->keys, known->count), prefix) : "";
 }
 
-static bool check_prefixes(const ac_value *parameters, const ac_value *groups) {
+bool ac_groups_check_prefixes(const ac_value *parameters, const ac_value *options, const char *path) {
+  const ac_value *groups = ac_value_get(options, "groups");
   for (int g = 0; groups && g < groups->count; g++) {
     bool found = false;
     for (int i = 0; i < parameters->count; i++) found = found || begins_with(parameters->keys[i], groups->keys[g]);
     if (!found)
-      return ac_refuse("optimizer.groups: no parameter that is trained has a name that begins with \"%s\"; %s",
+      return ac_refuse("%s.groups: no parameter that is trained has a name that begins with \"%s\"; %s", path,
                        groups->keys[g], suggest_prefix(parameters, groups->keys[g]));
   }
   return true;
@@ -112,7 +109,7 @@ static bool step_alike(const segment *a, const segment *b) {
 
 ac_segments *ac_segments_new(const ac_optimizer *optimizer, const ac_value *options) {
   const ac_value *parameters = optimizer->parameters;
-  if (!check_prefixes(parameters, ac_value_get(options, "groups"))) return NULL;
+  if (!ac_groups_check_prefixes(parameters, options, "optimizer")) return NULL;
   ac_segments *segments = ac_object_new(sizeof *segments + (size_t)parameters->count * sizeof(segment), NULL);
   if (!segments) return NULL;
   segment *last = NULL;

@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/train/field_weights.h"
 #include "core/train/fit.h"
+#include "core/train/segments.h"
 #include "core/train/selection.h"
 #include "core/train/unroll.h"
 
@@ -106,6 +107,8 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (!make_augmentation(trainer)) return NULL;
   if (!make_objective(trainer)) return NULL;
   if (!ac_field_weights_suit(trainer)) return NULL;
+  if (!ac_groups_check_prefixes(model->trained, ac_value_get(options, "optimizer"), ac_phrase("%s.optimizer", stage)))
+    return NULL;
   if (ac_get_integer(options, "batch_size") < ac_team().size)
     ac_log("warning: %s.batch_size is %lld over all ranks together, so some of the %d ranks have no work", stage,
            (long long)ac_get_integer(options, "batch_size"), ac_team().size);

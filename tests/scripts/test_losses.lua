@@ -1,5 +1,6 @@
 -- Losses in Lua, the weights of fields, and the spectral loss.
 local ac = require "autocast"
+local devices = require "devices"
 local jobs = require "jobs"
 local ranks = require "ranks"
 local t = require "testing"
@@ -67,6 +68,14 @@ t.test("fields count by their weights, and with tendency persistence costs the s
     -- Weights of 1 / cost, scaled to a mean of 1, give the harmonic mean.
     t.near(first_loss "train.field_weights=tendency" * (1 / fast + 1 / slower) / 2, 1, 1e-4)
   end
+end)
+
+t.test("the spectral loss and weights of fields give the same on the checking device", function()
+  local job = devices.write_job()
+  for _, device in ipairs { "cpu", "check" } do
+    devices.finish(job, device, "train.loss=spectral", "train.field_weights=tendency", "evaluate=false")
+  end
+  t.equal(jobs.weights "check/checkpoints/last.h5", jobs.weights "cpu/checkpoints/last.h5")
 end)
 
 t.test("tendency is the same on two ranks", function()

@@ -144,7 +144,7 @@ t.test("groups in a config follow the schedule, and an unknown prefix is refused
   end
 
   with "processor.projecton"
-  t.contains(jobs.refused(), "optimizer.groups", 'did you mean "processor.projection"?')
+  t.contains(jobs.refused(), "train.optimizer.groups", 'did you mean "processor.projection"?')
 end)
 
 t.test("what is written to optimizer.options acts from the next step", function()

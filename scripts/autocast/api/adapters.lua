@@ -102,10 +102,11 @@ end
 function adapters.processor(who, build)
   return function(options, shapes, stream)
     local built, parameters, network = build_network(who, build, { "map" }, options, shapes, stream)
-    return {
-      parameters = parameters,
-      map = function(x, context) return need_tensor(who .. ": map", parts.run(network, built.map, built, x, context)) end,
-    }
+    local function map(x, context)
+      local y = parts.run(network, built.map, built, x, context)
+      return need_tensor(who .. ": map", y)
+    end
+    return { parameters = parameters, map = map }
   end
 end
 
@@ -142,7 +143,10 @@ function adapters.encoder(who, build)
         info = encoded.encoded_info,
       }
     end
-    local function decode(latent) return need_tensor(who .. ": decode", parts.run(network, built.decode, built, latent)) end
+    local function decode(latent)
+      local frames = parts.run(network, built.decode, built, latent)
+      return need_tensor(who .. ": decode", frames)
+    end
 
     -- A trial on zeros tells the processor's sizes, and finds mistakes before any training.
     local trial = core.no_grad(

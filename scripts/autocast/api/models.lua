@@ -15,11 +15,12 @@ function models.processor(options)
   return parts.made(core.processor(component, placement))
 end
 
-local plain_map = core.classes.processor.methods.map
+local processors = core.classes.processor
+local plain_map = processors.methods.map
 
 ---@param processor ac.Processor
 ---@return ac.Tensor
-function core.classes.processor.methods.map(processor, ...) return parts.called(processor, plain_map(processor, ...)) end
+function processors.methods.map(processor, ...) return parts.called(processor, plain_map(processor, ...)) end
 
 -- Names the tensors in nested tables as PyTorch would: "up.weight".
 ---@param tree any tensors, layers and tables of them

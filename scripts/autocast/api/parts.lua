@@ -1,5 +1,5 @@
--- Follows the layers and processors that a network in Lua makes and calls. PyTorch finds a module's layers by itself, so
--- it is easy to leave one out of `parameters`, where it would stay as it was drawn.
+-- Follows the layers and processors that a network in Lua makes and calls. PyTorch finds a module's layers by itself,
+-- so it is easy to leave one out of `parameters`, where it would stay as it was drawn.
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 

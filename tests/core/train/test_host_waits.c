@@ -33,6 +33,20 @@ TEST(a_training_step_waits_once_at_its_end_with_the_next_batch_sent) {
   }
 }
 
+TEST(muon_groups_field_weights_and_the_spectral_loss_add_no_wait) {
+  job j = job_on("check");
+  const ac_value *given = test_json("{'steps': 4, 'clip': 1, 'loss': 'spectral', 'field_weights': 'tendency',"
+                                    " 'optimizer': {'type': 'muon', 'groups': {'processor.lifting': {'lr': 0.1}}}}");
+  ac_model *model = ac_model_new(j.config, j.data->layout, 5, j.device);
+  OK(ac_model_set_statistics(model, j.statistics));
+  ac_trainer *trainer = ac_trainer_new(model, j.data, ac_options_check(ac_train_options, given, "train"), 5);
+  double loss = 0, rate = 0;
+  OK(ac_trainer_step(trainer, &loss, &rate)); // measures the tendencies
+  count_traffic(j.device);
+  OK(ac_trainer_step(trainer, &loss, &rate));
+  ck_assert_int_eq(count_traffic(j.device).waits, 1);
+}
+
 enum { LEADS = 40 };
 
 static job long_job(void) {
