@@ -46,7 +46,7 @@ t.test("a frozen encoder stays as its stage left it, and its error is the floor"
   local model, batch = ac.load(t.path "runs/job/checkpoints/best.h5"), batch_of(1)
   local encoded = model:encode(batch)
   t.equal(encoded.encoded_inputs.shape, { 1, 2, 3, 4, 3 })
-  local errors = (model:decode(encoded.encoded_output_fields) - batch.output_fields):abs()
+  local errors = (model:decode(encoded.encoded_output_fields, encoded) - batch.output_fields):abs()
   t.near(
     jobs.score("runs/job", "autoencoder", "mae", 1),
     (errors * jobs.areas():reshape { 6, 8, 1 }):mean():item(),
