@@ -95,7 +95,8 @@ static ac_tensor *scale_of(const ac_value *squares, int field, bool scaled) {
   static const double LEAST_SHARE = 0.05;
   ac_tensor *variances = ac_slice(ac_table_tensor(squares, "climatology"), -1, field, 1);
   double variance = ((const double *)ac_table_tensor(squares, "mean")->data)[field];
-  if (!variances || !scaled || !(variance > 0)) return variances ? ac_full(variances->shape, 1, AC_FLOAT32, ac_cpu()) : NULL;
+  if (!variances || !scaled || !(variance > 0))
+    return variances ? ac_full(variances->shape, 1, AC_FLOAT32, ac_cpu()) : NULL;
   return ac_sqrt(ac_maximum_number(ac_fill_missing_number(variances, variance), LEAST_SHARE * LEAST_SHARE * variance));
 }
 

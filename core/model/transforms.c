@@ -50,7 +50,9 @@ static bool take_field(ac_transforms *self, const char *name, const ac_value *gi
     return ac_refuse("transform.%s: only a predicted field can be an anomaly, and this is a forcing; remove this key",
                      name);
   self->fields[index < 0 ? predicted.count + forcing : index] =
-      (ac_field_transform){.kind = kind, .offset = kind == AC_LOG1P ? 1 : ac_get_number(given, "offset"), .scaled = ac_get_boolean(given, "scaled")};
+      (ac_field_transform){.kind = kind,
+                           .offset = kind == AC_LOG1P ? 1 : ac_get_number(given, "offset"),
+                           .scaled = ac_get_boolean(given, "scaled")};
   self->anomalies += kind == AC_ANOMALY;
   self->curves = self->curves || (index >= 0 && kind != AC_ANOMALY);
   return true;
@@ -85,7 +87,8 @@ static bool take_statistics(ac_transforms *self, const ac_value *statistics, ac_
   ac_tensor *scales = ac_table_tensor(statistics, "anomaly_scales");
   if (!self->normals || !scales) return self->normals;
   ac_shape shape = ac_shape_join(self->layout->grid->shape, AC_SHAPE(self->anomalies));
-  if (!ac_shape_equal(scales->shape, shape)) return ac_refuse("the statistic anomaly_scales should have the shape %s", ac_shape_text(shape));
+  if (!ac_shape_equal(scales->shape, shape))
+    return ac_refuse("the statistic anomaly_scales should have the shape %s", ac_shape_text(shape));
   self->scales = ac_hold(self, ac_to(ac_cast(scales, AC_FLOAT32), device));
   return self->scales;
 }
@@ -159,7 +162,8 @@ static int run_length(const ac_field_transform *fields, int count) {
   return length;
 }
 
-static ac_tensor *convert(const ac_field_transform *fields, ac_tensor *x, ac_tensor *normals, ac_tensor *scales, bool undoes) {
+static ac_tensor *convert(const ac_field_transform *fields, ac_tensor *x, ac_tensor *normals, ac_tensor *scales,
+                          bool undoes) {
   int channels = (int)x->shape.size[x->shape.ndim - 1], count = 0, anomalies = 0;
   ac_tensor **parts = ac_array_new(channels, sizeof(ac_tensor *));
   x = ac_cast(x, AC_FLOAT32);

@@ -23,6 +23,10 @@ local FORMAT_1_DEFAULTS = {
   ["processor.backbone.periodic"] = false,
   ["autoencoder.augment.infer"] = false,
   ["train.augment.infer"] = false,
+  ["autoencoder.ema_warmup"] = false,
+  ["autoencoder.shorten_warmup"] = false,
+  ["train.ema_warmup"] = false,
+  ["train.shorten_warmup"] = false,
   ["train.best_by.relative"] = false,
   ["train.best_by.score.pooled"] = false,
 }
