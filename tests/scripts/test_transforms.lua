@@ -1,5 +1,7 @@
 -- Transforms act inside the model, and all that goes in and comes out stays physical.
 local ac = require "autocast"
+local jobs = require "jobs"
+local ranks = require "ranks"
 local series = require "series"
 local t = require "testing"
 
@@ -228,4 +230,41 @@ t.test("latent models take anomalies, with their latents cached or not", functio
   local plain = run(false)
   t.near(run(true).model:parameters()["processor.gain"], plain.model:parameters()["processor.gain"], 1e-6)
   t.near(plain.scores:get("rmse", { lead = 2, source = "autoencoder" }), 0, 1e-3)
+end)
+
+local JOB = [[return {
+  report = false, data = { path = "a.nc", inputs = 2 }, transform = { rain = "sqrt", t = "anomaly" }, residual = true,
+  processor = { type = "fno", modes = { 4, 4 }, width = 4, layers = 1, noise = 2 },
+  train = { steps = 4, batch_size = 4, members = 2, loss = "afcrps", unroll = 2 },
+  forecast = { leads = 3, members = 2 },
+}]]
+
+local function write_job()
+  series.write("a.nc", series.hours(24 * 5), { { "rain", rain, "mm" }, { "t", seasons(24), "K" } })
+  t.write("job.lua", JOB)
+  jobs.run "output=plain"
+end
+
+local function check_forecast(folder, tolerance)
+  for _, field in ipairs { "rain", "t" } do
+    t.near(jobs.tensor(folder .. "/forecast.nc", field), jobs.tensor("plain/forecast.nc", field), tolerance)
+  end
+  t.equal(dofile(t.path(folder .. "/config.lua")).bounds, { rain = { min = 0 } })
+end
+
+t.test("a stopped run, and one on another device, give the same forecast", function()
+  write_job()
+  for _ = 1, 2 do
+    jobs.exits(75, t.autocast("run", "job.lua", "output=stopped", "train.time_limit=1e-9"))
+  end
+  t.contains(jobs.run "output=stopped", "resuming after step 2")
+  check_forecast("stopped", 0)
+  jobs.run("output=device", "device=check")
+  check_forecast("device", 0)
+end)
+
+t.test("so do three ranks", function()
+  write_job()
+  jobs.exits(0, ranks.autocast(3, "run", "job.lua", "output=ranks"))
+  check_forecast("ranks", 1e-3)
 end)

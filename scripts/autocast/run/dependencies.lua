@@ -61,6 +61,7 @@ local function of_keys(config, keys, how)
   for _, key in ipairs(keys) do
     local value = config[key]
     if key == "bounds" then value = bounds.as_dependency(value, how.floored) end
+    if key == "bounds" and how.defaults.first_format == 1 then value = value or nil end -- where none was the default
     flatten(flat, key, value, schema.find(options, key), how)
   end
   return flat
