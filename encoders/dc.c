@@ -74,6 +74,7 @@ static const ac_option options[] = {
      .fallback = "false",
      .help = "train with drawn latents, and a penalty that keeps them near normal"},
     {.name = "beta",
+     .affects = AC_AFFECTS_LEARNING,
      .type = AC_OPTION_NUMBER,
      .help = "the weight of that penalty, which is summed over a latent frame; by default 1",
      AC_AT_LEAST(0)},

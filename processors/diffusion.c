@@ -14,6 +14,7 @@ static const char *const samplers[] = {"euler", "heun", "ddpm", "ddim", NULL};
 
 static const ac_option options[] = {
     {.name = "steps",
+     .affects = AC_AFFECTS_ROLLOUTS,
      .type = AC_OPTION_INTEGER,
      .fallback = "50",
      .help = "steps for each sample; heun calls the backbone twice in each",
@@ -29,11 +30,13 @@ static const ac_option options[] = {
      .help = "karras scales the backbone's answer to the noise; simple does not",
      AC_CHOICES("karras", "simple")},
     {.name = "sampler",
+     .affects = AC_AFFECTS_ROLLOUTS,
      .type = AC_OPTION_STRING,
      .fallback = "\"euler\"",
      .help = "how a sample is drawn",
      .choices = samplers},
     {.name = "eta",
+     .affects = AC_AFFECTS_ROLLOUTS,
      .type = AC_OPTION_NUMBER,
      .help = "ddim's fresh noise: 0, the default, is euler, and 1 is ddpm",
      AC_AT_LEAST(0)},

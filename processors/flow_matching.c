@@ -7,6 +7,7 @@
 
 static const ac_option options[] = {
     {.name = "steps",
+     .affects = AC_AFFECTS_ROLLOUTS,
      .type = AC_OPTION_INTEGER,
      .fallback = "1",
      .help = "calls of the backbone for each sample",

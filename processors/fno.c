@@ -22,6 +22,7 @@ static const ac_option options[] = {
     {.name = "width", .type = AC_OPTION_INTEGER, .fallback = "64", .help = "hidden channels", AC_RANGE(2, 16384)},
     {.name = "layers", .type = AC_OPTION_INTEGER, .fallback = "4", .help = "Fourier layers", AC_RANGE(1, 1024)},
     {.name = "transform",
+     .affects = AC_AFFECTS_LEARNING,
      .type = AC_OPTION_STRING,
      .fallback = "\"auto\"",
      .help = "how modes are computed; auto takes the cheaper",

@@ -38,6 +38,7 @@ static const ac_option options[] = {
      AC_CHOICES("layer", "group")},
     AC_PERIODIC_OPTION("the axes to wrap round; the others are padded with zeros"),
     {.name = "dropout",
+     .affects = AC_AFFECTS_LEARNING,
      .type = AC_OPTION_NUMBER,
      .fallback = "0",
      .help = "share of a block's hidden values dropped in training",

@@ -36,6 +36,7 @@ static const ac_option options[] = {
      .help = "bias attention by a learned distance between tokens"},
     {.name = "rope", .type = AC_OPTION_BOOLEAN, .fallback = "false", .help = "rotate queries and keys by their place"},
     {.name = "dropout",
+     .affects = AC_AFFECTS_LEARNING,
      .type = AC_OPTION_NUMBER,
      .fallback = "0",
      .help = "share of hidden values dropped in training",

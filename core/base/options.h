@@ -34,6 +34,7 @@ typedef enum {
   AC_AFFECTS_ENCODING, // the model, and also an autoencoder that is trained on its own; a checkpoint decides it
   AC_AFFECTS_MODEL,    // the rest of the model; a checkpoint decides it
   AC_AFFECTS_ROLLOUTS, // how a model is rolled out; a checkpoint keeps it, and a config may replace it
+  AC_AFFECTS_LEARNING, // how a network learns, but none of its weights' shapes; fine-tuning may replace it
 } ac_effect;
 
 // A schema is an array of these that ends with one that has no name.

@@ -35,7 +35,8 @@ static bool add_named(ac_layout *draft, const ac_source *source, ac_role role, c
   return true;
 }
 
-static const ac_layout *choose_roles(const ac_data *data, const ac_value *options) {
+// `earlier` is the layout of a model that is fine-tuned, or NULL.
+static const ac_layout *choose_roles(const ac_data *data, const ac_value *options, const ac_layout *earlier) {
   const ac_source *source = data->source;
   ac_layout draft = {.inputs = ac_get_integer(options, "inputs"),
                      .outputs = ac_get_integer(options, "outputs"),
@@ -55,7 +56,9 @@ static const ac_layout *choose_roles(const ac_data *data, const ac_value *option
       // A constant mask is worth a model's knowing.
       bool auxiliary =
           role == AC_STATE ? ac_data_is_auxiliary(options, name) : strcmp(ac_get_string(options, "weights"), name) == 0;
-      if (has_role || auxiliary || all.items[i].is_coordinate) continue;
+      bool is_area = earlier && source->area_name && strcmp(source->area_name, name) == 0;
+      bool was_taken = earlier && ac_names_find(AC_FIELD_NAMES(earlier->roles[role]), name) >= 0;
+      if (has_role || (!was_taken && (auxiliary || is_area || all.items[i].is_coordinate))) continue;
       draft.roles[role].items[draft.roles[role].count++] = all.items[i];
     }
   }
@@ -128,7 +131,7 @@ static bool open_alone(ac_data *data, const ac_value *options) {
   if (!take_source(data, ac_source_open(options), options)) return false;
   data->on_layout_grid = true;
   if (!ac_data_settle_weights(data, NULL)) return false;
-  data->layout = ac_hold(data, choose_roles(data, data->options));
+  data->layout = ac_hold(data, choose_roles(data, data->options, NULL));
   return data->layout;
 }
 
@@ -163,6 +166,27 @@ static bool open_for_model(ac_data *data, const ac_value *options, const ac_expe
   return data->layout && ac_data_settle_weights(data, expected);
 }
 
+// On the model's own points the weights are those that it was trained with, and elsewhere those of the new grid.
+static bool open_for_tuning(ac_data *data, const ac_value *options, const ac_expectation *expected) {
+  const ac_layout *earlier = expected->layout;
+  ac_request *request = ac_request_new(options);
+  if (!request) return false;
+  request_order(request, earlier);
+  request->target = earlier->grid;
+  ac_source *source = ac_source_open_request(options, request);
+  ac_grid_match match;
+  if (!source || !ac_expect_grid(source->grid, source->name, expected, &match)) return false;
+  if (match.difference) ac_log("fine-tuning on another grid: %s", match.difference);
+  if (!take_source(data, ac_source_select(source, &match.order, NULL), options)) return false;
+  if (ac_grid_has_north_first(data->grid) && !earlier->north_first)
+    return ac_refuse("data.flip_latitude: %s has north first, but the model takes south first; remove this key",
+                     source->name);
+  data->on_layout_grid = match.likeness == AC_SAME_POINTS;
+  if (!ac_data_settle_weights(data, data->on_layout_grid ? expected : NULL)) return false;
+  data->layout = ac_hold(data, choose_roles(data, data->options, earlier));
+  return data->layout;
+}
+
 // Finds each role's fields in the source, and takes from the layout what the source does not know.
 static bool follow_layout(ac_data *data) {
   const ac_source *source = data->source;
@@ -183,11 +207,15 @@ static bool follow_layout(ac_data *data) {
 static ac_data *open_data(const ac_value *options, const ac_expectation *expected) {
   ac_data *data = ac_object_new(sizeof *data, NULL);
   if (!data) return NULL;
-  data->other_grid = expected && expected->other_grid;
-  bool opened = expected ? open_for_model(data, options, expected) : open_alone(data, options);
+  bool tunes = expected && expected->trains_again;
+  data->other_grid = expected && expected->other_grid && !tunes;
+  bool opened = tunes      ? open_for_tuning(data, options, expected)
+                : expected ? open_for_model(data, options, expected)
+                           : open_alone(data, options);
   if (!opened) return NULL;
   if (!follow_layout(data)) return NULL;
   if (!ac_data_find_weights(data, expected)) return NULL;
+  if (tunes) data->on_layout_grid = true; // the layout is now their own
 
   data->split = ac_hold(data, ac_split_new(data->source, ac_value_get(options, "split")));
   if (!data->split) return NULL;

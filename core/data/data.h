@@ -37,6 +37,7 @@ typedef struct {
   ac_tensor *weights;  // that it was trained with, [*its grid]; or NULL
   bool any_resolution; // it works on its domain at other resolutions too
   bool other_grid;     // the user lets it run on any domain, level or spacing
+  bool trains_again;   // it is to be fine-tuned: the data get a layout of their own, with the points in its order
 } ac_expectation;
 
 // `options` is a checked `data` table. A model's `expected` layout, which may be NULL, decides the roles and frames.

@@ -14,7 +14,7 @@ bool ac_expect_grid(const ac_grid *grid, const char *name, const ac_expectation 
   if (!ac_grid_compare(grid, trained, match)) return false;
   if (match->likeness == AC_SAME_POINTS) return true;
   bool respaced = match->likeness == AC_OTHER_RESOLUTION;
-  if (expected->other_grid || (respaced && expected->any_resolution)) return true;
+  if (expected->other_grid || expected->trains_again || (respaced && expected->any_resolution)) return true;
   if (respaced)
     return ac_refuse("%s is not at the resolution that the model was trained on: %s. Its weights suit no other; regrid "
                      "the data, use data.coarsen, or set other_grid = true to run it anyway",

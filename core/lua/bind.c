@@ -148,6 +148,7 @@ int luaopen_autocast_core(lua_State *L) {
   ac_lua_open_components(L);
   ac_lua_open_models(L);
   ac_lua_open_stages(L);
+  ac_lua_open_tuning(L);
   ac_lua_open_slurm(L);
   ac_lua_open_schemas(L);
   ac_lua_open_system(L);

@@ -136,6 +136,7 @@ void ac_lua_open_layers(lua_State *L);
 void ac_lua_open_components(lua_State *L);
 void ac_lua_open_models(lua_State *L);
 void ac_lua_open_stages(lua_State *L);
+void ac_lua_open_tuning(lua_State *L);
 void ac_lua_open_slurm(lua_State *L);
 void ac_lua_open_schemas(lua_State *L);
 void ac_lua_open_system(lua_State *L);

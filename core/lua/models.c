@@ -17,14 +17,16 @@ static const ac_batch *check_batch(lua_State *L, int index) {
 }
 
 static int load(lua_State *L) {
-  static const ac_option schema[] = {
-      {.name = "device", .type = AC_OPTION_STRING}, {.name = "other_grid", .type = AC_OPTION_BOOLEAN}, {0}};
+  static const ac_option schema[] = {{.name = "device", .type = AC_OPTION_STRING},
+                                     {.name = "other_grid", .type = AC_OPTION_BOOLEAN},
+                                     {.name = "processor", .type = AC_OPTION_CUSTOM},
+                                     {0}};
   const ac_value *options = ac_lua_options(L, 2, schema, "load");
   ac_device *device = ac_lua_device(L, options);
   static const ac_option list = {.name = "", .type = AC_OPTION_STRING, .list = true, .check = ac_checkpoints_check};
   const ac_value *paths = lua_istable(L, 1) ? ac_option_check(&list, ac_lua_value(L, 1, "path"), "path")
                                             : ac_value_string(ac_lua_string(L, 1, "path"));
-  ac_model *model = ac_lua_need(L, ac_checkpoints_load(paths, device));
+  ac_model *model = ac_lua_need(L, ac_checkpoints_load(paths, ac_value_get(options, "processor"), device));
   for (int i = 0; i <= model->other_count; i++)
     ac_model_of_member(model, i)->other_grid = ac_get_boolean(options, "other_grid");
   return ac_lua_push(L, &ac_model_class, model);

@@ -2,11 +2,9 @@
 #include "core/lua/bind.h"
 #include "core/run/config.h"
 
-static const char *const effects[] = {[AC_AFFECTS_RESULT] = "result",
-                                      [AC_AFFECTS_NOTHING] = "nothing",
-                                      [AC_AFFECTS_ENCODING] = "encoding",
-                                      [AC_AFFECTS_MODEL] = "model",
-                                      [AC_AFFECTS_ROLLOUTS] = "rollouts"};
+static const char *const effects[] = {
+    [AC_AFFECTS_RESULT] = "result", [AC_AFFECTS_NOTHING] = "nothing",   [AC_AFFECTS_ENCODING] = "encoding",
+    [AC_AFFECTS_MODEL] = "model",   [AC_AFFECTS_ROLLOUTS] = "rollouts", [AC_AFFECTS_LEARNING] = "learning"};
 
 static ac_value *put_text(ac_value *table, const char *key, const char *text) {
   return text ? ac_value_set(table, key, ac_value_string(text)) : table;

@@ -5,6 +5,7 @@
 #include "core/model/calibration.h"
 #include "core/model/checkpoint.h"
 #include "core/model/preparation.h"
+#include "core/model/rollout_options.h"
 #include "core/run/config.h"
 #include "core/run/stage.h"
 #include "core/score/evaluate.h"
@@ -47,7 +48,10 @@ static int prepare(lua_State *L) {
 
 static int configure(lua_State *L) {
   inputs given = check_inputs(L);
-  return ac_lua_require(L, ac_model_configure(given.model, given.config)), 0;
+  const ac_value *before = ((ac_model *)ac_lua_check(L, 3, &ac_model_class))->architecture;
+  ac_lua_require(L, ac_model_configure(given.model, given.config));
+  ac_lua_require(L, ac_drop_stale_calibration(given.model, before, given.model->architecture));
+  return 0;
 }
 
 static int restore(lua_State *L) {
@@ -66,7 +70,7 @@ static int load_calibration(lua_State *L) {
 // store_calibration(checkpoint, model): without a model, it is taken out.
 static int store_calibration(lua_State *L) {
   const ac_model *model = ac_lua_test(L, 2, &ac_model_class);
-  return ac_lua_require(L, ac_checkpoint_calibrate(ac_lua_string(L, 1, "path"), model ? model->calibration : NULL)), 0;
+  return ac_lua_require(L, ac_checkpoint_calibrate(ac_lua_string(L, 1, "path"), model)), 0;
 }
 
 static int same_file(lua_State *L) {
@@ -150,6 +154,14 @@ static int stage_resume(lua_State *L) {
   return 0;
 }
 
+// extend(the step that it went on from, the steps that it had aimed at until then)
+static int stage_extend(lua_State *L) {
+  ac_stage *stage = check_stage(L);
+  int64_t from = ac_lua_integer(L, 2, "from"), earlier_steps = ac_lua_integer(L, 3, "steps");
+  if (stage->type->extend) stage->type->extend(stage, from, earlier_steps);
+  return 0;
+}
+
 static int stage_run(lua_State *L) {
   ac_stage *stage = check_stage(L);
   ac_stage_output output = {.path = ac_lua_string(L, 2, "path"),
@@ -166,6 +178,7 @@ static const luaL_Reg stage_methods[] = {{"sizes", stage_sizes},
                                          {"footprint", stage_footprint},
                                          {"estimate", stage_estimate},
                                          {"resume", stage_resume},
+                                         {"extend", stage_extend},
                                          {"run", stage_run},
                                          {0}};
 static const ac_class stage_class = {.name = "stage", .scoped = false, .methods = stage_methods};

@@ -6,6 +6,7 @@
 #include "core/grid/description.h"
 #include "core/grid/match.h"
 #include "core/model/calibration.h"
+#include "core/model/rollout_options.h"
 #include "core/store/tensor_file.h"
 
 #define FORMAT "autocast checkpoint"
@@ -39,11 +40,18 @@ static ac_value *without_calibration(const ac_value *table) {
   return kept;
 }
 
-bool ac_checkpoint_calibrate(const char *path, const ac_value *calibration) {
+bool ac_checkpoint_calibrate(const char *path, const ac_model *model) {
+  const ac_value *calibration = model ? model->calibration : NULL;
   ac_scope scope = ac_scope_enter();
   const ac_value *earlier = ac_tensors_read_hdf5_attributes(path);
   if (!earlier || (!calibration && !ac_value_get(earlier, "calibration"))) return ac_scope_finish(scope, earlier);
   ac_value *attributes = without_calibration(earlier), *tensors = without_calibration(ac_tensors_read(path, NULL));
+  if (calibration) {
+    const ac_value *stored = ac_value_get(ac_checkpoint_describe(path), "architecture");
+    const ac_value *fitted = ac_rollout_options_copy(stored, model->architecture);
+    const char *json = fitted ? ac_value_to_json(fitted) : NULL;
+    attributes = json ? ac_set_string(attributes, "architecture", json) : NULL;
+  }
   bool ready = attributes && tensors && (!calibration || ac_calibration_pack(calibration, tensors, attributes));
   return ac_scope_finish(scope, ready && ac_tensors_write_hdf5(path, tensors, attributes));
 }
@@ -105,7 +113,7 @@ bool ac_checkpoint_restore(const char *path, ac_model *model) {
   return ac_scope_finish(scope, ok || ac_explain("%s", path));
 }
 
-static ac_model *load(const char *path, ac_device *device) {
+static ac_model *load(const char *path, const ac_value *sampling, ac_device *device) {
   static const ac_option schema[] = {AC_MODEL_OPTIONS, {0}};
   const ac_value *description = ac_checkpoint_describe(path);
   if (!description) return NULL;
@@ -119,16 +127,20 @@ static ac_model *load(const char *path, ac_device *device) {
     return ac_refuse("%s: %s. If that component is written in Lua, register it before loading: in the config or "
                      "script, as it cannot be done from C or Fortran",
                      path, ac_error_message());
-  ac_model *model = ac_model_new(options, layout, (ac_stream)ac_get_integer(description, "seed"), device);
+  const ac_value *chosen = sampling ? ac_rollout_options_replace(options, sampling) : options;
+  ac_model *model = ac_model_new(chosen, layout, (ac_stream)ac_get_integer(description, "seed"), device);
   if (!model) return ac_explain("%s", path);
-  return ac_checkpoint_restore(path, model) && ac_calibration_load(path, model) ? model : NULL;
+  if (!ac_checkpoint_restore(path, model) || !ac_calibration_load(path, model)) return NULL;
+  return ac_drop_stale_calibration(model, options, chosen) ? model : NULL;
 }
 
-ac_model *ac_checkpoint_load(const char *path, ac_device *device) {
+static ac_model *load_one(const char *path, const ac_value *sampling, ac_device *device) {
   ac_scope scope = ac_scope_enter();
   path = ac_path_expand_home(path);
-  return ac_scope_return(scope, path && device ? load(path, device) : NULL);
+  return ac_scope_return(scope, path && device ? load(path, sampling, device) : NULL);
 }
+
+ac_model *ac_checkpoint_load(const char *path, ac_device *device) { return load_one(path, NULL, device); }
 
 const ac_value *ac_checkpoints_check(const ac_value *list, const char *path) {
   if (!list->count) return ac_refuse("%s: the list is empty; name at least one checkpoint", path);
@@ -201,13 +213,13 @@ static bool check_same_layout(const ac_layout *first, const char *first_path, co
                                   first_path, path, difference);
 }
 
-static ac_model *load_several(const ac_value *paths, ac_device *device) {
-  ac_model *first = ac_checkpoint_load(paths->items[0]->string, device);
+static ac_model *load_several(const ac_value *paths, const ac_value *sampling, ac_device *device) {
+  ac_model *first = load_one(paths->items[0]->string, sampling, device);
   ac_model **others = first ? ac_hold(first, ac_array_new(paths->count - 1, sizeof(ac_model *))) : NULL;
   if (!others) return NULL;
   for (int i = 0; i < paths->count; i++) {
     const char *path = paths->items[i]->string;
-    ac_model *model = i ? ac_hold(first, ac_checkpoint_load(path, device)) : first;
+    ac_model *model = i ? ac_hold(first, load_one(path, sampling, device)) : first;
     if (!model || !check_same_layout(first->layout, paths->items[0]->string, model->layout, path)) return NULL;
     if (!model->processor)
       return ac_refuse("%s holds only an autoencoder, which makes no forecast; leave it out", path);
@@ -219,9 +231,9 @@ static ac_model *load_several(const ac_value *paths, ac_device *device) {
   return first;
 }
 
-ac_model *ac_checkpoints_load(const ac_value *paths, ac_device *device) {
+ac_model *ac_checkpoints_load(const ac_value *paths, const ac_value *sampling, ac_device *device) {
   if (!paths) return NULL;
-  if (paths->kind == AC_STRING) return ac_checkpoint_load(paths->string, device);
+  if (paths->kind == AC_STRING) return load_one(paths->string, sampling, device);
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, load_several(paths, device));
+  return ac_scope_return(scope, load_several(paths, sampling, device));
 }

@@ -25,7 +25,7 @@ typedef struct {
 #define AC_LEARNED_AUTOENCODER_OPTIONS                                                                                 \
   {.name = "weights", .type = AC_OPTION_STRING, .help = "an autoencoder.h5 or other checkpoint, or PyTorch's weights", \
    .check = ac_weights_check},                                                                                         \
-  {.name = "frozen", .type = AC_OPTION_BOOLEAN,                                                                        \
+  {.name = "frozen", .type = AC_OPTION_BOOLEAN, .affects = AC_AFFECTS_LEARNING,                                        \
    .help = "keep it as it is while the processor trains; by default, if it is trained"}
 // clang-format on
 

@@ -46,8 +46,8 @@ static const ac_value *read_state(const char *path) {
   if (stored && stored->kind == AC_TENSOR)
     return ac_refuse("%s holds one tensor with no name; save the network's state_dict()", path);
   if (ac_value_get(stored, "statistics/climatology"))
-    return ac_refuse("%s is a checkpoint of autocast, not PyTorch's weights; give it as checkpoint, or export them "
-                     "with ac.load(path).processor:save",
+    return ac_refuse("%s is a checkpoint of autocast, not PyTorch's weights, and they are no use without its "
+                     "statistics; give it as checkpoint, which with a train table fine-tunes it",
                      path);
   return narrowed(narrowed(stored, "state_dict/"), "model_state_dict/");
 }

@@ -40,6 +40,8 @@ struct ac_stage_type {
   // Optional: takes up the work saved in a run folder. Stages without it find their own progress when they run.
   bool (*resume)(ac_stage *stage, const char *folder);
   bool (*run)(ac_stage *stage, ac_stage_output output);
+  // Optional: hears that it was lengthened after step `from`, when it had aimed at `earlier_steps`.
+  void (*extend)(ac_stage *stage, int64_t from, int64_t earlier_steps);
 };
 
 extern const ac_stage_type ac_autoencoder_stage, ac_train_stage, ac_calibrate_stage, ac_evaluate_stage,

@@ -18,6 +18,7 @@ static ac_value *sizes(const ac_stage *stage) {
   ac_value *counts = ac_value_table();
   counts = ac_set_integer(counts, "steps", trainer->steps);
   counts = ac_set_integer(counts, "step", trainer->step);
+  counts = ac_set_integer(counts, "batches", trainer->training->batches);
   counts = ac_set_integer(counts, "windows", trainer->training->sequence->length);
   counts = ac_set_integer(counts, "valid_windows", trainer->validation ? trainer->validation->sequence->length : 0);
   return ac_value_set(counts, "fitted", ac_value_boolean(ac_model_is_fitted(stage->model)));
@@ -59,6 +60,10 @@ static bool estimate(ac_stage *stage, double *seconds) {
 
 static bool resume(ac_stage *stage, const char *folder) { return ac_trainer_resume(stage->work, folder); }
 
+static void extend(ac_stage *stage, int64_t from, int64_t earlier_steps) {
+  ((ac_trainer *)stage->work)->extension = (ac_extension){.from = from, .earlier_steps = earlier_steps};
+}
+
 static bool run(ac_stage *stage, ac_stage_output output) {
   return ac_trainer_run(stage->work, output.path, output.started, output.key);
 }
@@ -69,11 +74,13 @@ const ac_stage_type ac_autoencoder_stage = {.name = "autoencoder",
                                             .footprint = footprint,
                                             .estimate = estimate,
                                             .resume = resume,
-                                            .run = run};
+                                            .run = run,
+                                            .extend = extend};
 const ac_stage_type ac_train_stage = {.name = "train",
                                       .plan = plan,
                                       .sizes = sizes,
                                       .footprint = footprint,
                                       .estimate = estimate,
                                       .resume = resume,
-                                      .run = run};
+                                      .run = run,
+                                      .extend = extend};

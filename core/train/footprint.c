@@ -63,7 +63,7 @@ static bool add_activations(network *run, const ac_model *model, int64_t rows, i
 static double bytes_of(const ac_value *parameters) { return (double)ac_parameters_count(parameters) * sizeof(float); }
 
 static void count_weights(const ac_trainer *trainer, ac_training_footprint *footprint) {
-  double all = bytes_of(trainer->model->parameters), trained = bytes_of(trainer->model->trained);
+  double all = bytes_of(trainer->model->parameters), trained = bytes_of(trainer->freezing->trained);
   int slabs = 0;
   for (int i = 0; i < AC_SLABS; i++) slabs += trainer->optimizer->slabs[i] != NULL;
   footprint->weights = all + (slabs - 1) * trained;

@@ -102,7 +102,9 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   trainer->validate_every = ac_get_integer(options, "validate_every");
   if (!trainer->validate_every) trainer->validate_every = AC_MIN(1000, (trainer->steps + 9) / 10);
   trainer->history = ac_hold(trainer, ac_history_new(trainer->steps));
-  trainer->optimizer = ac_hold(trainer, ac_optimizer_new(model->trained, ac_value_get(options, "optimizer"),
+  trainer->freezing = ac_hold(trainer, ac_freezing_new(model, ac_value_get(options, "freeze"), stage));
+  if (!trainer->freezing) return NULL;
+  trainer->optimizer = ac_hold(trainer, ac_optimizer_new(trainer->freezing->trained, ac_value_get(options, "optimizer"),
                                                          ac_get_number(options, "ema_decay")));
   if (!trainer->history || !trainer->optimizer) return NULL;
   ac_tensor *gradients = trainer->optimizer->slabs[AC_SLAB_GRADIENTS];
@@ -157,7 +159,8 @@ static double learning_rate(const ac_trainer *trainer) {
   const ac_value *options = trainer->options;
   double peak = ac_get_number(ac_value_get(options, "optimizer"), "lr");
   int64_t warmup = ac_get_integer(options, "warmup");
-  return peak * ac_schedule_factor(ac_value_get(options, "schedule"), warmup, trainer->step, trainer->steps);
+  const ac_value *schedule = ac_value_get(options, "schedule");
+  return peak * ac_extended_factor(trainer->extension, schedule, warmup, trainer->step, trainer->steps);
 }
 
 static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
@@ -203,7 +206,9 @@ bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
   if (!trainer) return false;
   ac_scope scope = ac_scope_enter();
   bool enabled = ac_tape_enable(true);
+  ac_freezing_apply(trainer->freezing, true);
   bool ok = ac_model_is_fitted(trainer->model) ? take_only_step(trainer, loss, rate) : take_step(trainer, loss, rate);
+  ac_freezing_apply(trainer->freezing, false);
   ac_tape_enable(enabled);
   return ac_scope_finish(scope, ok);
 }

@@ -4,6 +4,8 @@
 #ifndef AC_TRAIN_TRAINER_H
 #define AC_TRAIN_TRAINER_H
 
+#include "core/train/extension.h"
+#include "core/train/freezing.h"
 #include "core/train/history.h"
 #include "core/train/objective.h"
 #include "core/train/optimizer.h"
@@ -36,6 +38,8 @@ typedef struct {
   } outcome;
   const ac_batch_share *ahead; // the batch of step `ahead_step`, read while the device was busy; or NULL
   int64_t ahead_step;
+  const ac_freezing *freezing;
+  ac_extension extension; // all zero unless steps were added to the run
 } ac_trainer;
 
 // Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.

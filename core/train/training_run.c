@@ -111,8 +111,9 @@ static bool advance(ac_trainer *trainer, const char *folder, ac_history_row *row
 
 static bool is_finished(const ac_trainer *trainer) {
   int64_t patience = ac_get_integer(trainer->options, "patience");
+  int64_t waited = trainer->step - AC_MAX(trainer->best_step, trainer->extension.from);
   return trainer->step == trainer->steps ||
-         (patience && trainer->best_step && (trainer->step - trainer->best_step) / trainer->validate_every >= patience);
+         (patience && trainer->best_step && waited / trainer->validate_every >= patience);
 }
 
 static void report(const ac_trainer *trainer, double smoothed, double valid) {
@@ -140,7 +141,14 @@ static void summarise(const ac_trainer *trainer, double seconds) {
            (long long)trainer->best_step);
 }
 
+// The model may have been given weights since the optimizer was made.
+static bool start_average(const ac_trainer *trainer) {
+  ac_tensor *const *slabs = trainer->optimizer->slabs;
+  return !slabs[AC_SLAB_AVERAGE] || ac_copy_into(slabs[AC_SLAB_AVERAGE], slabs[AC_SLAB_PARAMETERS]);
+}
+
 static bool train(ac_trainer *trainer, const char *folder, double deadline, const char *data_key) {
+  if (!trainer->step && !start_average(trainer)) return false;
   const char *stage = trainer->stage;
   const char *checkpoints = ac_text("%s/checkpoints", folder);
   if (!checkpoints ||

@@ -36,7 +36,7 @@ t.test("a change to the model or its data is refused by name, and disturbs nothi
   local saved = t.read "runs/job/config.lua"
   t.contains(jobs.refused "processor.width=6", "processor.width was 4 and is now 6", "--fresh")
   t.contains(jobs.refused("seed=1", "train.optimizer.lr=0.5"), "seed", "train.optimizer.lr")
-  t.contains(jobs.refused "train.steps=7", "train.steps was 6 and is now 7")
+  t.contains(jobs.refused "train.steps=5", "train.steps was 6 and is now 5")
   t.contains(jobs.refused "train.loss=mae", "train.loss", "mae")
   t.contains(jobs.refused("train=false", "residual=true"), "residual")
   jobs.weather("weather.nc", { from = 1 })

@@ -16,7 +16,7 @@ local function report(checked)
   local settings, processor = plan.config, plan.model.architecture.processor
   capacity.check(plan)
   simulation.keep(plan.data, settings.data)
-  if not settings.checkpoint then core.prepare(settings, plan.data, plan.model) end
+  if not config.borrows(settings) then core.prepare(settings, plan.data, plan.model) end
   print(table.concat(description.of_plan(plan), "\n"))
   local grid, layout = table.concat(plan.data.grid, ", "), plan.model.layout
   print(

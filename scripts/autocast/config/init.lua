@@ -2,6 +2,7 @@
 local config_file = require "autocast.config.file"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
+local inheritance = require "autocast.config.inheritance"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local schema = require "autocast.config.schema"
@@ -177,6 +178,11 @@ function config.checkpoints(checked)
   return type(checked.checkpoint) == "table" and checked.checkpoint or { checked.checkpoint }
 end
 
+-- Whether the config runs its checkpoint as it is, and does not fine-tune it.
+---@param checked table
+---@return boolean
+function config.borrows(checked) return checked.checkpoint ~= nil and not checked.train end
+
 -- What a checkpoint decides may be stated too, but not otherwise.
 ---@param given table
 ---@param checked table
@@ -185,12 +191,16 @@ local function follow_checkpoint(given, checked)
   local layout = core.describe_checkpoint(first).layout
   local decided = config.data_keys(layout)
   if layout.north_first then decided.flip_latitude = false end
+  if checked.autoencoder then
+    errors.refuse "autoencoder: a checkpoint's processor must then learn the new latents; add train, or remove this"
+  end
   for _, key in ipairs(schema.keys_affecting("encoding", "model")) do
-    if given[key] then
+    if given[key] and key ~= "processor" then
       errors.refuse("%s: the checkpoint decides this; remove it, as with %s=nil, or remove the checkpoint", key, key)
     end
     checked[key] = nil
   end
+  checked.processor = inheritance.sampling(given, config.checkpoints(checked))
   for _, key in ipairs(tables.keys(decided)) do
     if given.data[key] and unordered(checked.data[key]) ~= unordered(decided[key]) then
       errors.refuse(
@@ -279,12 +289,17 @@ end
 ---@type table<table, table> each checked config as it was given
 local givens = setmetatable({}, { __mode = "k" })
 
--- Whether a key such as "encoder.order" was written, rather than filled in.
+---@type table<table, table> each config that fine-tunes, before it took its checkpoint's options
+local originals = setmetatable({}, { __mode = "k" })
+
+-- Whether a key such as "encoder.order" was written, rather than filled in. What a config takes from the checkpoint
+-- that it fine-tunes counts as written, unless `itself`.
 ---@param checked table a config from config.load
 ---@param key string
+---@param itself? boolean
 ---@return boolean
-function config.states(checked, key)
-  local value = givens[checked] or checked ---@type any
+function config.states(checked, key, itself)
+  local value = itself and originals[checked] or givens[checked] or checked ---@type any
   for name in key:gmatch "[^.]+" do
     if type(value) ~= "table" then return false end
     value = value[name]
@@ -298,12 +313,20 @@ end
 ---@return table, ac.ConfigFile
 function config.load(source, overrides)
   local draft = config.draft(source, overrides)
-  local given, checked = draft.given, core.check_config(draft.given)
+  local given = draft.given
+  local checked = core.check_config(given.checkpoint and inheritance.without_model(given) or given)
   checked.output, checked.checkpoint = config.output(draft), expand_home(checked.checkpoint, "checkpoint")
   for i, path in ipairs(type(checked.checkpoint) == "table" and checked.checkpoint or {}) do
     checked.checkpoint[i] = expand_home(path, "checkpoint")
   end
-  if checked.checkpoint then follow_checkpoint(given, checked) end
+  if config.borrows(checked) then
+    follow_checkpoint(given, checked)
+  elseif checked.checkpoint then
+    given = inheritance.complete(given, config.checkpoints(checked), config.data_keys)
+    given.output, given.checkpoint = checked.output, checked.checkpoint
+    checked = core.check_config(given)
+    originals[checked] = draft.given
+  end
   if not checked.checkpoint and not checked.processor then
     if not checked.autoencoder or checked.train or checked.calibrate or checked.evaluate or checked.forecast then
       errors.refuse 'processor: missing; give one, such as { type = "fno", modes = { 16, 16 } }, or a checkpoint'

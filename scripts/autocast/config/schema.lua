@@ -1,7 +1,7 @@
 -- Finds a config's options in the schemas that the core declares.
 local core = require "autocast.core"
 
----@alias ac.Effect "result"|"nothing"|"encoding"|"model"|"rollouts" see ac_effect
+---@alias ac.Effect "result"|"nothing"|"encoding"|"model"|"rollouts"|"learning" see ac_effect
 
 ---@class ac.Option
 ---@field name string

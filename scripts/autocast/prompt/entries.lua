@@ -241,8 +241,9 @@ ac.run(config, { fresh, overrides, point })
   Takes a config, or the path of one, through its stages. Returns
   { model, scores, output }. help "config" lists the keys. A sweep runs every
   point, or the one named, and returns { points, output }.
-ac.load(path, { device, other_grid })
+ac.load(path, { device, other_grid, processor })
   The model in a checkpoint. With a list of paths, the members of a rollout come from each in turn.
+  processor = { steps = 50 } replaces a sampler's options.
 ac.score(score, forecast, truth, { by, weights, climatology })
   Scores [batch, member, lead, *space, channel] against the same without members.
   A number, or a tensor if by lists "lead" or "channel". A list of scores gives a

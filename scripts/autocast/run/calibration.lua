@@ -28,7 +28,7 @@ end
 ---@param weights string[]?
 ---@return string?
 local function choose_home(plan, folder, weights)
-  if weights and not plan.config.checkpoint then return weights[1] end
+  if weights and not config.borrows(plan.config) then return weights[1] end
   if weights and #weights > 1 then return nil end
   if is_input(plan, folder:file(COPY)) then
     errors.refuse("calibrate: it would overwrite the config's checkpoint, %s; choose another output", folder:file(COPY))
@@ -94,12 +94,27 @@ local function remove_files(folder)
   log.say "calibrate: the config no longer has it, so its calibration is removed"
 end
 
+-- A checkpoint loses its calibration to options that change its rollouts.
+---@param plan ac.Plan
+function calibration.doubt(plan)
+  local path = plan.config.checkpoint
+  if not config.borrows(plan.config) or type(path) ~= "string" or plan.model.calibration then return end
+  if not core.hdf5_attributes(path).calibration then return end
+  log.finding(
+    ("the calibration of %s was fitted to rollouts with other options, so it is not applied; add calibrate"):format(
+      path
+    )
+  )
+end
+
 -- Undoes the stage, unless the run only borrows the folder that its checkpoint lies in.
 ---@param plan ac.Plan
 ---@param folder ac.Folder
 function calibration.remove(plan, folder)
   if not folder.stages.calibrate then return end
-  if plan.config.checkpoint and folder.stages.train or ranks.lead(is_input, plan, folder:file(COPY)) then return end
+  if config.borrows(plan.config) and folder.stages.train or ranks.lead(is_input, plan, folder:file(COPY)) then
+    return
+  end
   ranks.lead(remove_files, folder)
   folder:record("calibrate", nil)
 end

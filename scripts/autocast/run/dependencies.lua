@@ -39,7 +39,7 @@ local function flatten(flat, path, value, option, how)
     for key, item in pairs(value) do
       flatten(flat, path .. "." .. key, item, schema.find(members, key), how)
     end
-    local definition = option and option.kind and dependencies.scripted[option.kind .. "/" .. value.type]
+    local definition = option and option.kind and value.type and dependencies.scripted[option.kind .. "/" .. value.type]
     if definition then flat[path .. ", its Lua code"] = code_digest(definition) end
   else
     local default = how.defaults[path]
@@ -91,6 +91,17 @@ end
 
 local CONTENTS = "the contents of data.path"
 
+-- The keys of the processor's options that affect only rollouts, such as a sampler's.
+---@param plan ac.Plan
+---@return string[]
+function dependencies.of_sampling(plan)
+  local keys, option = {}, schema.find(core.config_schema(), "processor")
+  for _, member in ipairs(schema.members(option, plan.model.architecture.processor) or {}) do
+    if member.affects == "rollouts" then keys[#keys + 1] = "processor." .. member.name end
+  end
+  return keys
+end
+
 ---@class ac.StageDependencies
 ---@field autoencoder ac.Dependencies
 ---@field model ac.Dependencies
@@ -102,12 +113,13 @@ local CONTENTS = "the contents of data.path"
 function dependencies.of(plan)
   local config, how = plan.config, { defaults = plan.defaults }
   local contents, wary = digest_files(plan.data.files)
+  local source = plan.source and core.digest_model(plan.source)
 
   ---@param keys string[]
   ---@return ac.Dependencies
   local function of_training(keys)
     local flat = of_keys(config, keys, how)
-    flat[CONTENTS] = contents
+    flat[CONTENTS], flat["the model in checkpoint"] = contents, source
     if type((config.data.split or {}).test) == "table" then flat["data.split.test"] = nil end
     for _, part in ipairs(configs.weighted_parts(config)) do
       local key = part .. ".weights"
@@ -117,7 +129,8 @@ function dependencies.of(plan)
   end
   local autoencoder = of_training(dependencies.keys("autoencoder", "result", "encoding"))
   autoencoder["encoder.frozen"], autoencoder["encoder.with_constants"] = nil, nil
-  local model = of_training(dependencies.keys("autoencoder", "result", "encoding", "model"))
+  local model_keys = dependencies.keys("autoencoder", "result", "encoding", "model")
+  local sampling, model = tables.split(of_training(model_keys), dependencies.of_sampling(plan))
   -- These act on training only where it feeds frames back, or scores forecasts for best_by.
   local frozen = plan.model.architecture.encoder.frozen
   local unrolls = config.train and (config.train.best_by or config.train.unroll ~= 1 and not frozen)
@@ -128,6 +141,9 @@ function dependencies.of(plan)
   local function after_training(stage, weights)
     local flat = of_keys(config, dependencies.keys(stage, "result", "rollouts"), how)
     flat[CONTENTS] = wary
+    for key, value in pairs(sampling) do
+      flat[key] = value
+    end
     if stage == "calibrate" then flat["the method of inflation"] = "pooled" end
     if stage ~= "calibrate" and config.calibrate then
       flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }

@@ -2,6 +2,7 @@
 local config = require "autocast.config"
 local core = require "autocast.core"
 local literal = require "autocast.base.literal"
+local tuning = require "autocast.run.tuning"
 
 local description = {}
 
@@ -111,6 +112,7 @@ local function describe_model(plan, add)
   for _, wrapping in ipairs(plan.wrappings) do
     add("  %s = %s, %s", wrapping.key, literal.line(wrapping.value), wrapping.reason)
   end
+  if plan.source then tuning.describe(plan, add) end
   local checkpoints = #config.checkpoints(plan.config)
   if checkpoints > 1 then add("  that is the first of %d checkpoints, which take the members in turn", checkpoints) end
   local unused = core.unused_constants(plan.model)

@@ -49,6 +49,7 @@ local OUTPUTS = {
 ---@field model? ac.Dependencies of training: those that do not come from the `train` table
 ---@field finished boolean
 ---@field findings? string[] those that running it made
+---@field extension? ac.Extension of a training that was given more steps: the latest
 
 ---@class ac.Folder
 ---@field path string

@@ -11,6 +11,7 @@ local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local capacity = require "autocast.run.capacity"
 local tables = require "autocast.base.tables"
+local tuning = require "autocast.run.tuning"
 
 ---@class ac.Stage see core/run/stage.h
 ---@field sizes fun(self: ac.Stage): table<string, any>
@@ -20,6 +21,7 @@ local tables = require "autocast.base.tables"
 ---@field footprint fun(self: ac.Stage, ranks: integer, capacity: number): table<string, number>
 ---@field estimate fun(self: ac.Stage): number
 ---@field resume fun(self: ac.Stage, folder: string)
+---@field extend fun(self: ac.Stage, from: integer, earlier_steps: integer)
 ---@field run fun(self: ac.Stage, path: string, key: string, started: number)
 
 ---@class ac.Plan
@@ -27,8 +29,10 @@ local tables = require "autocast.base.tables"
 ---@field defaults ac.Defaults those that its training counts as defaults
 ---@field kept string[] the run folder's defaults that took the place of today's
 ---@field wrappings { key: string, value: any, reason: string }[] those that were settled here
+---@field goes_on boolean its run folder has done some training
 ---@field data ac.Source
 ---@field model ac.Model
+---@field source? ac.Model the one that it fine-tunes, on the CPU
 ---@field autoencoder? ac.Stage
 ---@field pretraining? { config: table, model: ac.Model } what that stage trains
 ---@field train? ac.Stage
@@ -74,7 +78,9 @@ local function fill_in(self)
     split.by = self.data.parts.by
     settings.data.split = split
   end
-  if settings.processor then settings.processor.cond = self.model.architecture.processor.cond end
+  if settings.processor and not config.borrows(settings) then
+    settings.processor.cond = self.model.architecture.processor.cond
+  end
   for _, stage in ipairs(folders.STAGES) do
     for key, value in pairs(self[stage] and self[stage]:settled() or {}) do
       settings[stage][key] = value
@@ -116,13 +122,17 @@ end
 ---@param checked table
 ---@param device string
 local function build(self, checked, device)
-  if checked.checkpoint then
-    self.model = ranks.each(core.load, checked.checkpoint, { device = device, other_grid = checked.other_grid })
+  if config.borrows(checked) then
+    local loading = { device = device, other_grid = checked.other_grid, processor = checked.processor }
+    checked.processor = nil -- which is no whole component
+    self.model = ranks.each(core.load, checked.checkpoint, loading)
     if not self.model.processor then
       errors.refuse("checkpoint: %s holds only an autoencoder; give it as encoder.weights", checked.checkpoint)
     end
     self.data = ranks.each(core.open, checked.data, self.model)
     core.configure(checked, self.data, self.model)
+  elseif checked.checkpoint then
+    tuning.build(self, checked, device)
   else
     open_data(self, checked)
     self.model = core.model(checked, self.data, device)
@@ -149,12 +159,13 @@ function plans.new(checked, fresh)
   else
     log.say("precision: %s", checked.precision)
   end
-  local goes_on = checked.output and not fresh and not checked.checkpoint
+  local goes_on = checked.output and not fresh and not config.borrows(checked)
   local started = goes_on and ranks.lead(defaults.read, checked.output) or {}
   local kept = defaults.keep(checked, started)
   local lift_limit = ranks.each(capacity.limit_tensors)
   local earlier = core.precision(checked.precision, device)
   local self = { config = tables.copy(checked), defaults = {}, kept = kept, wrappings = {} }
+  self.goes_on = next(started) ~= nil
   function self.restore()
     core.precision(earlier, device)
     lift_limit()
@@ -165,7 +176,7 @@ function plans.new(checked, fresh)
     if #kept > 0 then log.say("as %s was started: %s", checked.output, table.concat(kept, ", ")) end
     capacity.raise(problem)
   end
-  if not checked.checkpoint then self.defaults = defaults.of(checked, self.config) end
+  if not config.borrows(checked) then self.defaults = defaults.of(checked, self.config) end
   for key, value in pairs(started) do
     self.defaults[key] = value
   end
@@ -194,7 +205,7 @@ end
 ---@param self ac.Plan
 function plans.close(self)
   self.restore()
-  for _, key in ipairs { "autoencoder", "train", "calibrate", "evaluate", "forecast", "data" } do
+  for _, key in ipairs { "autoencoder", "train", "calibrate", "evaluate", "forecast", "data", "source" } do
     core.release(self[key])
   end
 end

@@ -5,6 +5,7 @@ local core = require "autocast.core"
 local dependencies = require "autocast.run.dependencies"
 local description = require "autocast.run.description"
 local errors = require "autocast.base.errors"
+local extension = require "autocast.run.extension"
 local findings = require "autocast.base.findings"
 local folders = require "autocast.run.folder"
 local plans = require "autocast.run.plan"
@@ -14,6 +15,8 @@ local ranks = require "autocast.base.ranks"
 local read_scores = require "autocast.run.scores"
 local capacity = require "autocast.run.capacity"
 local simulation = require "autocast.run.simulation"
+local tables = require "autocast.base.tables"
+local tuning = require "autocast.run.tuning"
 
 ---@class ac.Result
 ---@field output string the run folder
@@ -27,9 +30,11 @@ local FILES = folders.CHECKPOINTS
 ---@param depends ac.StageDependencies
 ---@param stage string
 ---@param finished boolean
+---@param added? ac.Extension
 ---@return ac.StageRecord
-local function record_of(depends, stage, finished)
-  return { model = stage == "train" and depends.model or nil, depends_on = depends[stage], finished = finished }
+local function record_of(depends, stage, finished, added)
+  local model = stage == "train" and depends.model or nil
+  return { model = model, depends_on = depends[stage], finished = finished, extension = added }
 end
 
 -- Refuses a change to what the folder's model was trained with. Returns the record of that training, if there is one.
@@ -41,10 +46,20 @@ end
 local function check_training(plan, folder, depends, stage)
   local record, files = folder.stages[stage], FILES[stage]
   if not record or not folder:has(files.last) and not folder:has(files.best) then return nil end
-  if plan.config.checkpoint or stage == "train" and not plan.config.processor then return nil end
-  local changes = dependencies.changes(record.model or {}, record_of(depends, stage, false).model or {})
-  local own = plan[stage] and dependencies.changes(record.depends_on, depends[stage]) or {}
+  if config.borrows(plan.config) or stage == "train" and not plan.config.processor then return nil end
+  local _, model = tables.split(record.model or {}, dependencies.of_sampling(plan))
+  local changes = dependencies.changes(model, record_of(depends, stage, false).model or {})
+  local before, now = record.depends_on, depends[stage]
+  local may_grow = folder:has_work(stage) and (stage == "train" or not folder:has_work "train")
+  local earlier_steps = may_grow and extension.earlier_steps(plan, stage, record)
+  if earlier_steps then
+    before, now = extension.without_length(plan, stage, before), extension.without_length(plan, stage, now)
+  end
+  local own = plan[stage] and dependencies.changes(before, now) or {}
   table.move(own, 1, #own, #changes + 1, changes)
+  if #changes == 0 and earlier_steps then
+    return record_of(depends, stage, false, extension.new(plan, folder, stage, earlier_steps))
+  end
   if #changes == 0 then return record end
   if not folder:has_work(stage) then return nil end
   errors.refuse(
@@ -71,10 +86,12 @@ end
 ---@param started number
 local function train(plan, folder, depends, stage, record, started)
   if record and record.finished then return log.say("%s: finished earlier", stage) end
+  local added ---@type ac.Extension?
   if record and folder:has(FILES[stage].last) then
     core.simulate(plan.data)
     plan[stage]:resume(folder.path)
     log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
+    added = record.extension
   else
     folder:record(stage, record_of(depends, stage, false))
     if stage == "train" then
@@ -82,9 +99,15 @@ local function train(plan, folder, depends, stage, record, started)
     else
       core.prepare(plan.pretraining.config, plan.data, plan.pretraining.model)
     end
+    if plan.source then tuning.inherit(plan, stage) end
+  end
+  if added then
+    folder:record(stage, record)
+    plan[stage]:extend(added.from, added.earlier_steps)
+    log.say("%s: going on to %d steps, from a run of %d", stage, plan[stage]:sizes().steps, added.earlier_steps)
   end
   plan[stage]:run(folder.path, literal.line(depends.autoencoder), started)
-  folder:record(stage, record_of(depends, stage, true))
+  folder:record(stage, record_of(depends, stage, true, added))
 end
 
 -- A checkpoint that lies in its run folder can be seen to come from a training that was stopped.
@@ -101,12 +124,10 @@ end
 ---@param trained boolean
 ---@return string[]?
 local function choose_weights(plan, folder, trained)
-  if plan.config.checkpoint then
-    for _, path in ipairs(config.checkpoints(plan.config)) do
-      ranks.lead(doubt_checkpoint, path)
-    end
-    return config.checkpoints(plan.config)
+  for _, path in ipairs(config.checkpoints(plan.config)) do
+    ranks.lead(doubt_checkpoint, path)
   end
+  if config.borrows(plan.config) then return config.checkpoints(plan.config) end
   if not trained then
     if plan.config.processor and not plan.config.processor.weights then
       log.finding "the config has no train table and no checkpoint, so the model is untrained"
@@ -158,7 +179,7 @@ end
 local function write_configs(plan, folder, origin)
   os.remove(folder:file "stopped")
   local is_saved_config = folder:has "config.lua" and core.read_text(folder:file "config.lua") == origin.text
-  if plan.config.checkpoint and folder.stages.train and not folder:has "config.train.lua" then
+  if config.borrows(plan.config) and folder.stages.train and not folder:has "config.train.lua" then
     for _, ending in ipairs { "source.lua", "lua" } do
       local from, to = "config." .. ending, "config.train." .. ending
       if folder:has(from) then core.write_text(folder:file(to), core.read_text(folder:file(from))) end
@@ -188,7 +209,7 @@ end
 ---@param origin ac.ConfigFile
 local function begin(plan, folder, origin)
   plan.config.output = folder.path
-  if not plan.config.checkpoint then folder.defaults = plan.defaults end
+  if not config.borrows(plan.config) then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
   ranks.lead(write_configs, plan, folder, origin)
   log.line(table.concat(description.of_plan(plan), "\n"))
@@ -202,6 +223,7 @@ end
 ---@param started number
 ---@return ac.Result
 local function run_stages(plan, folder, records, depends, started)
+  if plan.source then tuning.doubt_step(plan) end
   for _, stage in ipairs(plans.TRAINING_STAGES) do
     if plan[stage] then train(plan, folder, depends, stage, records[stage], started) end
     core.release(plan[stage])
@@ -211,6 +233,7 @@ local function run_stages(plan, folder, records, depends, started)
     calibration.run(plan, folder, depends, weights, started)
   else
     calibration.remove(plan, folder)
+    ranks.lead(calibration.doubt, plan)
   end
   local result = { output = folder.path, model = plan.model }
   if plan.evaluate then
