@@ -101,7 +101,7 @@ end
 
 -- That of a stage which the folder has begun, so that steps which are added to `train` leave it as it is.
 ---@param path string
----@return { steps?: number, epochs?: number }?
+---@return table? with steps or epochs
 local function autoencoder_length(path)
   local folder = folders.peek(path)
   local used = folder:has_work "autoencoder" and folder.stages.autoencoder.depends_on
