@@ -38,6 +38,8 @@ typedef struct {
   bool any_resolution; // it works on its domain at other resolutions too
   bool other_grid;     // the user lets it run on any domain, level or spacing
   bool trains_again;   // it is to be fine-tuned: the data get a layout of their own, with the points in its order
+  bool has_normals;    // it takes anomalies from a climatology of its own points
+  bool has_cycles;     // which goes by the date
 } ac_expectation;
 
 // `options` is a checked `data` table. A model's `expected` layout, which may be NULL, decides the roles and frames.
