@@ -13,7 +13,7 @@ bool ac_expect_grid(const ac_grid *grid, const char *name, const ac_expectation 
     return ac_refuse("%s has %d space axes, but the model has %d", name, grid->rank, trained->rank);
   if (!ac_grid_compare(grid, trained, match)) return false;
   if (match->likeness == AC_SAME_POINTS) return true;
-  if (expected->has_normals)
+  if (expected->has_normals && !expected->trains_again)
     return ac_refuse("%s is not on the grid that the model was trained on: %s. Its transform \"anomaly\" knows the "
                      "climatology of no other points; regrid the data, or train on these",
                      name, match->difference);

@@ -26,7 +26,9 @@ static int tuned_model(lua_State *L) {
   const ac_value *config = ac_lua_options(L, 1, ac_config_options, "");
   const ac_data *data = ac_lua_check(L, 2, &ac_data_class);
   ac_device *device = ac_device_open(ac_lua_string(L, 3, "device"));
-  return ac_lua_push(L, &ac_model_class, ac_tuning_model_new(config, data->layout, check_model(L, 4), device));
+  ac_model *model = ac_lua_need(L, ac_tuning_model_new(config, data->layout, check_model(L, 4), device));
+  ac_lua_require(L, ac_transforms_check_data(model->transforms, data, config));
+  return ac_lua_push(L, &ac_model_class, model);
 }
 
 // inherit(a prepared model, source, whether with the encoder's weights) gives what ac_weights_transfer does.

@@ -1,6 +1,8 @@
 #include "core/model/tuning.h"
 
 #include "core/base/digest.h"
+#include "core/base/log.h"
+#include "core/data/statistics.h"
 #include "core/grid/match.h"
 #include "core/model/channels.h"
 #include "core/nn/periodic.h"
@@ -107,6 +109,15 @@ static bool widen_range(const merger *m, place to, place from) {
   return ac_copy_into(least, ac_min(lows, AC_ALL_AXES, false)) && ac_copy_into(most, ac_max(highs, AC_ALL_AXES, false));
 }
 
+// A field is bounded at 0 by default only if it was before, and the new data do not fall below that.
+static bool keep_floor(const merger *m, place to, place from) {
+  double floored = 0, least = 0, most = 0;
+  const ac_value *earlier = m->source->statistics;
+  if (ac_value_get(earlier, "zero_floor") && !ac_item(channel_of(earlier, from, "zero_floor"), &floored)) return false;
+  if (!ac_item(channel_of(m->own, to, "min"), &least) || !ac_item(channel_of(m->own, to, "max"), &most)) return false;
+  return ac_fill(channel_of(m->own, to, "zero_floor"), floored != 0 && least >= -AC_ZERO_SLACK * fabs(most));
+}
+
 static bool keep_field(const merger *m, place to, place from) {
   const ac_value *earlier = m->source->statistics;
   if (!keep(m, "mean", to, from) || !keep(m, "std", to, from)) return false;
@@ -115,6 +126,9 @@ static bool keep_field(const merger *m, place to, place from) {
   bool same_output = to.role == from.role || !m->source->residual;
   if (same_output && !(keep(m, "output_mean", to, from) && keep(m, "output_std", to, from))) return false;
   if (ac_value_get(earlier, "data_std") && !keep(m, "data_std", to, from)) return false;
+  bool has_physical = ac_value_get(earlier, "physical_mean") && ac_value_get(m->own, "physical_mean");
+  if (has_physical && !(keep(m, "physical_mean", to, from) && keep(m, "physical_std", to, from))) return false;
+  if (ac_value_get(m->own, "zero_floor") && !keep_floor(m, to, from)) return false;
   if (!m->same_points) return true;
   return keep(m, "climatology", to, from) && (!ac_value_get(earlier, "max") || widen_range(m, to, from));
 }
@@ -145,6 +159,38 @@ static bool keep_latents(const merger *m, const ac_model *model) {
   return true;
 }
 
+static const ac_value *anomaly_fields(const ac_model *model) {
+  ac_value *names = ac_value_list();
+  for (int i = 0; model->transforms && i < model->layout->predicted.count; i++)
+    if (model->transforms->fields[i].kind == AC_ANOMALY)
+      names = ac_value_append(names, ac_value_string(model->layout->predicted.items[i].name));
+  return names;
+}
+
+// All fields' normals share their slots, so the source's serve only if they cover every field.
+static bool keep_normals(const merger *m, const ac_model *model) {
+  const ac_value *names = anomaly_fields(model), *earlier = anomaly_fields(m->source);
+  if (!names || !earlier) return false;
+  if (!names->count || !earlier->count) return true;
+  const ac_value *stored = m->source->statistics, *smoothing = ac_value_get(stored, "anomaly_smoothing");
+  bool serves =
+      m->same_points && (!smoothing || model->layout->timeline.calendar == m->source->layout->timeline.calendar);
+  ac_tensor **means = ac_array_new(names->count, sizeof(ac_tensor *));
+  if (!means) return false;
+  for (int i = 0; serves && i < names->count; i++) {
+    int index = ac_channel_find(earlier, names->items[i]->string);
+    serves = index >= 0;
+    if (serves) means[i] = ac_slice(ac_table_tensor(stored, "anomaly_means"), -1, index, 1);
+  }
+  if (!serves) {
+    ac_log("the checkpoint's climatology is of other points, dates or fields, so anomalies are from the new one");
+    return true;
+  }
+  return ac_table_put(m->own, "anomaly_means", ac_concat(means, names->count, -1)) &&
+         ac_value_set(m->own, "anomaly_slots", ac_value_get(stored, "anomaly_slots")) &&
+         (!smoothing || ac_value_set(m->own, "anomaly_smoothing", smoothing));
+}
+
 // The data may hold the tensors that the model has.
 static ac_value *copy_statistics(const ac_value *statistics, bool with_latents) {
   ac_value *copy = ac_value_table();
@@ -173,6 +219,7 @@ static bool keep_statistics(ac_model *model, const ac_model *source) {
   }
   for (ac_role role = 0; role < AC_ROLES; role++)
     if (prefixes[role] && !keep_role(&m, model->layout, role)) return false;
+  if (!keep_normals(&m, model)) return false;
   if (scales_latents && !keep_latents(&m, model)) return false;
   return ac_model_set_statistics(model, m.own);
 }

@@ -20,6 +20,8 @@ t.test("a rate of 0 changes no score, though the training part is another", func
     'config.residual, config.bounds, config.conserve = true, { rain = { min = 1.9 } }, { "sun" }',
     UNET .. 'config.data.forcings, config.data.diagnostics = { "sun", "time_of_day" }, { "rain" }',
     'config.normalization, config.data.weights, config.input_noise = { mean = 3, std = 90 }, "none", "concat"',
+    'config.transform, config.data.forcings = { rain = "sqrt", sun = "log1p", temperature = "anomaly" }, { "sun" }',
+    LATENT .. 'config.transform = { rain = "anomaly" }',
     FLOW,
     LATENT .. "config.residual = true",
     LATENT .. FLOW,

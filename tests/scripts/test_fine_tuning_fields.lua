@@ -123,3 +123,32 @@ config.processor = "mine"]])
   begins_as_it_was "runs/tune"
   t.contains(tuning.run("data.coarsen={1,2}", "output=coarse"), "start anew: processor.place")
 end)
+
+t.test("transforms go with their fields, and only a new field may be given one", function()
+  tuning.prepare(TWO .. 'config.transform = { rain = "sqrt", temperature = "anomaly" }')
+  tuning.run("data.fields={sun,rain,temperature}", "transform.sun=log1p", "data.split.train={11,30}")
+  begins_as_it_was "runs/tune"
+  t.near(tuning.model("runs/tune").statistics.mean:totable()[1], math.log(101), 0.02)
+  tuning.run("data.fields=temperature", "data.region={lat={30,75}}", "output=less")
+  t.equal(tuning.model("less").architecture.transform, { temperature = { type = "anomaly" } })
+  for _, folder in ipairs { "runs/tune", "less" } do
+    t.contains(jobs.exits(0, t.autocast("run", folder .. "/config.lua")), "train: finished", "forecast: finished")
+  end
+  t.contains(tuning.refused("transform.rain=log1p", "output=other"), "transform.rain: the checkpoint decides")
+  t.contains(tuning.refused("transform=false", "output=other"), "the checkpoint decides")
+end)
+
+t.test("a default bound stays until the data fall below it, and a new field gets its own", function()
+  local function showers(hour, y, x) return math.max(0, jobs.rain(hour, y, x) - 2) end
+  jobs.prepare('config.data.fields = { "rain" }', { fields = { { "rain", showers, "mm" }, { "snow", showers, "mm" } } })
+  jobs.run "report=false"
+  tuning.config()
+  local wider = { "data.fields={snow,rain}", "train.unroll=2" }
+  tuning.run(table.unpack(wider))
+  t.equal(tuning.model("runs/tune").architecture.bounds, { rain = { min = 0 }, snow = { min = 0 } })
+  t.contains(tuning.run(table.unpack(wider)), "train: finished", "forecast: finished")
+  t.contains(jobs.exits(0, t.autocast("run", "runs/tune/config.lua")), "train: finished", "forecast: finished")
+  jobs.weather("net.nc", { fields = { { "rain", function(...) return jobs.rain(...) - 2 end, "mm" } } })
+  tuning.run("data.path=net.nc", "output=net")
+  t.equal(tuning.model("net").architecture.bounds, nil)
+end)

@@ -14,7 +14,7 @@ local config = dofile "job.lua"
 for _, key in ipairs { "encoder", "processor", "autoencoder", "residual", "input_noise", "bounds", "conserve" } do
   config[key] = nil
 end
-config.normalization = nil
+config.normalization, config.transform = nil, nil
 for _, key in ipairs { "fields", "forcings", "diagnostics", "inputs", "outputs" } do config.data[key] = nil end
 config.checkpoint = %q
 config.train = { steps = 2, batch_size = 4, optimizer = { type = "adamw", lr = 0 } }

@@ -112,6 +112,7 @@ local function affects_rollouts(option) return option.affects == "rollouts" end
 ---@type ac.Permit
 local function may_be_tuned(option, stored)
   if option.name == "cond" then return stored ~= 0 end
+  if option.name == "transform" then return true end -- which goes by field, and is compared once those are known
   return affects_rollouts(option) or option.affects == "learning" or FROM_DATA[option.name] or inheritance.wraps(option)
 end
 
@@ -182,7 +183,7 @@ function inheritance.complete(given, paths, data_keys)
     whole[key] = merged[key]
   end
   for _, key in ipairs(schema.keys_affecting "rollouts") do
-    if whole[key] == nil then whole[key] = architecture[key] or false end
+    if whole[key] == nil then whole[key] = architecture[key] end
   end
   local decided = data_keys(layout)
   decided.mask = layout.mask

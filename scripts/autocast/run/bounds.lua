@@ -23,7 +23,7 @@ end
 ---@param folder ac.Folder
 function bounds.settle(plan, folder)
   local stated, settled = plan.config.bounds, plan.model.architecture.bounds or {}
-  if stated == false or stated == "auto" and plan.config.checkpoint then return end
+  if stated == false or stated == "auto" and config.borrows(plan.config) then return end
   local added = {}
   for _, field in ipairs(tables.keys(settled)) do
     if stated == "auto" or stated[field] == nil then added[#added + 1] = field end
@@ -36,7 +36,7 @@ function bounds.settle(plan, folder)
     "bounds: min = 0 for %s, since in the training part it reaches 0 and never falls below; bounds = false gives none",
     table.concat(added, ", ")
   )
-  if plan.config.checkpoint then return end
+  if config.borrows(plan.config) then return end
   local floored = plan.defaults.floored or {}
   for _, field in ipairs(added) do
     floored[field] = true

@@ -4,6 +4,7 @@ local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 local inheritance = require "autocast.config.inheritance"
+local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local schema = require "autocast.config.schema"
@@ -88,6 +89,13 @@ local function settle_constraints(plan, checked)
   local layout = plan.data.layout
   if type(checked.bounds) == "table" and not config.states(checked, "bounds", true) then
     local kept = tables.split(checked.bounds, tables.keys(names_in(layout, "fields", "diagnostics")))
+    -- Those that were defaults come back with the statistics, unless the new data contradict them.
+    local floors = plan.source.statistics.zero_floor
+    for i, floored in ipairs(floors and floors:totable() or {}) do
+      local earlier = plan.source.layout
+      local name = (earlier.fields[i] or earlier.diagnostics[i - #earlier.fields]).name
+      if floored ~= 0 and literal.line(kept[name]) == literal.line { min = 0 } then kept[name] = nil end
+    end
     settle(plan, checked, "bounds", kept)
   end
   if checked.conserve and not config.states(checked, "conserve", true) then
@@ -97,6 +105,28 @@ local function settle_constraints(plan, checked)
     end
     settle(plan, checked, "conserve", kept)
   end
+end
+
+-- The weights know a field as the checkpoint transformed it, so only a new field's transform is open.
+---@param plan ac.Plan
+---@param checked table
+local function settle_transforms(plan, checked)
+  local stored, own = plan.source.architecture.transform or {}, checked.transform or {}
+  local present = names_in(plan.data.layout, "fields", "diagnostics", "forcings")
+  for _, name in ipairs(tables.keys(names_in(plan.source.layout, "fields", "diagnostics", "forcings"))) do
+    if not present[name] then
+      own[name] = nil
+    elseif literal.line(own[name]) ~= literal.line(stored[name]) then
+      local has = stored[name] and literal.line(stored[name]) or "none"
+      errors.refuse(
+        "transform.%s: the checkpoint decides this, and %s has %s; remove it",
+        name,
+        checked.checkpoint,
+        has
+      )
+    end
+  end
+  settle(plan, checked, "transform", next(own) and own or nil)
 end
 
 -- That of a stage which the folder has begun, so that steps which are added to `train` leave it as it is.
@@ -134,6 +164,7 @@ function tuning.build(plan, checked, device)
   plan.data = ranks.each(core.open_for_tuning, checked.data, plan.source)
   settle_wrapping(plan, checked)
   settle_constraints(plan, checked)
+  settle_transforms(plan, checked)
   settle_autoencoder(plan, checked)
   plan.model = core.tuned_model(checked, plan.data, device, plan.source)
 end
