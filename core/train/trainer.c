@@ -108,8 +108,6 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (!make_augmentation(trainer)) return NULL;
   if (!make_objective(trainer)) return NULL;
   if (!ac_field_weights_suit(trainer)) return NULL;
-  if (!ac_groups_check_prefixes(model->trained, ac_value_get(options, "optimizer"), ac_phrase("%s.optimizer", stage)))
-    return NULL;
   if (ac_get_integer(options, "batch_size") < ac_team().size)
     ac_log("warning: %s.batch_size is %lld over all ranks together, so some of the %d ranks have no work", stage,
            (long long)ac_get_integer(options, "batch_size"), ac_team().size);
@@ -118,7 +116,12 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
   if (!trainer->validate_every) trainer->validate_every = AC_MIN(1000, (trainer->steps + 9) / 10);
   trainer->warmup = settle_warmup(trainer);
   trainer->history = ac_hold(trainer, ac_history_new(trainer->steps));
-  trainer->optimizer = ac_hold(trainer, ac_optimizer_new(model->trained, ac_value_get(options, "optimizer"),
+  trainer->freezing = ac_hold(trainer, ac_freezing_new(model, ac_value_get(options, "freeze"), stage));
+  if (!trainer->freezing) return NULL;
+  if (!ac_groups_check_prefixes(trainer->freezing->trained, ac_value_get(options, "optimizer"),
+                                ac_phrase("%s.optimizer", stage)))
+    return NULL;
+  trainer->optimizer = ac_hold(trainer, ac_optimizer_new(trainer->freezing->trained, ac_value_get(options, "optimizer"),
                                                          ac_get_number(options, "ema_decay")));
   if (!trainer->history || !trainer->optimizer) return NULL;
   trainer->optimizer->warms_average = ac_get_boolean(options, "ema_warmup");
@@ -187,7 +190,8 @@ static bool take_step(ac_trainer *trainer, double *loss, double *rate) {
   if (!ac_tensor_sums_finish(sums)) return false;
 
   // Update. Nothing after this allocates, so no shortage can leave the weights ahead of the step's number.
-  double factor = ac_schedule_factor(ac_value_get(trainer->options, "schedule"), trainer->warmup, step, trainer->steps);
+  double factor = ac_extended_factor(trainer->extension, ac_value_get(trainer->options, "schedule"), trainer->warmup,
+                                     step, trainer->steps);
   if (!ac_optimizer_step_by(trainer->optimizer, factor, ac_get_number(trainer->options, "clip"))) return false;
   *rate = trainer->optimizer->call.rate;
 
@@ -215,7 +219,9 @@ bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate) {
   if (!trainer || !ac_field_weights_settle(trainer)) return false;
   ac_scope scope = ac_scope_enter();
   bool enabled = ac_tape_enable(true);
+  ac_freezing_apply(trainer->freezing, true);
   bool ok = ac_model_is_fitted(trainer->model) ? take_only_step(trainer, loss, rate) : take_step(trainer, loss, rate);
+  ac_freezing_apply(trainer->freezing, false);
   ac_tape_enable(enabled);
   return ac_scope_finish(scope, ok);
 }

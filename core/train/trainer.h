@@ -4,6 +4,8 @@
 #ifndef AC_TRAIN_TRAINER_H
 #define AC_TRAIN_TRAINER_H
 
+#include "core/train/extension.h"
+#include "core/train/freezing.h"
 #include "core/train/history.h"
 #include "core/train/objective.h"
 #include "core/train/optimizer.h"
@@ -38,6 +40,8 @@ typedef struct {
   int64_t ahead_step;
   int64_t warmup;       // settled from the options
   double gradient_norm; // of the last step, before clipping
+  const ac_freezing *freezing;
+  ac_extension extension; // all zero unless steps were added to the run
 } ac_trainer;
 
 // Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.

@@ -174,7 +174,7 @@ end
 
 -- Changes a config wherever it states nothing. A folder that has trained keeps the choices that it was started with.
 ---@param checked table from config.load
----@param data ac.Source
+---@param data ac.Source not used in fine-tuning, where the checkpoint decides the model
 ---@param kept ac.Defaults the run folder's
 ---@param has_trained boolean
 ---@return ac.Choice[]
@@ -182,15 +182,14 @@ function choices.make(checked, data, kept, has_trained)
   local self = setmetatable({ checked = checked, data = data, made = {} }, Chooser)
   local is_settled = has_trained or kept.first_format ~= nil
   repeat_kept(self, kept, is_settled and "" or "encoder.")
-  if not is_settled and checked.encoder.variational and kept["encoder.type"] == nil then weigh_penalty(self) end
-  if not is_settled and checked.processor then
-    if checked.train then complete_ensemble(self) end
-    if not core.weights_path("processor", checked.processor) then
-      scale_input_noise(self)
-      if checked.train then choose_residual(self) end
-      size_processor(self)
-      if checked.train then choose_rate(self) end
-    end
+  local is_new = not is_settled and not checked.checkpoint
+  if is_new and checked.encoder.variational and kept["encoder.type"] == nil then weigh_penalty(self) end
+  if not is_settled and checked.processor and checked.train then complete_ensemble(self) end
+  if is_new and checked.processor and not core.weights_path("processor", checked.processor) then
+    scale_input_noise(self)
+    if checked.train then choose_residual(self) end
+    size_processor(self)
+    if checked.train then choose_rate(self) end
   end
   if checked.train and #self.made > 0 then checked.train.loss = core.check_config(checked).train.loss end
   return self.made

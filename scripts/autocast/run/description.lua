@@ -3,6 +3,7 @@ local choices = require "autocast.run.choices"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local literal = require "autocast.base.literal"
+local tuning = require "autocast.run.tuning"
 
 local description = {}
 
@@ -115,6 +116,7 @@ local function describe_model(plan, add)
   for _, line in ipairs(choices.describe(plan.chosen)) do
     add("  %s", line)
   end
+  if plan.source then tuning.describe(plan, add) end
   local checkpoints = #config.checkpoints(plan.config)
   if checkpoints > 1 then add("  that is the first of %d checkpoints, which take the members in turn", checkpoints) end
   local unused = core.unused_constants(plan.model)
