@@ -214,7 +214,7 @@ double *ac_smoother_weights(const ac_smoother *smoother, double time) {
   const cycle *year = &smoother->year, *day = &smoother->day;
   double *weights = ac_array_new((int64_t)year->bins * day->bins * smoother->fields, sizeof *weights);
   for (int field = 0; weights && field < smoother->fields; field++) {
-    double of_year[AC_MOST_BINS], of_day[AC_MOST_BINS];
+    double of_year[AC_MOST_BINS] = {0}, of_day[AC_MOST_BINS] = {0};
     int chosen = smoother->harmonics[field], plenty = day->on_slots ? UNSMOOTHED : day->most_harmonics;
     weigh_bins(year, year->bins > 1 ? chosen : UNSMOOTHED, time, of_year);
     weigh_bins(day, year->bins > 1 ? plenty : chosen, time, of_day);

@@ -127,7 +127,7 @@
 ---@field zero_grad fun(self: ac.Optimizer)
 
 ---@class ac.Model
----@field architecture { encoder: table, processor: table, residual: boolean }
+---@field architecture { encoder: table, processor: table, residual: boolean, bounds?: table|false }
 ---@field layout ac.Layout
 ---@field statistics table<string, ac.Tensor>
 ---@field calibration? { levels: number[], members: integer, leads: integer, margins: ac.Tensor, inflation: ac.Tensor }

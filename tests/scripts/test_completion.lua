@@ -26,7 +26,7 @@ t.test("commands and their flags", function()
 end)
 
 t.test("keys, level by level, and components", function()
-  t.equal(offered "run my.lua tr", "train.")
+  t.equal(offered "run my.lua trai", "train.")
   t.equal(offered "run --fresh my.lua seed=1 train.optimizer.weight_d", "train.optimizer.weight_decay=")
   t.equal(offered "check my.lua processor.type=f", "flow_matching fno")
   t.equal(offered "help inspe", "inspect")

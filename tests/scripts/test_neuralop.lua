@@ -12,7 +12,10 @@ local function processor(keys)
   return ac.processor(keys)
 end
 
-local function error_of(p, name) return (p:map(ac.read(file(name), "x")) - ac.read(file(name), "y")):abs():max():item() end
+local function error_of(p, name)
+  local difference = p:map(ac.read(file(name), "x")) - ac.read(file(name), "y")
+  return difference:abs():max():item()
+end
 
 t.test("the options that fno has are taken from the file", function()
   for _, name in ipairs {

@@ -14,9 +14,11 @@ typedef struct {
   ac_model *model;
 } job;
 
-// Four days of hourly noise, dated from 1970 on.
+// Four days of an hourly cycle with noise, dated from 1970 on.
 static job prepared_on(const char *device) {
   ac_tensor *fields = noise(1, AC_SHAPE(1, FRAMES_OF_DATA, POINTS, 1), AC_FLOAT32);
+  for (int i = 0; i < FRAMES_OF_DATA * POINTS; i++)
+    ((float *)fields->data)[i] += 4 * sinf((float)i * 2 * (float)M_PI / (24 * POINTS));
   OK(ac_tensors_write("data.h5", ac_table_put(ac_value_table(), "data", fields)));
   const ac_value *given = test_json("{'data': {'path': 'data.h5'}, 'transform': {'field_0': 'anomaly'},"
                                     " 'bounds': {'field_0': [-9, 9]}, 'train': {'steps': 4, 'unroll': 2},"
