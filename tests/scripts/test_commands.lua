@@ -15,7 +15,7 @@ end)
 t.test("help lists components and shows options with their defaults", function()
   local function help(...) return select(2, jobs.exits(0, t.autocast("help", ...))) end
   t.contains(help(), "autocast check", "fno", "permute_concat", "afcrps", "adamw", "gray_scott")
-  t.contains(help "fno", "modes (required)", "width = 64")
+  t.contains(help "fno", "modes", "width = 64")
   t.contains(help "train", "batch_size = 8", "time_limit")
   t.contains(help "config", "see `autocast help data`")
   t.contains(jobs.exits(2, t.autocast("help", "fnoo")), "fnoo", '"fno"')

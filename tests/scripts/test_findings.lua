@@ -37,7 +37,7 @@ t.test("a sound run has none, and an untrained one says so", function()
 end)
 
 t.test("they come first, stay when the work is found done, and are the same on ranks", function()
-  jobs.prepare "config.evaluate.members = 2"
+  jobs.prepare "config.evaluate.members, config.residual = 2, false"
   local _, out = jobs.run()
   local text = t.read "runs/job/findings.txt"
   t.contains(text, "no better than a baseline", "at lead 1 (1 hour)", "will be identical", "2 independent cases")

@@ -50,7 +50,8 @@ end)
 
 t.test("a generative model takes a new forcing and constant", function()
   tuning.prepare(TWO .. [[
-config.processor = { type = "diffusion", steps = 2, backbone = { type = "vit", width = 8, heads = 2, layers = 1 } }]])
+config.processor = { type = "diffusion", steps = 2, backbone = { type = "vit", width = 8, heads = 2, layers = 1 } }
+config.processor.backbone.patch = 4]])
   tuning.run("data.forcings=sun", with_hills())
   begins_as_it_was "runs/tune"
 

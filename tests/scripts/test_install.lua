@@ -106,7 +106,7 @@ t.test("a separate CMake project runs a forecast, and adds a processor", functio
   jobs.config [[
     assert(package.loadlib("consumer/libdamping.so", "*"))
     config.processor, config.data.inputs = { type = "damping", start = 0.25 }, 1
-    config.train.optimizer = { type = "adamw", lr = 0.05 }
+    config.train.optimizer, config.residual = { type = "adamw", lr = 0.05 }, false
   ]]
   run("%s run job.lua output=damped use=last", program())
   local _, factor = next(jobs.tensor("damped/checkpoints/last.h5", "weights"))

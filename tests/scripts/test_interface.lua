@@ -300,7 +300,8 @@ t.test("models and scores", function()
   config.processor, config.report = "pointwise", false
   local model = ac.load(ac.run(config).output .. "/checkpoints/best.h5")
   local batch = ac.collate { ac.dataset({ path = config.data.path, inputs = 2, leads = 24 })[1] }
-  t.near(model:decode(model:encode(batch).encoded_output_fields), batch.output_fields, 1e-4)
+  local encoded = model:encode(batch)
+  t.near(model:decode(encoded.encoded_output_fields, encoded), batch.output_fields, 1e-4)
   local forecast = model:rollout(batch, { leads = 24, members = 8, seed = 1, teacher_forcing = 0 })
   t.equal(forecast.shape, { 1, 8, 24, 6, 8, 1 })
   for lead, frame in model:stream(batch, { leads = 10000, members = 8 }) do

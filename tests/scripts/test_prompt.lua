@@ -123,7 +123,7 @@ t.test("help describes the package, functions, objects and components", function
   t.contains(manual.text(ac.loader { 1 }), "epoch")
   t.contains(manual.text(ac.Batch), "ac.Batch {", "forcing_fields")
   t.contains(manual.text(ac.nn), "linear", "layer_norm")
-  t.contains(manual.text "fno", "modes (required)")
+  t.contains(manual.text "fno", "width = 64")
   t.contains(manual.text "processor", "ac.processor {", "fno")
   t.contains(manual.text(function(first, ...) return first, ... end), "function(first, ...)", "test_prompt.lua")
   t.raises(function() manual.text "zeroes" end, 'did you mean "zeros"')

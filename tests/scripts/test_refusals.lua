@@ -19,7 +19,7 @@ local OVERRIDES = {
   { { "train.steps=many" }, "train.steps", "integer", "many" },
   { { "train.steps=0" }, "train.steps", "1" },
   { { "train.epochs=1" }, "steps and epochs" },
-  { { "train.loss=afcrps" }, "train.members", "at least 2" },
+  { { "train.loss=afcrps", "train.members=1" }, "train.members", "at least 2" },
   { { "train.time_limit=soon" }, "train.time_limit", "11:50:00" },
   { { "residual=True" }, "residual", "true" },
   { { "device=tpu" }, "tpu" },

@@ -38,7 +38,7 @@ t.test("a change to the model or its data is refused by name, and disturbs nothi
   t.contains(jobs.refused("seed=1", "train.optimizer.lr=0.5"), "seed", "train.optimizer.lr")
   t.contains(jobs.refused "train.steps=5", "train.steps was 6 and is now 5")
   t.contains(jobs.refused "train.loss=mae", "train.loss", "mae")
-  t.contains(jobs.refused("train=false", "residual=true"), "residual")
+  t.contains(jobs.refused("train=false", "residual=false"), "residual")
   jobs.weather("weather.nc", { from = 1 })
   t.contains(jobs.refused(), "the contents of data.path changed")
   t.equal(t.read "runs/job/config.lua", saved)

@@ -32,7 +32,9 @@ t.test("scores.csv and forecast.nc agree with ac.score and model:rollout", funct
     for lead = 1, 4 do
       t.near(jobs.score("runs/job", "model", score, lead), by_lead[lead], 1e-4)
     end
-    t.near(result.scores:get(score, { lead = { 2, 3 } }), (by_lead[2] + by_lead[3]) / 2, 1e-4)
+    local window =
+      ac.score(score, forecast:slice(3, 2, 3), batch.output_fields:slice(2, 2, 3), { weights = jobs.areas() })
+    t.near(result.scores:get(score, { lead = { 2, 3 } }), window, 1e-4)
     t.near(result.scores.model[score], ac.score(score, forecast, batch.output_fields, { weights = jobs.areas() }), 1e-4)
   end
   t.contains(tostring(result), result.output, "ssr")
@@ -57,8 +59,8 @@ t.test("decode undoes encode", function()
   local encoded = model:encode(batch)
   t.equal(encoded.encoded_inputs.shape, { 1, 6, 8, 2 })
   t.near(encoded.encoded_inputs:mean():item(), 0, 1e-3)
-  t.near(model:decode(encoded.encoded_output_fields), batch.output_fields, 1e-4)
-  t.near(model:decode(model.processor:map(encoded.encoded_inputs))[1], model:rollout(batch)[1][1], 1e-4)
+  t.near(model:decode(encoded.encoded_output_fields, encoded), batch.output_fields, 1e-4)
+  t.near(model:decode(model.processor:map(encoded.encoded_inputs), encoded)[1], model:rollout(batch)[1][1], 1e-4)
 end)
 
 t.test("ac.run leaves its config alone, raises refusals and can be called again", function()

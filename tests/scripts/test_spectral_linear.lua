@@ -114,7 +114,7 @@ end)
 
 t.test("options of descent are refused", function()
   write_job { 8 }
-  for _, override in ipairs { "train.steps=5", "train.unroll=2", "train.loss=mae", "train.optimizer.lr=1" } do
+  for _, override in ipairs { "train.unroll=2", "train.loss=mae", "train.optimizer.lr=1" } do
     t.contains(jobs.refused(override), override:match "^%w+%.%w+" .. ": spectral_linear is fitted by least squares")
   end
   t.contains(jobs.refused "processor.noise=2", "processor.noise: spectral_linear takes none")

@@ -24,7 +24,7 @@ local function config_with(keys, train)
   local config = jobs.table()
   config.data.inputs, config.processor, config.evaluate, config.forecast = 1, { type = "gain" }, nil, nil
   config.data.split = { train = { 1, 40 }, test = { 41, 60 } }
-  config.train = train
+  config.train, config.residual = train, false
   for key, value in pairs(keys) do
     config[key] = value
   end

@@ -12,7 +12,8 @@ local NOISE, ENSEMBLE_LOSS = 16, "afcrps"
 local OF_MEMBERS = { crps = true, fcrps = true, afcrps = true }
 local TAKES_NOISE = { fno = true, unet = true, vit = true }
 local GENERATIVE = { flow_matching = true, diffusion = true }
-local KEPT = ".chosen" -- ends the keys under which a run folder keeps them
+local SIMULATED_CHANGE = 0.1
+local KEPT = " chosen" -- ends the keys under which a run folder keeps them
 
 ---@class ac.Choice
 ---@field key string
@@ -50,9 +51,11 @@ function Chooser:choose(key, value, reason)
   table.insert(self.made, { key = key, value = value, reason = reason })
 end
 
--- How much the state changes in one step, over its standard deviation; 1 if that cannot be told.
+-- How much the state changes in one step, over its standard deviation; 1 if that cannot be told. A simulator is not run
+-- to find out.
 ---@return number
 function Chooser:relative_change()
+  if self.checked.data.simulator then return SIMULATED_CHANGE end
   self.change = self.change
     or ranks.lead(function() return sample.relative_change(sample.of(self.data), #self.data.layout.fields) or 1 end)
   return self.change
@@ -127,11 +130,22 @@ local function choose_rate(self)
   if train.steps then self:choose("train.warmup", math.min(100, math.floor(train.steps / 20)), reason) end
 end
 
+---@param self ac.Chooser
+---@return boolean
+local function has_monthly_anomalies(self)
+  for _, transform in pairs(self.checked.transform or {}) do
+    if transform.type == "anomaly" then return core.cycles(self.data).step >= 28 * 86400 end
+  end
+  return false
+end
+
 -- A user who states the scaling has said what the network's output stands for.
 ---@param self ac.Chooser
 local function choose_residual(self)
   local normalization = self.checked.normalization
   if not self:is_open "residual" or normalization ~= "data" and normalization ~= "file" then return end
+  if has_monthly_anomalies(self) then return self:choose("residual", false, "since a month's anomaly soon fades") end
+  if self.checked.data.simulator then return self:choose("residual", true, "as suits a simulator's close frames") end
   local change = self:relative_change()
   self:choose(
     "residual",
@@ -187,7 +201,7 @@ function choices.make(checked, data, kept, has_trained)
   if not is_settled and checked.processor and checked.train then complete_ensemble(self) end
   if is_new and checked.processor and not core.weights_path("processor", checked.processor) then
     scale_input_noise(self)
-    if checked.train then choose_residual(self) end
+    if checked.train and checked.processor.type ~= "spectral_linear" then choose_residual(self) end
     size_processor(self)
     if checked.train then choose_rate(self) end
   end
