@@ -2,7 +2,7 @@
 return [=[
 usage: autocast COMMAND [ARGUMENT ...]
 
-  autocast run CONFIG [--fresh] [--profile] [key=value ...]
+  autocast run CONFIG|DATA [--fresh] [--profile] [key=value ...]
                                                   train, evaluate and forecast; the same command resumes
   autocast check CONFIG [key=value ...]           validate a config and measure its cost; writes nothing
   autocast submit CONFIG [--dry-run] [key=value ...]
@@ -20,6 +20,7 @@ usage: autocast COMMAND [ARGUMENT ...]
   autocast --version
 
 An override's value is a Lua literal, as in 'processor.modes={8,8}' or forecast=false, or else a string.
+Given data in place of a config, run and check choose one; it is kept as config.source.lua in the run folder.
 --fresh moves an earlier run in the same folder aside. --profile prints where the time and the memory went.
 A config with sweep = { seed = { 1, 2 } } runs each point in turn, or as a job array; run --point=NAME runs one.
 Exit status: 0 finished, 1 failed, 2 refused, 75 stopped with its state saved.]=]

@@ -107,7 +107,7 @@ local function write_training(lines, recipe, kind)
   lines:set(2, "steps", recipe.steps, "a short training; with plenty of data, more steps and a wider network do better")
   lines:set(2, "batch_size", recipe.batch_size)
   if not OWN_LOSS[kind] then
-    lines:add(2, 'loss = "afcrps", members = 2,', "rewards the right spread")
+    lines:add(2, ('loss = "afcrps", members = %d,'):format(recipe.train_members), "rewards the right spread")
     if recipe.unroll ~= 1 then
       lines:set(2, "unroll", recipe.unroll, "from these steps on, the loss covers so many leads")
     end

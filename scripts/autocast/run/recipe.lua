@@ -5,10 +5,11 @@ local errors = require "autocast.base.errors"
 local sample = require "autocast.run.sample"
 
 local DAY = 86400
-local MOST_INPUTS, MOST_LEADS, USUAL_LEADS, MEMBERS = 24, 24, 12, 32
+local MOST_INPUTS, MOST_LEADS, USUAL_LEADS, MEMBERS = 24, 24, 12, 50
 -- Work is counted in grid points times calls of the network. These take a few minutes on two cores.
-local TRAINING_WORK, SCORING_WORK = 6e7, 3e7
-local FEWEST_STEPS, MOST_STEPS, MOST_EPOCHS = 200, 3000, 60
+local TRAINING_WORK, SCORING_WORK = 1.3e8, 8e7
+local FEWEST_STEPS, MOST_STEPS, MOST_EPOCHS = 200, 3000, 12
+local FEW_WINDOWS = 2000
 
 ---@class ac.Recipe
 ---@field inputs integer
@@ -21,6 +22,8 @@ local FEWEST_STEPS, MOST_STEPS, MOST_EPOCHS = 200, 3000, 60
 ---@field steps integer
 ---@field batch_size integer
 ---@field unroll integer|integer[][]
+---@field train_members integer
+---@field has_cycle boolean
 ---@field lr number
 ---@field leads integer
 ---@field members integer
@@ -91,7 +94,7 @@ end
 -- Rain and its like are mostly nothing, with a long tail.
 ---@param recipe table
 ---@param data ac.Source
----@param cycles { year: boolean }
+---@param cycles { step: number, year: boolean }
 local function choose_transforms(recipe, data, cycles)
   local fields = sample.of(data)
   recipe.roots, recipe.anomalies = {}, {}
@@ -102,30 +105,74 @@ local function choose_transforms(recipe, data, cycles)
       table.insert(recipe.anomalies, field.name)
     end
   end
-  recipe.residual = #recipe.anomalies == 0 and (sample.relative_change(fields, #data.layout.fields) or 1) < 1
+  local soon_fades = #recipe.anomalies > 0 and cycles.step >= 28 * DAY
+  recipe.residual = not soon_fades and (sample.relative_change(fields, #data.layout.fields) or 1) < 1
+end
+
+-- A short series is soon learnt by heart, and most readily by the many weights of high modes.
+---@param recipe table
+---@param data ac.Source
+---@param is_scarce boolean
+local function choose_network(recipe, data, is_scarce)
+  local modes, most = {}, ({ 32, 16, 8 })[#data.grid]
+  for axis, size in ipairs(data.grid) do
+    modes[axis] = math.min(size, is_scarce and 2 * clamp(size / 12, 4, math.floor(most / 2)) or most)
+  end
+  local width = 4 * math.ceil(math.max(is_scarce and 12 or 24, 8 * math.sqrt(#data.fields), 1.5 * #data.fields) / 4)
+  recipe.processor = { type = "fno", modes = modes, width = width, layers = is_scarce and 2 or 4, noise = 8 }
+end
+
+-- The cost of a call, in grid points of the smallest network.
+---@param recipe table
+---@param data ac.Source
+---@return number
+local function work_of_call(recipe, data)
+  local work, width = 1, recipe.processor.width
+  for _, size in ipairs(data.grid) do
+    work = work * size
+  end
+  local channels = #data.fields * recipe.inputs + (#data.layout.forcings + 2 * #recipe.clocks) * (recipe.inputs + 1)
+  return math.max(work, 256) * (width * (recipe.processor.layers + 2) + 1.5 * channels) / 84
 end
 
 ---@param recipe table
----@param points integer
+---@param call number its work
+---@param lengths integer[] of the training part
+local function choose_training(recipe, call, lengths)
+  local calls = TRAINING_WORK / call
+  local unroll = clamp(calls / 8000, math.min(2, recipe.leads), math.min(recipe.leads, 8))
+  local first = math.ceil(unroll / 2)
+  calls = calls / ((first + unroll) / 2)
+  recipe.train_members = calls >= 400 * 8 * 3 and 4 or 2
+  calls = calls / recipe.train_members
+  recipe.batch_size = clamp(calls / 400 + 0.5, 1, 8)
+  local windows = count_windows(lengths, recipe.inputs + unroll)
+  local steps = math.min(calls, MOST_EPOCHS * windows * (recipe.processor.layers > 2 and 4 or 1)) / recipe.batch_size
+  recipe.steps = 50 * clamp(steps / 50 + 0.5, math.floor(FEWEST_STEPS / 50), math.floor(MOST_STEPS / 50))
+  recipe.unroll = unroll > first and { { 1, first }, { math.floor(recipe.steps / 2), unroll } } or unroll
+  -- Where the budget allows, the last steps cover every lead, so that long rollouts do not drift.
+  if unroll == 8 and recipe.leads > unroll and count_windows(lengths, recipe.inputs + recipe.leads) >= windows / 2 then
+    table.insert(recipe.unroll --[[@as integer[][] ]], { math.floor(0.8 * recipe.steps), recipe.leads })
+  end
+  recipe.valid_samples = clamp(calls / 100, 4, 256)
+  recipe.lr = recipe.processor.layers > 2 and 0.005 or 0.01
+end
+
+---@param recipe table
+---@param call number its work
 ---@param parts table<string, integer[]>
-local function choose_lengths(recipe, points, parts)
-  local calls = TRAINING_WORK / points / 2 -- for two members
-  recipe.unroll = clamp(calls / 2000, math.min(2, recipe.leads), math.min(recipe.leads, 8))
-  recipe.batch_size = clamp(calls / recipe.unroll / 500, 1, 8)
-  local windows = count_windows(parts.train, recipe.inputs + recipe.unroll)
-  local steps = math.min(calls / recipe.batch_size / (0.7 * recipe.unroll), MOST_EPOCHS * windows / recipe.batch_size)
-  recipe.steps = 50 * clamp(steps / 50, FEWEST_STEPS / 50, MOST_STEPS / 50)
-  recipe.valid_samples = clamp(calls / recipe.unroll / 40, 4, 256)
-  recipe.members = SCORING_WORK / points / recipe.leads >= 8 * MEMBERS and MEMBERS or MEMBERS / 2
-  local starts = math.max(10, SCORING_WORK / points / recipe.leads / recipe.members)
+local function choose_scoring(recipe, call, parts)
+  local rollouts = SCORING_WORK / call / recipe.leads
+  recipe.members = rollouts >= 8 * MEMBERS and MEMBERS or 16
   recipe.every = {}
   for _, part in ipairs { "valid", "test" } do
-    local every = math.ceil(count_windows(parts[part], recipe.inputs + recipe.leads) / starts)
-    -- An even step would start at only some hours of the day, or months of the year.
-    while every > 1 and (every % 2 == 0 or every % 3 == 0) do
+    local windows = count_windows(parts[part], recipe.inputs + recipe.leads)
+    local every = math.max(1, math.floor(windows / math.max(10, rollouts / recipe.members)))
+    -- A step that divides a day or a year would start at only some of its hours or months.
+    while every > 1 and recipe.has_cycle and (every % 2 == 0 or every % 3 == 0) do
       every = every + 1
     end
-    recipe.every[part] = math.max(every, 1)
+    recipe.every[part] = every
   end
 end
 
@@ -135,26 +182,17 @@ end
 return function(data, stated)
   local parts =
     { train = lengths_of(data, "train"), valid = lengths_of(data, "valid"), test = lengths_of(data, "test") }
-  local recipe, cycles, points = { clocks = {} }, core.cycles(data), 1
-  for _, size in ipairs(data.grid) do
-    points = points * size
-  end
+  local cycles = core.cycles(data)
+  local recipe = { clocks = {}, has_cycle = cycles.day or cycles.year }
   choose_frames(recipe, cycles, room_in(data, parts), stated)
-  if cycles.day then table.insert(recipe.clocks, "time_of_day") end
+  local is_scarce = count_windows(parts.train, recipe.inputs + 1) < FEW_WINDOWS and #parts.train < 4
+  -- The frames of a whole day show the hour, and a clock beside them helps only to learn a short series by heart.
+  if cycles.day and not (recipe.sees_a_day and is_scarce) then table.insert(recipe.clocks, "time_of_day") end
   if cycles.year then table.insert(recipe.clocks, "time_of_year") end
   choose_transforms(recipe, data, cycles)
-  choose_lengths(recipe, points, parts)
-  recipe.processor = { type = "fno", width = 16, layers = 3, noise = 16 }
-  recipe.lr = 0.01
-  if recipe.unroll > 1 then
-    local schedule =
-      { { 1, 1 }, { recipe.steps / 5, math.ceil(recipe.unroll / 3) }, { recipe.steps / 2, recipe.unroll } }
-    if recipe.unroll <= 3 then table.remove(schedule, 2) end
-    for _, stage in ipairs(schedule) do
-      stage[1] = math.floor(stage[1])
-    end
-    recipe.unroll = schedule
-  end
+  choose_network(recipe, data, is_scarce)
+  choose_training(recipe, work_of_call(recipe, data), parts.train)
+  choose_scoring(recipe, work_of_call(recipe, data), parts)
   local frame = #data.layout.forcings == 0 and -1 or -1 - recipe.leads
   recipe.start = #data > 1 and { #data, frame } or frame
   return recipe

@@ -1,8 +1,8 @@
 -- Stands in for the program in the manual's examples: autocast lua shrunk.lua ARGUMENT ...
 -- It checks a config as it is written, and then runs the same command with overrides that make it quick.
 local ac = require "autocast"
-local config = require "autocast.config"
 local core = require "autocast.core"
+local draft_of = require "autocast.run.automatic"
 
 local words = { [0] = arg[-2], table.unpack(arg) }
 
@@ -20,7 +20,7 @@ local function shrink_config()
   for i = 3, #words do
     if not words[i]:match "^%-" then overrides[#overrides + 1] = words[i] end
   end
-  local checked = core.check_config(config.draft(words[2], overrides).given)
+  local checked = core.check_config(draft_of(words[2], overrides).given)
   if words[1] == "simulate" then return add "trajectories=3" end
   if checked.data.simulator then shrink_simulator("data.simulator.", checked.data.simulator) end
   local backbone = checked.processor and checked.processor.backbone
@@ -43,7 +43,8 @@ local function shrink_config()
   end
 end
 
-if words[2] and words[2]:match "%.lua$" and words[1] ~= "lua" then
+local runs_data = (words[1] == "run" or words[1] == "check") and (words[2] or ""):match "%.nc$"
+if runs_data or words[2] and words[2]:match "%.lua$" and words[1] ~= "lua" then
   shrink_config()
 elseif words[1] == "simulate" then
   shrink_simulator("", { frames = math.huge })
