@@ -24,7 +24,7 @@ const ac_value *ac_input_noise_check(const ac_value *value, const char *path);
   {.name = "processor", .type = AC_OPTION_COMPONENT, .affects = AC_AFFECTS_MODEL,                                      \
    .help = "the network that steps the state", .kind = "processor"},                                                   \
   {.name = "residual", .type = AC_OPTION_BOOLEAN, .affects = AC_AFFECTS_MODEL, .fallback = "false",                    \
-   .help = "predict the change, scaled by its typical size; a run that trains chooses"},                                                          \
+   .help = "predict the change, scaled by its typical size; a run that trains chooses"},                               \
   {.name = "input_noise", .type = AC_OPTION_CUSTOM, .affects = AC_AFFECTS_MODEL,                                       \
    .help = "normal noise in the input of every call, in training and after",                                           \
    .takes = "\"additive\", \"concat\", or a table", .members = ac_input_noise_options, .check = ac_input_noise_check}, \

@@ -184,7 +184,7 @@ ac.write(folder .. "/given.safetensors", given)
 def error_of(program, rows, model, make):
     with tempfile.TemporaryDirectory() as folder:
         script = SCRIPT % (folder, rows, CHANNELS, COND, WIDTH, model)
-        done = subprocess.run([program, "lua", "-e", script], capture_output=True, text=True)
+        done = subprocess.run([program, "lua", "-e", script], capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(done.stderr)
         module, run = make()

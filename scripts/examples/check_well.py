@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
     direct = np.load(f"{folder}/direct.npy").astype(np.float64)
     windows, first = direct.shape[1] - 1, 0
     for part in "train", "valid", "test":
-        place = dict(path=f"{folder}/set", well_split_name=part)
+        place = {"path": f"{folder}/set", "well_split_name": part}
         plain = WellDataset(**place)
         normalised = WellDataset(**place, use_normalization=True, normalization_type=ZScoreNormalization)
         if part == "train":

@@ -73,7 +73,8 @@ end)
 
 t.test("noise in the processor or on the input gives a useful spread, and swamps nothing", function()
   write_advection()
-  for _, keys in ipairs { { processor = { type = "unet", noise = 8 } }, { processor = "unet", input_noise = "additive" } } do
+  local within = { processor = { type = "unet", noise = 8 } }
+  for _, keys in ipairs { within, { processor = "unet", input_noise = "additive" } } do
     keys.train, keys.evaluate = { steps = 300 }, { members = 8 }
     local scores = run(keys).scores
     assert(scores.model.ssr > (keys.input_noise and 0.1 or 0.5) and scores.model.ssr < 2, scores.model.ssr)

@@ -52,7 +52,10 @@ end
 ---@param key string
 ---@param value any
 ---@param comment? string
-function Lines:set(depth, key, value, comment) self:add(depth, ("%s = %s,"):format(key, literal.line(value)), comment) end
+function Lines:set(depth, key, value, comment)
+  local entry = ("%s = %s,"):format(key, literal.line(value))
+  self:add(depth, entry, comment)
+end
 
 ---@param lines ac.ConfigLines
 ---@param stated table the config's `data`

@@ -70,7 +70,8 @@ local function room_in(data, parts)
     room = math.min(room, parts[part][math.ceil(#parts[part] / 2)] or 0)
     if room < 2 then
       errors.refuse(
-        "%s is too short to train on without a config, since its %s part has no two frames in a row; use more data, or set data.split",
+        "%s is too short to train on without a config, since its %s part has no two frames in a row; "
+          .. "use more data, or set data.split",
         data.name,
         part
       )

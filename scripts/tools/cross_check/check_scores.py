@@ -1,6 +1,6 @@
 """Checks autocast's scores against the packages `scores` and xskillscore, on hourly and on monthly real data.
 
-usage: python scores.py PROGRAM DATA_FOLDER
+usage: python check_scores.py PROGRAM DATA_FOLDER
 
 The folder holds era5_t2m_uk_2019-03.nc and global/access_25y, as in configs/era5.lua and configs/global.lua. It needs
 xarray, netCDF4, scores and xskillscore from PyPI, and uses CDO if that is on PATH. The status is 1 on a disagreement.
@@ -13,8 +13,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-sys.path.pop(0)  # or this file would hide the package of the same name
 
 import numpy as np
 import pandas as pd
@@ -196,7 +194,7 @@ def check(case: Case, by_area: bool, folder: Path) -> Iterator[Row]:
         inside = {"y": (truth.y >= case.region[0]) & (truth.y <= case.region[1])}
         for place, points in (("", {}), ("regions/band", inside)):
             for source, forecast in sources.items():
-                found = expected(case, *(each.isel(points) for each in (forecast, truth, usual)), by_area)
+                found = expected(case, forecast.isel(points), truth.isel(points), usual.isel(points), by_area)
                 if source == "climatology":
                     found = found.drop_vars(["acc", "crps", "brier"])
                 yield from compare(f"{label} {place}", results / place, source, found)
