@@ -171,7 +171,8 @@ t.test("an encoder in Lua changes the grid, and its parameters are trained", fun
   assert(result.model:parameters()["encoder.gain"]:item() ~= 1)
   assert(result.scores.model.mae < 0.3 * result.scores.persistence.mae)
   local batch = ac.collate { ac.dataset(config().data)[1] }
-  t.near(result.model:decode(result.model:encode(batch).encoded_output_fields), batch.output_fields, 1e-5)
+  local encoded = result.model:encode(batch)
+  t.near(result.model:decode(encoded.encoded_output_fields, encoded), batch.output_fields, 1e-5)
 end)
 
 t.test("layers compute their definitions", function()

@@ -37,6 +37,7 @@ end
 ---@param action function
 ---@return any
 local function attempt(page, what, action, ...)
+  collectgarbage() -- or the rows that each part reads would add up to the run's peak of memory
   local ok, result = pcall(action, ...)
   if ok then return result end
   local warning = ("the report leaves out %s: %s"):format(what, result)
