@@ -14,5 +14,7 @@ typedef struct {
 
 // Of one of `count` files, which share 1 GiB of reading. One gets at most 256 MiB, and at least 64 KiB.
 bool ac_digest_file(const char *path, int64_t count, ac_file_digest *digest);
+// Of every byte. It shows progress, and heeds a request to stop.
+bool ac_digest_whole_file(const char *path, uint64_t *digest);
 
 #endif

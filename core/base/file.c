@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/log.h"
+
 static void destroy_draft(void *object) {
   ac_draft *draft = object;
   if (draft->stream) fclose(draft->stream);
@@ -53,6 +55,7 @@ bool ac_draft_commit(ac_draft *draft) {
     draft->stream = NULL;
     if (!written) return cannot_write(draft->path);
   }
+  if (!ac_check_inputs()) return false;
   if (!flush_to_disk(draft->temporary) || rename(draft->temporary, draft->path) != 0) return cannot_write(draft->path);
   draft->committed = true;
   char *copy = ac_text("%s", draft->path);
@@ -95,6 +98,7 @@ ac_input *ac_input_open(const char *path) {
   if (!S_ISREG(status.st_mode))
     return ac_refuse("cannot read %s: it is %s; give the path of a file", path,
                      S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  ac_note_input(path);
   ac_input *input = ac_object_new(sizeof *input, destroy_input);
   if (!input) return NULL;
   input->bytes = status.st_size;

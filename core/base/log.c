@@ -41,6 +41,12 @@ void ac_progress(const char *task, int64_t done, int64_t total, const char *deta
   if (current.progress) current.progress(current.context, task, done, total, detail);
 }
 
+void ac_note_input(const char *path) {
+  if (current.input) current.input(current.context, path);
+}
+
+bool ac_check_inputs(void) { return !current.check_inputs || current.check_inputs(current.context); }
+
 double ac_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -12,6 +12,8 @@ typedef struct {
   void (*progress)(void *context, const char *task, int64_t done, int64_t total, const char *detail);
   void *context;
   void (*finding)(void *context, const char *line); // without it, findings are logged as warnings
+  void (*input)(void *context, const char *path);   // hears of each file that is about to be read
+  bool (*check_inputs)(void *context);              // false, with an error, if one of them has since changed
 } ac_observer;
 
 // Sets the calling thread's observer and returns the previous one. Other threads stay silent.
@@ -22,6 +24,10 @@ void ac_log(const char *format, ...) AC_PRINTF(1);
 void ac_finding(const char *format, ...) AC_PRINTF(1);
 // A task reports before its first unit of work and after each. `detail` may be NULL.
 void ac_progress(const char *task, int64_t done, int64_t total, const char *detail);
+
+void ac_note_input(const char *path);
+// Asked before a file gets its name, so that no result rests on an input that changed while it was being read.
+bool ac_check_inputs(void);
 
 // Seconds on a clock that never goes back.
 double ac_seconds(void);

@@ -11,6 +11,7 @@ typedef struct {
   const char *kind;
   const char *help;         // one line
   const ac_option *options; // NULL if it has none
+  char code[24];            // the digest of a network that is written in Lua; otherwise empty
 } ac_component;
 
 // Adds a component, or replaces the one of that kind and name. It must stay valid for the life of the process.

@@ -236,7 +236,14 @@ static int register_component(lua_State *L) {
   return ac_lua_require(L, ac_hold(all_types, type) && ac_registry_add(&type->as.component)), 0;
 }
 
+// set_code(kind, name, digest), of a component that was registered from Lua.
+static int set_code(lua_State *L) {
+  ac_component *component = ac_lua_need(L, ac_registry_find(ac_lua_string(L, 1, "kind"), ac_lua_string(L, 2, "name")));
+  snprintf(component->code, sizeof component->code, "%s", ac_lua_string(L, 3, "digest"));
+  return 0;
+}
+
 void ac_lua_open_components(lua_State *L) {
-  static const luaL_Reg functions[] = {{"register", register_component}, {0}};
+  static const luaL_Reg functions[] = {{"register", register_component}, {"set_code", set_code}, {0}};
   ac_lua_set_functions(L, functions);
 }

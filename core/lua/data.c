@@ -19,6 +19,7 @@ static int trajectories(lua_State *L) { return lua_pushinteger(L, check_data(L)-
 static int get_grid(lua_State *L) { return ac_lua_push_shape(L, check_data(L)->grid->shape); }
 static int get_name(lua_State *L) { return lua_pushstring(L, check_data(L)->source->name), 1; }
 static int get_files(lua_State *L) { return ac_lua_push_value(L, check_data(L)->source->files); }
+
 static int get_layout(lua_State *L) { return ac_lua_push_value(L, check_data(L)->layout->description); }
 static int get_step(lua_State *L) { return lua_pushstring(L, ac_timeline_describe(check_data(L)->timeline)), 1; }
 
@@ -47,12 +48,14 @@ static int get_axes(lua_State *L) {
   return ac_lua_push_value(L, axes);
 }
 
-// What opening the data settled: data.weights, why if it was "auto", data.mask, and whether it joined two pieces.
+// What opening the data settled: data.weights, why if it was "auto", data.mask, any file of statistics, and whether it
+// joined two pieces.
 static int settled_data(lua_State *L) {
   const ac_data *data = check_data(L);
   ac_value *settled = ac_value_set(ac_value_table(), "weights", ac_value_get(data->options, "weights"));
   if (data->weights_reason) settled = ac_set_string(settled, "reason", data->weights_reason);
   settled = ac_set_boolean(settled, "joined", data->grid->seam == AC_SEAM_JOINED);
+  if (data->source->statistics_path) settled = ac_set_string(settled, "statistics", data->source->statistics_path);
   const ac_value *mask = ac_value_get(data->options, "mask");
   return ac_lua_push_value(L, mask ? ac_value_set(settled, "mask", mask) : settled);
 }

@@ -20,6 +20,7 @@ static const ac_batch *check_batch(lua_State *L, int index) {
 static int load(lua_State *L) {
   static const ac_option schema[] = {{.name = "device", .type = AC_OPTION_STRING},
                                      {.name = "other_grid", .type = AC_OPTION_BOOLEAN},
+                                     {.name = "other_code", .type = AC_OPTION_BOOLEAN},
                                      {.name = "processor", .type = AC_OPTION_CUSTOM},
                                      {0}};
   const ac_value *options = ac_lua_options(L, 2, schema, "load");

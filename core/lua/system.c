@@ -63,15 +63,6 @@ static int digest_text(lua_State *L) {
   return lua_pushstring(L, ac_phrase("%016llx", (unsigned long long)ac_digest(0, text, length))), 1;
 }
 
-// digest_file(path, among how many): the digest and, if that is only of a sample, the time of the last change.
-static int digest_file(lua_State *L) {
-  ac_file_digest digest;
-  ac_lua_require(L, ac_digest_file(ac_lua_string(L, 1, "path"), ac_lua_integer(L, 2, "count"), &digest));
-  lua_pushstring(L, ac_phrase("%016llx", (unsigned long long)digest.value));
-  if (digest.sampled) lua_pushinteger(L, digest.modified);
-  return 1 + digest.sampled;
-}
-
 static const ac_class lock_class = {.name = "lock"};
 
 // Nothing if another process has the lock.
@@ -193,11 +184,26 @@ static void on_progress(void *context, const char *task, int64_t done, int64_t t
   ac_lua_protect(deliver, &(event){.method = "progress", .text = task, .detail = detail, .done = done, .total = total});
 }
 
-// observe { line = function(text), finding = function(text), progress = function(task, done, total, detail) }
+static void on_input(void *context, const char *path) {
+  (void)context;
+  ac_lua_protect(deliver, &(event){.method = "input", .text = path});
+}
+
+static bool on_check_inputs(void *context) {
+  (void)context;
+  return ac_lua_protect(deliver, &(event){.method = "check_inputs"});
+}
+
+// observe { line = function(text), finding = function(text), progress = function(task, done, total, detail),
+//           input = function(path), check_inputs = function() }
 static int observe(lua_State *L) {
   lua_settop(L, 1);
   lua_setfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);
-  ac_observer_set((ac_observer){.log = on_log, .progress = on_progress, .finding = on_finding});
+  ac_observer_set((ac_observer){.log = on_log,
+                                .progress = on_progress,
+                                .finding = on_finding,
+                                .input = on_input,
+                                .check_inputs = on_check_inputs});
   return 0;
 }
 
@@ -211,7 +217,6 @@ void ac_lua_open_system(lua_State *L) {
                                        {"read_text", read_text},
                                        {"write_text", write_text},
                                        {"digest", digest_text},
-                                       {"digest_file", digest_file},
                                        {"lock", lock},
                                        {"terminal_width", terminal_width},
                                        {"catch_stop_signals", catch_stop_signals},

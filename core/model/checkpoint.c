@@ -11,6 +11,10 @@
 
 #define FORMAT "autocast checkpoint"
 
+static ac_value *note_code(ac_value *attributes, const char *name, const ac_component *network) {
+  return *network->code ? ac_set_string(attributes, name, network->code) : attributes;
+}
+
 bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value *weights, int64_t step,
                         const ac_value *resume) {
   AC_PROFILE_AS("writing files");
@@ -22,6 +26,8 @@ bool ac_checkpoint_save(const char *path, const ac_model *model, const ac_value 
   attributes = ac_value_set(attributes, "step", ac_value_integer(step));
   attributes = ac_value_set(attributes, "architecture", ac_value_string(ac_value_to_json(model->architecture)));
   attributes = ac_value_set(attributes, "layout", ac_value_string(ac_value_to_json(model->layout->description)));
+  attributes = note_code(attributes, "encoder_code", &model->encoder->type->component);
+  if (model->processor) attributes = note_code(attributes, "processor_code", &model->processor->type->component);
   ac_value *tensors =
       ac_value_merge(ac_value_merge(ac_value_table(), "weights/", weights), "statistics/", model->statistics);
   attributes = ac_set_string(attributes, "grid", ac_value_to_json(ac_grid_describe(model->layout->grid)));

@@ -90,10 +90,11 @@ end)
 
 -- Each call multiplies by 30. The test part is 0 where it is not missing, so a control member stays 0.
 local UNSTABLE = [[
+  local getenv = require("autocast.base.watch").original(getenv) -- so that no result depends on it
   ac.register("processor", "unstable", { build = function()
     return { parameters = {}, map = function(_, x)
       calls = calls + 1
-      if calls == tonumber(os.getenv "AT" or "") then io.popen(os.getenv "EVENT"):close() end
+      if calls == tonumber(getenv "AT" or "") then io.popen(getenv "EVENT"):close() end
       return x * 30
     end }
   end })

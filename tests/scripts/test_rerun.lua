@@ -165,9 +165,11 @@ end)
 t.test("damaged records are reported with a remedy", function()
   jobs.prepare()
   jobs.run()
+  local scores = t.read "runs/job/scores.csv"
   for _, text in ipairs { "", "source,score,field,first_lead,last_lead,value\nmodel;mae\n" } do
     t.write("runs/job/scores.csv", text)
-    t.contains(jobs.refused(), "scores.csv is damaged", "delete it")
+    t.contains(jobs.run(), "evaluate: running again, because scores.csv is not as it was written")
+    t.equal(t.read "runs/job/scores.csv", scores)
   end
   os.remove(t.path "runs/job/checkpoints/best.h5")
   t.contains(jobs.refused(), "best.h5 is missing", "--fresh")

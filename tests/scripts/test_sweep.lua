@@ -65,10 +65,11 @@ t.test("a failed point loses no other", function()
 end)
 
 t.test("a stop ends the sweep, which resumes, and --fresh moves every point aside", function()
-  jobs.prepare(SEEDS .. [[local calls = 0
+  jobs.prepare(SEEDS .. [[local getenv = require("autocast.base.watch").original(os.getenv)
+    local calls = 0
     config.train.loss = function(forecast, truth)
       calls = calls + 1
-      if calls == 3 and os.getenv "STOP" then io.popen "kill $PPID":close() end
+      if calls == 3 and getenv "STOP" then io.popen "kill $PPID":close() end
       return ((forecast:mean(2) - truth) ^ 2):mean()
     end]])
   local stopped = ("STOP=1 %s run job.lua"):format(t.quote(t.program))

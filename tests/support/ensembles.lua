@@ -8,12 +8,13 @@ local ensembles = {}
 
 local JOB = [[
 local ac = require "autocast"
+local getenv = require("autocast.base.watch").original(os.getenv) -- so that no result depends on it
 local calls = 0
 ac.register("processor", "noisy", { build = function(_, shapes)
   local layer, shift = ac.nn.linear(shapes.in_channels, shapes.out_channels), ac.nn.linear(2, shapes.out_channels)
   return { parameters = { layer = layer, shift = shift }, map = function(_, x, context)
     calls = calls + 1
-    if calls == tonumber(os.getenv "AT" or "") then io.popen(os.getenv "EVENT"):close() end
+    if calls == tonumber(getenv "AT" or "") then io.popen(getenv "EVENT"):close() end
     assert(io.open("rows", "a")):write(ac.rank(), " ", #x, "\n"):close()
     return (layer(x) + shift(context.noise):reshape { #x, 1, 1, -1 }):tanh()
   end }

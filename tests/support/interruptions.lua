@@ -7,12 +7,13 @@ config.processor.noise = 2
 config.residual = true
 config.train = { steps = 24, batch_size = 4, members = 2, ema_decay = 0.9, warmup = 2, clip = 1, checkpoint_every = 5 }
 config.train.validate_every = 8
+local getenv = require("autocast.base.watch").original(os.getenv) -- so that no result depends on it
 local calls = 0
 config.train.loss = function(forecast, truth, weights)
   calls = calls + 1
-  if calls == 14 and os.getenv "EVENT" then io.popen(os.getenv "EVENT"):close() end
+  if calls == 14 and getenv "EVENT" then io.popen(getenv "EVENT"):close() end
   local loss = ((forecast:mean(2) - truth) ^ 2 * weights):mean()
-  return calls == 14 and os.getenv "DIVERGE" and loss / 0 or loss
+  return calls == 14 and getenv "DIVERGE" and loss / 0 or loss
 end]]
 
 local function run_with(prefix) return t.shell(("%s %s run job.lua"):format(prefix, t.quote(t.program))) end

@@ -1,5 +1,6 @@
 -- ac.register: components written in Lua, which then work in configs as built-in ones do.
 local adapters = require "autocast.api.adapters"
+local code_digest = require "autocast.run.code_digest"
 local core = require "autocast.core"
 local dependencies = require "autocast.run.dependencies"
 local errors = require "autocast.base.errors"
@@ -95,6 +96,24 @@ local function check_option(kind, name, declaration)
   return option
 end
 
+-- A network's code is digested as late as can be, when all that it uses is defined, but before it can change any of that.
+---@param kind string
+---@param name string
+---@param build function
+---@return function
+local function digesting(kind, name, build)
+  if kind ~= "processor" and kind ~= "encoder" then return build end
+  local digest
+  return function(...)
+    if not digest then
+      digest = code_digest(build, true)
+      dependencies.built_with[kind .. "/" .. name] = digest
+      core.set_code(kind, name, digest)
+    end
+    return build(...)
+  end
+end
+
 -- Registering a name again replaces it. For a loss or a score, a function alone will do as the definition.
 ---@param kind "processor"|"encoder"|"loss"|"score"|"simulator"
 ---@param name string
@@ -135,7 +154,7 @@ return function(kind, name, definition)
     options = options,
     members = definition.members or 1,
     ideal = definition.ideal,
-    call = adapters[kind](who, definition.build),
+    call = adapters[kind](who, digesting(kind, name, definition.build)),
   }
   local defaults = {}
   for _, option in ipairs(options) do

@@ -1,6 +1,7 @@
 -- The log and progress, on standard error and in the run's log.txt. A terminal gets a bar; anything else plain lines.
 local core = require "autocast.core"
 local findings = require "autocast.base.findings"
+local watch = require "autocast.base.watch"
 
 local log = {}
 
@@ -144,6 +145,12 @@ function log.progress(name, done, total, detail)
   if width then draw_bar(width, name, done / total, text) end
 end
 
-core.observe { line = log.line, finding = log.finding, progress = log.progress }
+core.observe {
+  line = log.line,
+  finding = log.finding,
+  progress = log.progress,
+  input = watch.note_file,
+  check_inputs = watch.check,
+}
 
 return log

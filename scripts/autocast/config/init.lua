@@ -222,12 +222,35 @@ end
 ---@field overrides string[]
 local Draft = {}
 
+-- A copy in which every table also has what it inherits through its metatable's __index.
+---@param value any
+---@param key string
+---@param open table<table, table>
+---@return any
+local function with_inherited(value, key, open)
+  if type(value) ~= "table" then return value end
+  if open[value] then return open[value] end
+  local copy, visited, layer = {}, {}, value
+  open[value] = copy
+  while layer and not visited[layer] do
+    if type(layer) ~= "table" then
+      errors.refuse("%s inherits keys from a function, so they cannot be listed; make its __index a table", key)
+    end
+    for name, item in pairs(layer) do
+      if copy[name] == nil and name ~= "__index" then copy[name] = with_inherited(item, tostring(name), open) end
+    end
+    visited[layer], layer = true, rawget(debug.getmetatable(layer) or {}, "__index")
+  end
+  open[value] = nil
+  return copy
+end
+
 ---@param given table
 ---@param origin ac.ConfigFile
 ---@param overrides string[]
 ---@return ac.Draft
 local function new_draft(given, origin, overrides)
-  given = tables.copy(given)
+  given = with_inherited(given, "the config", {})
   for _, override in ipairs(overrides) do
     apply(given, tostring(override))
   end

@@ -241,7 +241,7 @@ ac.run(config, { fresh, overrides, point })
   Takes a config, or the path of one, through its stages. Returns
   { model, scores, output }. help "config" lists the keys. A sweep runs every
   point, or the one named, and returns { points, output }.
-ac.load(path, { device, other_grid, processor })
+ac.load(path, { device, other_grid, other_code, processor })
   The model in a checkpoint. With a list of paths, the members of a rollout come from each in turn.
   processor = { steps = 50 } replaces a sampler's options.
 ac.score(score, forecast, truth, { by, weights, climatology })

@@ -5,6 +5,7 @@ local core = require "autocast.core"
 local diagnostics = require "autocast.report.diagnostics"
 local errors = require "autocast.base.errors"
 local findings = require "autocast.report.findings"
+local folders = require "autocast.run.folder"
 local lead_times = require "autocast.report.lead_times"
 local log = require "autocast.base.log"
 local maps = require "autocast.report.maps"
@@ -138,7 +139,7 @@ local function build(folder)
       "Summaries and charts show the first %d fields, and charts the first %d scores; scores.csv has them all."
     page:paragraph(note:format(results.MOST_FIELDS, charts.MOST_SCORES))
   end
-  attempt(page, "the training", charts.add_training, page, folder)
+  if not folders.peek(folder).borrows then attempt(page, "the training", charts.add_training, page, folder) end
   if core.exists(folder .. "/config.lua") then
     local text = core.read_text(folder .. "/config.lua"):sub(1, 50000):gsub("[^\n]+", svg.escape)
     page:add('<details><summary>Config</summary><pre class="card">%s</pre></details>', text)

@@ -2,6 +2,7 @@
 -- measured or read back, and that is after the run has compared its config with the folder's.
 local config = require "autocast.config"
 local core = require "autocast.core"
+local earlier = require "autocast.run.earlier"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
@@ -30,7 +31,7 @@ function bounds.settle(plan, folder)
   end
   if stated ~= "auto" and #added == 0 then return end
   plan.config.bounds = settled
-  ranks.lead(core.write_text, folder:file "config.lua", config.text(plan.config))
+  ranks.lead(earlier.replace, folder, "config.lua", config.text(plan.config))
   if #added == 0 then return end
   log.say(
     "bounds: min = 0 for %s, since in the training part it reaches 0 and never falls below; bounds = false gives none",

@@ -1,12 +1,11 @@
 -- The calibrate stage of a run: fits calibration.h5, gives it to the model, and stores it in a checkpoint.
 local config = require "autocast.config"
 local core = require "autocast.core"
-local dependencies = require "autocast.run.dependencies"
 local errors = require "autocast.base.errors"
 local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
-local capacity = require "autocast.run.capacity"
+local results = require "autocast.run.results"
 
 local calibration = {}
 
@@ -50,46 +49,32 @@ local function store(plan, folder, home)
   log.say("calibrate: stored in %s", home)
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
----@param depends ac.StageDependencies
----@param weights string[]? the checkpoints that the model came from
----@param started number
-function calibration.run(plan, folder, depends, weights, started)
-  local home = ranks.lead(choose_home, plan, folder, weights)
-  local depends_on, record = ranks.lead(depends.after_training, "calibrate", weights), folder.stages.calibrate
-  local whole = record and record.finished and folder:has(FILE) and (not home or ranks.lead(core.exists, home))
-  local changes = whole and dependencies.changes(record.depends_on, depends_on)
-  if changes and #changes == 0 then
-    ranks.each(
-      errors.with_remedy,
-      "Or delete it to calibrate again",
-      core.load_calibration,
-      plan.model,
-      folder:file(FILE)
-    )
+---@param run ac.Running
+function calibration.run(run)
+  local plan, folder = run.plan, run.folder
+  local home = ranks.lead(choose_home, plan, folder, run.weights)
+  results.retire_if_stale(run, "calibrate", true)
+  local record = folder.stages.calibrate
+  if record and record.finished and folder:has(FILE) and (not home or ranks.lead(core.exists, home)) then
+    local remedy = "Or delete it to calibrate again"
+    ranks.each(errors.with_remedy, remedy, core.load_calibration, plan.model, folder:file(FILE))
     log.say "calibrate: finished earlier"
     return folder:repeat_findings "calibrate"
   end
-  if record and record.finished then capacity.check(plan, { "calibrate" }) end
-  if changes then log.say("calibrate: running again, because %s", table.concat(changes, "; ")) end
-  folder:record("calibrate", { depends_on = depends_on, finished = false })
-  core.simulate(plan.data)
-  local found = folder:run_stage(plan.calibrate, FILE, literal.line(depends_on), started)
+  local key = literal.line(results.begin(run, "calibrate"))
+  local found = run.reads:run(folder, "calibrate", function()
+    core.simulate(plan.data)
+    return folder:run_stage(plan.calibrate, FILE, key, run.started)
+  end)
   ranks.each(core.load_calibration, plan.model, folder:file(FILE))
   ranks.lead(store, plan, folder, home)
-  -- Storing may have changed the file that the stage depends on.
-  depends_on = ranks.lead(depends.after_training, "calibrate", weights)
-  folder:record("calibrate", { depends_on = depends_on, finished = true, findings = found })
+  results.finish(run, "calibrate", found)
 end
 
 ---@param folder ac.Folder
-local function remove_files(folder)
+local function take_out_of_checkpoints(folder)
   for _, name in ipairs { "checkpoints/best.h5", "checkpoints/last.h5" } do
     if folder:has(name) then core.store_calibration(folder:file(name)) end
-  end
-  for _, name in ipairs { FILE, FILE .. ".progress", COPY } do
-    os.remove(folder:file(name))
   end
   log.say "calibrate: the config no longer has it, so its calibration is removed"
 end
@@ -108,15 +93,15 @@ function calibration.doubt(plan)
 end
 
 -- Undoes the stage, unless the run only borrows the folder that its checkpoint lies in.
----@param plan ac.Plan
----@param folder ac.Folder
-function calibration.remove(plan, folder)
+---@param run ac.Running
+function calibration.remove(run)
+  local plan, folder = run.plan, run.folder
   if not folder.stages.calibrate then return end
   if config.borrows(plan.config) and folder.stages.train or ranks.lead(is_input, plan, folder:file(COPY)) then
     return
   end
-  ranks.lead(remove_files, folder)
-  folder:record("calibrate", nil)
+  ranks.lead(take_out_of_checkpoints, folder)
+  results.retire(run, "calibrate", "the config no longer has calibrate")
 end
 
 return calibration

@@ -3,6 +3,7 @@
 local core = require "autocast.core"
 local literal = require "autocast.base.literal"
 local tables = require "autocast.base.tables"
+local watch = require "autocast.base.watch"
 
 -- Lua 5.4's stripped dump still says on which lines each function starts and ends, and in which registers of
 -- the enclosing function the outermost one found its upvalues; this leaves those out.
@@ -51,46 +52,109 @@ local function without_positions(dump)
   return table.concat(parts) .. dump:sub(kept_from), constants
 end
 
----@param value any
----@param seen table<any, string>
----@return string
-local function describe(value, seen)
+---@class ac.CodeWalk
+---@field seen table<any, string>
+---@field thorough boolean it also follows metatables, the files that the code loads by name, and the core's objects
+---@field sources table<string, true> the files of the functions that it met
+
+local describe ---@type fun(value: any, walk: ac.CodeWalk): string
+
+-- A function's strings hold the names of the modules and scripts that it will load, unless it computes them.
+---@param constants string[]
+---@return string[] paths
+local function files_named(constants)
+  local uses, paths = {}, {}
+  for _, constant in ipairs(constants) do
+    uses[constant] = true
+  end
+  for _, name in ipairs(constants) do
+    local is_module = uses.require and name:find "^[%w_.-]+$" and not (name .. "."):find "^autocast%."
+    local is_script = (uses.dofile or uses.loadfile) and name:find "%.lua$" and core.exists(name)
+    paths[#paths + 1] = is_script and name or is_module and package.searchpath(name, package.path) or nil
+  end
+  return paths
+end
+
+---@param environment table
+---@param name string
+---@param walk ac.CodeWalk
+---@return any
+local function global_of(environment, name, walk)
+  local item = rawget(environment, name)
+  if item == nil and walk.thorough and getmetatable(environment) then
+    local ok, inherited = pcall(function() return environment[name] end)
+    if ok then item = inherited end
+  end
+  if item == nil then item = rawget(_G, name) end
+  return item
+end
+
+---@param parts string[]
+---@param value function written in Lua
+---@param walk ac.CodeWalk
+local function add_function(parts, value, walk)
+  local code, constants = without_positions(string.dump(value, true))
+  parts[2] = core.digest(code)
+  local source = debug.getinfo(value, "S").source:match "^@(.*)"
+  if source then walk.sources[source] = true end
+  for i = 1, debug.getinfo(value, "u").nups do
+    local name, upvalue = debug.getupvalue(value, i)
+    if name ~= "_ENV" then parts[#parts + 1] = describe(upvalue, walk) end
+    for _, global in ipairs(name == "_ENV" and type(upvalue) == "table" and constants or {}) do
+      parts[#parts + 1] = describe(global_of(upvalue, global, walk), walk)
+    end
+  end
+  for _, path in ipairs(walk.thorough and files_named(constants) or {}) do
+    if not walk.sources[path] then parts[#parts + 1] = describe(loadfile(path, "t"), walk) end
+  end
+end
+
+-- The values behind one of the core's objects: a network's weights, a source's files, a record's fields.
+---@param object any
+---@return any
+local function contents_of(object)
+  local class = core.class_of(object)
+  if class == "model" or class == "processor" or class == "encoder" then return object:parameters() end
+  if class == "record" then return object:totable() end
+  local ok, files = pcall(function() return object.files end)
+  local digests = {}
+  for i, path in ipairs(ok and type(files) == "table" and files or {}) do
+    digests[i] = select(2, core.stamp_file(path))
+  end
+  return digests
+end
+
+function describe(value, walk)
   local kind = type(value)
   if kind ~= "function" and kind ~= "table" and kind ~= "userdata" and kind ~= "thread" then
     return literal.line(value)
   end
-  if seen[value] then return seen[value] end
-  seen[value] = kind
-  local parts = { kind }
+  value = watch.original(value)
+  if walk.seen[value] then return walk.seen[value] end
+  -- The classes of our own layers are no part of the user's code, and change from release to release.
+  if walk.thorough and kind == "function" and watch.is_ours(debug.getinfo(value, "S").source) then return kind end
+  walk.seen[value] = kind
+  local parts, class, is_freed = { kind }, core.class_of(value)
   if kind == "table" then
     for _, key in ipairs(tables.keys(value)) do
-      parts[#parts + 1] = describe(key, seen) .. "=" .. describe(value[key], seen)
+      parts[#parts + 1] = describe(key, walk) .. "=" .. describe(value[key], walk)
     end
+    if walk.thorough then parts[#parts + 1] = describe(debug.getmetatable(value), walk) end
   elseif kind == "function" and debug.getinfo(value, "S").what ~= "C" then
-    local code, constants = without_positions(string.dump(value, true))
-    parts[2] = core.digest(code)
-    for i = 1, debug.getinfo(value, "u").nups do
-      local name, upvalue = debug.getupvalue(value, i)
-      if name ~= "_ENV" then parts[#parts + 1] = describe(upvalue, seen) end
-      for _, global in ipairs(name == "_ENV" and type(upvalue) == "table" and constants or {}) do
-        local item = rawget(upvalue, global)
-        if item == nil then item = rawget(_G, global) end
-        parts[#parts + 1] = describe(item, seen)
-      end
-    end
-  elseif core.class_of(value) == "tensor" and not select(2, core.class_of(value)) then
+    add_function(parts, value, walk)
+  elseif class == "tensor" and not is_freed then
     parts[2] = core.digest(literal.line(value:totable()))
+  elseif class and walk.thorough and not is_freed then
+    parts[2] = describe(contents_of(value), walk)
   end
   return table.concat(parts, ",")
 end
 
 local LIBRARIES = { "autocast", "math", "string", "table", "io", "os", "utf8", "coroutine", "debug", "package" }
 
----@param value any a function, or a table with functions in it
----@return string
-return function(value)
-  local seen = { [_G] = "_G" } -- libraries and their members count by name
-  local names = tables.copy(LIBRARIES)
+---@return table<any, string> the libraries and their members, which count by name
+local function library_names()
+  local seen, names = { [_G] = "_G" }, tables.copy(LIBRARIES)
   for _, name in ipairs(tables.keys(package.loaded)) do
     if tostring(name):match "^autocast%." then names[#names + 1] = name end
   end
@@ -98,8 +162,18 @@ return function(value)
     local library = package.loaded[name] or {}
     seen[library] = seen[library] or name
     for _, key in ipairs(type(library) == "table" and tables.keys(library) or {}) do
-      seen[library[key]] = seen[library[key]] or name .. "." .. key
+      local member = watch.original(library[key])
+      seen[member] = seen[member] or name .. "." .. key
     end
   end
-  return core.digest(describe(value, seen))
+  return seen
+end
+
+-- Run folders hold digests that are not `thorough`, so those must never change.
+---@param value any a function, or a table with functions in it
+---@param thorough? boolean
+---@return string digest, string[] sources the files that the code lies in
+return function(value, thorough)
+  local walk = { seen = library_names(), thorough = thorough or false, sources = {} }
+  return core.digest(describe(value, walk)), tables.keys(walk.sources)
 end

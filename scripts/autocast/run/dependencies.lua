@@ -17,10 +17,15 @@ local dependencies = {}
 ---@type table<string, table>
 dependencies.scripted = {}
 
+-- The digest of each network's code when it was first built, by the same names. Checkpoints keep it.
+---@type table<string, string>
+dependencies.built_with = {}
+
 ---@class ac.Flattening
 ---@field defaults ac.Defaults in place of the schema's
 ---@field floored? table<string, true> the fields whose bound of 0 counts as a default
 ---@field whole? boolean with the options that affect no result
+---@field code? table<string, function|table> gathers the Lua code that is met, under its key
 
 ---@param flat ac.Dependencies
 ---@param path string
@@ -30,6 +35,7 @@ dependencies.scripted = {}
 local function flatten(flat, path, value, option, how)
   if value == nil or not how.whole and option and option.affects == "nothing" then return end
   if type(value) == "function" then
+    if how.code then how.code[path] = value end
     -- One that only watches may hold a clock or a count, in which ranks differ.
     flat[path] = option and option.affects == "nothing" and "a function" or "the function " .. code_digest(value)
   elseif option and option.kind and option.list then
@@ -43,6 +49,7 @@ local function flatten(flat, path, value, option, how)
       flatten(flat, path .. "." .. key, item, schema.find(members, key), how)
     end
     local definition = option and option.kind and value.type and dependencies.scripted[option.kind .. "/" .. value.type]
+    if definition and how.code then how.code[path .. ", its Lua code"] = definition end
     if definition then flat[path .. ", its Lua code"] = code_digest(definition) end
   else
     local default = how.defaults[path]
@@ -83,6 +90,21 @@ function dependencies.keys(stage, ...)
   return keys
 end
 
+-- The Lua code that a stage runs, by the key that names it. A checkpoint's networks count, though no key names them.
+---@param plan ac.Plan
+---@param stage string
+---@return table<string, function|table>
+function dependencies.code(plan, stage)
+  local how = { defaults = {}, code = {} }
+  local keys = dependencies.keys(stage, "result", "encoding", stage ~= "autoencoder" and "rollouts" or nil)
+  of_keys(plan.config, keys, how)
+  for _, part in ipairs { "encoder", stage ~= "autoencoder" and "processor" or nil } do
+    local built = plan.model.architecture[part]
+    how.code[part .. ", its Lua code"] = built and dependencies.scripted[part .. "/" .. built.type]
+  end
+  return how.code
+end
+
 -- One digest of the files' contents, and one that also changes whenever a file too large to read whole is touched.
 ---@param paths string[]
 ---@return string contents, string wary
@@ -120,6 +142,8 @@ function dependencies.of(plan)
   local config, how = plan.config, { defaults = plan.defaults }
   local contents, wary = digest_files(plan.data.files)
   local source = plan.source and core.digest_model(plan.source)
+  -- Another run may replace these at any time, so they are taken as they were loaded.
+  local borrowed = configs.borrows(config) and select(2, digest_files(configs.checkpoints(config)))
 
   ---@param keys string[]
   ---@return ac.Dependencies
@@ -152,10 +176,12 @@ function dependencies.of(plan)
       flat[key] = value
     end
     if stage == "calibrate" then flat["the method of inflation"] = "pooled" end
+    local calibration = config.output .. "/calibration.h5"
     if stage ~= "calibrate" and config.calibrate then
-      flat["the calibration"] = digest_files { config.output .. "/calibration.h5" }
+      flat["the calibration"] = core.exists(calibration) and digest_files { calibration } or "to come"
     end
-    flat["the weights"] = weights and select(2, digest_files(weights)) or core.digest(literal.line(model))
+    flat["the weights"] = borrowed or weights and select(2, digest_files(weights)) or core.digest(literal.line(model))
+    if not plan[stage] then return flat end
     if stage == "forecast" then
       flat["the contents of forecast.forcing_path"] = select(2, digest_files(plan.forecast:files()))
     elseif stage == "evaluate" and #plan.evaluate:files() > 0 then

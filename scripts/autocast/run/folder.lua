@@ -34,26 +34,23 @@ local CHECKPOINTS = {
   autoencoder = { last = "checkpoints/autoencoder_last.h5", best = "checkpoints/autoencoder.h5" },
   train = { last = "checkpoints/last.h5", best = "checkpoints/best.h5" },
 }
-local OUTPUTS = {
-  "config.lua",
-  "log.txt",
-  "history.csv",
-  "checkpoints",
-  "calibration.h5",
-  "scores.csv",
-  "intervals.csv",
-  "horizons.csv",
-  "diagnostics.h5",
-  "findings.txt",
-  "regions",
-  "forecast.nc",
-  "report.html",
-  "figures",
+-- The files of the stages after training. The first is written last, and names the file of the stage's progress.
+local RESULTS = {
+  calibrate = { "calibration.h5", "checkpoints/calibrated.h5" },
+  evaluate = { "scores.csv", "intervals.csv", "horizons.csv", "diagnostics.h5", "regions" },
+  forecast = { "forecast.nc" },
 }
+-- Any other name that a run writes. A folder that has one of these or of those is not taken for a new run.
+local OUTPUTS = [[
+  config.lua config.source.lua config.previous.lua config.train.lua config.train.source.lua code log.txt history.csv
+  autoencoder_history.csv checkpoints tensorboard latents.bin simulation findings.txt report.html figures stopped
+]]
 
 ---@class ac.StageRecord
 ---@field depends_on ac.Dependencies
 ---@field model? ac.Dependencies of training: those that do not come from the `train` table
+---@field read? ac.Dependencies the fingerprints of all that it read; absent in format 1
+---@field wrote? string the digest of its main file, after training
 ---@field finished boolean
 ---@field findings? string[] those that running it made
 ---@field extension? ac.Extension of a training that was given more steps: the latest
@@ -62,7 +59,12 @@ local OUTPUTS = {
 ---@field path string
 ---@field stages table<string, ac.StageRecord>
 ---@field defaults ac.Defaults
----@field lock? userdata on rank 0
+---@field lock? userdata on rank 0, as are the rest
+---@field written table<string, string> the digests of the texts that runs wrote, by name
+---@field digests table<string, string> see ac.DigestMemory
+---@field borrows? boolean the latest run took its model from outside the folder
+---@field aside? string where this run has moved files to
+---@field last_configs table<string, string> the texts of the run before this one, by name
 local Folder = {}
 Folder.__index = Folder
 
@@ -93,9 +95,16 @@ local function checksum(state)
   return core.digest(literal.line(state.stages) .. (state.defaults and core.to_json(state.defaults) or ""))
 end
 
----@param self ac.Folder
-local function write_state(self)
-  local state = { format_version = FORMAT_VERSION, stages = self.stages, defaults = self.defaults }
+-- For rank 0.
+function Folder:save()
+  local state = {
+    format_version = FORMAT_VERSION,
+    stages = self.stages,
+    defaults = self.defaults,
+    written = self.written,
+    digests = self.digests,
+    borrows = self.borrows,
+  }
   state.checksum = checksum(state)
   core.write_text(self:file "state.json", core.to_json(state) .. "\n")
 end
@@ -104,7 +113,7 @@ end
 ---@param record? ac.StageRecord
 function Folder:record(stage, record)
   if stage then self.stages[stage] = record end
-  ranks.lead(write_state, self)
+  ranks.lead(self.save, self)
 end
 
 -- Has a stage write one of the folder's files, and returns the findings that it made, if any, for its record.
@@ -141,11 +150,36 @@ end
 
 ---@param path string
 ---@return ac.Folder
+local function blank(path)
+  return setmetatable(
+    { path = path, stages = {}, defaults = {}, written = {}, digests = {}, last_configs = {} },
+    Folder
+  )
+end
+
+---@return string[]
+local function output_names()
+  local names = {}
+  for name in OUTPUTS:gmatch "%S+" do
+    names[#names + 1] = name
+  end
+  for _, stage in ipairs(STAGES) do
+    local own = RESULTS[stage] or {}
+    table.move(own, 1, #own, #names + 1, names)
+    names[#names + 1] = own[1] and own[1] .. ".progress"
+  end
+  return names
+end
+
+---@param path string
+---@return ac.Folder
 local function take(path)
-  local self = setmetatable({ path = path, stages = {}, defaults = {} }, Folder)
-  for _, name in ipairs(self:has "state.json" and {} or OUTPUTS) do
-    if self:has(name) then
-      errors.refuse("output: %s is not a run folder, and its %s would be overwritten; choose another", path, name)
+  local self = blank(path)
+  for _, name in ipairs(self:has "state.json" and {} or output_names()) do
+    for _, own in ipairs { name, name .. ".partial" } do
+      if self:has(own) then
+        errors.refuse("output: %s is not a run folder, and its %s would be overwritten; choose another", path, own)
+      end
     end
   end
   core.make_folder(path)
@@ -186,6 +220,9 @@ local function read_state(self)
     )
   end
   self.stages, self.defaults = state.stages, state.defaults or first_defaults(state.stages)
+  self.written = type(state.written) == "table" and state.written or {}
+  self.digests = type(state.digests) == "table" and state.digests or {}
+  self.borrows = state.borrows
 end
 
 -- Makes or reopens a run folder, and locks it.
@@ -235,9 +272,9 @@ end
 ---@param path string
 ---@return ac.Folder
 local function peek(path)
-  local self = setmetatable({ path = path, stages = {}, defaults = {} }, Folder)
+  local self = blank(path)
   pcall(read_state, self)
   return self
 end
 
-return { STAGES = STAGES, CHECKPOINTS = CHECKPOINTS, open = open_for_all, peek = peek }
+return { STAGES = STAGES, CHECKPOINTS = CHECKPOINTS, RESULTS = RESULTS, open = open_for_all, peek = peek }

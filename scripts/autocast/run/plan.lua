@@ -8,11 +8,14 @@ local description = require "autocast.run.description"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 local imports = require "autocast.config.imports"
+local load_model = require "autocast.api.load"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
+local reads = require "autocast.run.reads"
 local capacity = require "autocast.run.capacity"
 local tables = require "autocast.base.tables"
 local tuning = require "autocast.run.tuning"
+local watch = require "autocast.base.watch"
 
 ---@class ac.Stage see core/run/stage.h
 ---@field sizes fun(self: ac.Stage): table<string, any>
@@ -43,7 +46,7 @@ local tuning = require "autocast.run.tuning"
 ---@field forecast? ac.Stage
 ---@field restore fun() puts the precision and the limit on memory back
 
-local plans = { TRAINING_STAGES = { "autoencoder", "train" } }
+local plans = { TRAINING_STAGES = { "autoencoder", "train" }, LATER_STAGES = { "calibrate", "evaluate", "forecast" } }
 
 -- Writes into the config which axes its networks wrap round, and notes why where it did not say.
 ---@param self ac.Plan
@@ -104,7 +107,7 @@ local function with_model_in_state(checked, stage, model)
   local own = tables.copy(checked)
   own[stage].on_step = function(state)
     state.model = model
-    on_step(state)
+    watch.listening(nil, on_step, state) -- it only watches, so no result rests on what it reads
   end
   return own
 end
@@ -153,8 +156,9 @@ end
 local function build(self, checked, device, started)
   if config.borrows(checked) then
     local loading = { device = device, other_grid = checked.other_grid, processor = checked.processor }
+    loading.other_code = checked.other_code
     checked.processor = nil -- which is no whole component
-    self.model = ranks.each(core.load, checked.checkpoint, loading)
+    self.model = ranks.each(load_model, checked.checkpoint, loading)
     if not self.model.processor then
       errors.refuse("checkpoint: %s holds only an autoencoder; give it as encoder.weights", checked.checkpoint)
     end
@@ -172,7 +176,7 @@ local function build(self, checked, device, started)
   if checked.autoencoder then plan_autoencoder(self, checked, device) end
   for _, stage in ipairs { "train", "calibrate", "evaluate", "forecast" } do
     local own = checked[stage] and with_model_in_state(checked, stage, self.model)
-    self[stage] = own and core.plan_stage(own, self.data, self.model, stage, self.calibrate)
+    self[stage] = own and reads.for_stage(stage, core.plan_stage, own, self.data, self.model, stage, self.calibrate)
   end
   fill_in(self)
   fill_in_wrapping(self, checked)

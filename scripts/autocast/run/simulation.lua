@@ -11,7 +11,7 @@ local simulation = {}
 function simulation.key(simulator)
   local options = core.check_simulator(simulator)
   local definition = dependencies.scripted["simulator/" .. options.type]
-  return options.type .. "-" .. code_digest { options, core.version, definition }
+  return options.type .. "-" .. code_digest({ options, core.version, definition }, definition ~= nil)
 end
 
 ---@param data table that a source was opened with

@@ -1,10 +1,12 @@
 -- One run: takes a config through its stages. The same call starts afresh, resumes, or finds its work done.
 local bounds = require "autocast.run.bounds"
 local calibration = require "autocast.run.calibration"
+local check_overlap = require "autocast.run.overlap"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local dependencies = require "autocast.run.dependencies"
 local description = require "autocast.run.description"
+local earlier = require "autocast.run.earlier"
 local errors = require "autocast.base.errors"
 local extension = require "autocast.run.extension"
 local findings = require "autocast.base.findings"
@@ -14,10 +16,14 @@ local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local read_scores = require "autocast.run.scores"
+local reads = require "autocast.run.reads"
+local results = require "autocast.run.results"
 local capacity = require "autocast.run.capacity"
 local simulation = require "autocast.run.simulation"
 local tables = require "autocast.base.tables"
+local texts = require "autocast.run.texts"
 local tuning = require "autocast.run.tuning"
+local watch = require "autocast.base.watch"
 
 ---@class ac.Result
 ---@field output string the run folder
@@ -28,38 +34,37 @@ local tuning = require "autocast.run.tuning"
 
 local FILES = folders.CHECKPOINTS
 
----@param depends ac.StageDependencies
+---@param run ac.Running
 ---@param stage string
----@param finished boolean
+---@param read? ac.Dependencies
 ---@param added? ac.Extension
----@return ac.StageRecord
-local function record_of(depends, stage, finished, added)
-  local model = stage == "train" and depends.model or nil
-  return { model = model, depends_on = depends[stage], finished = finished, extension = added }
+---@return ac.StageRecord of a training that has not finished
+local function record_of(run, stage, read, added)
+  local model = stage == "train" and run.depends.model or nil
+  return { model = model, depends_on = run.depends[stage], read = read, finished = false, extension = added }
 end
 
 -- Refuses a change to what the folder's model was trained with. Returns the record of that training, if there is one.
----@param plan ac.Plan
----@param folder ac.Folder
----@param depends ac.StageDependencies
+---@param run ac.Running
 ---@param stage string
 ---@return ac.StageRecord?
-local function check_training(plan, folder, depends, stage)
+local function check_training(run, stage)
+  local plan, folder = run.plan, run.folder
   local record, files = folder.stages[stage], FILES[stage]
   if not record or not folder:has(files.last) and not folder:has(files.best) then return nil end
   if config.borrows(plan.config) or stage == "train" and not plan.config.processor then return nil end
   local _, model = tables.split(record.model or {}, dependencies.of_sampling(plan))
-  local changes = dependencies.changes(model, record_of(depends, stage, false).model or {})
-  local before, now = record.depends_on, depends[stage]
+  local changes = dependencies.changes(model, record_of(run, stage).model or {})
+  local before, now = record.depends_on, run.depends[stage]
   local may_grow = folder:has_work(stage) and (stage == "train" or not folder:has_work "train")
   local earlier_steps = may_grow and extension.earlier_steps(plan, stage, record)
   if earlier_steps then
     before, now = extension.without_length(plan, stage, before), extension.without_length(plan, stage, now)
   end
   local own = plan[stage] and dependencies.changes(before, now) or {}
-  table.move(own, 1, #own, #changes + 1, changes)
+  changes = results.union(results.union(changes, own), run.reads:changes(stage, record))
   if #changes == 0 and earlier_steps then
-    return record_of(depends, stage, false, extension.new(plan, folder, stage, earlier_steps))
+    return record_of(run, stage, record.read, extension.new(plan, folder, stage, earlier_steps))
   end
   if #changes == 0 then return record end
   if not folder:has_work(stage) then return nil end
@@ -80,37 +85,61 @@ local function prepare(plan, folder)
   bounds.spare(plan)
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
----@param depends ac.StageDependencies
+-- Clears the way for a training from its first step. For rank 0.
+---@param run ac.Running
+---@param stage string
+local function clear_for_training(run, stage)
+  local history = stage == "train" and "history.csv" or "autoencoder_history.csv"
+  if not run.folder.stages[stage] then
+    earlier.move(run.folder, { FILES[stage].best, FILES[stage].last, history }, "no stage of this folder wrote it")
+  end
+  os.remove(run.folder:file "latents.bin")
+  texts.copy_code(run.folder, run.reads.sources, true)
+end
+
+---@param run ac.Running
+---@param stage string
+local function begin_training(run, stage)
+  local plan = run.plan
+  if stage == "train" then
+    prepare(plan, run.folder)
+  else
+    core.prepare(plan.pretraining.config, plan.data, plan.pretraining.model)
+  end
+  if plan.source then tuning.inherit(plan, stage) end
+end
+
+---@param run ac.Running
 ---@param stage string
 ---@param record ac.StageRecord?
----@param started number
-local function train(plan, folder, depends, stage, record, started)
+local function train(run, stage, record)
   if record and record.finished then return log.say("%s: finished earlier", stage) end
-  local added ---@type ac.Extension?
-  if record and folder:has(FILES[stage].last) then
-    core.simulate(plan.data)
-    plan[stage]:resume(folder.path)
-    log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
-    added = record.extension
-  else
-    folder:record(stage, record_of(depends, stage, false))
-    if stage == "train" then
-      prepare(plan, folder)
-    else
-      core.prepare(plan.pretraining.config, plan.data, plan.pretraining.model)
+  local plan, folder = run.plan, run.folder
+  for _, later in ipairs(plans.LATER_STAGES) do
+    results.retire(run, later, "the model is being trained")
+  end
+  local resumes = record ~= nil and folder:has(FILES[stage].last)
+  if not resumes then ranks.lead(clear_for_training, run, stage) end
+  local added = resumes and record and record.extension or nil
+  local read = ranks.lead(run.reads.of, run.reads, stage, resumes and record and record.read or nil)
+  local function work()
+    if resumes then
+      core.simulate(plan.data)
+      plan[stage]:resume(folder.path)
+      log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
     end
-    if plan.source then tuning.inherit(plan, stage) end
+    folder:record(stage, record_of(run, stage, read, added))
+    if not resumes then begin_training(run, stage) end
+    if added then
+      plan[stage]:extend(added.from, added.earlier_steps)
+      log.say("%s: going on to %d steps, from a run of %d", stage, plan[stage]:sizes().steps, added.earlier_steps)
+    end
+    if stage == "train" then bounds.settle(plan, folder) end
+    plan[stage]:run(folder.path, literal.line(run.depends.autoencoder), run.started)
   end
-  if added then
-    folder:record(stage, record)
-    plan[stage]:extend(added.from, added.earlier_steps)
-    log.say("%s: going on to %d steps, from a run of %d", stage, plan[stage]:sizes().steps, added.earlier_steps)
-  end
-  if stage == "train" then bounds.settle(plan, folder) end
-  plan[stage]:run(folder.path, literal.line(depends.autoencoder), started)
-  folder:record(stage, record_of(depends, stage, true, added))
+  run.reads:run(folder, stage, work)
+  folder.stages[stage].finished = true
+  folder:record()
 end
 
 -- A checkpoint that lies in its run folder can be seen to come from a training that was stopped.
@@ -151,102 +180,92 @@ local function choose_weights(plan, folder, trained)
   return { path }
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
+---@param run ac.Running
 ---@param stage string
----@param file string
----@param depends_on ac.Dependencies
----@param started number
-local function run_stage(plan, folder, stage, file, depends_on, started)
+local function run_stage(run, stage)
+  local folder, file = run.folder, folders.RESULTS[stage][1]
   local record = folder.stages[stage]
-  local changes = record
-    and record.finished
-    and folder:has(file)
-    and dependencies.changes(record.depends_on, depends_on)
-  if changes and #changes == 0 then
+  if record and record.finished and folder:has(file) then
     log.say("%s: finished earlier", stage)
     return folder:repeat_findings(stage)
   end
-  if record and record.finished then capacity.check(plan, { stage }) end -- the others were checked at the start
-  if changes then log.say("%s: running again, because %s", stage, table.concat(changes, "; ")) end
-  folder:record(stage, { depends_on = depends_on, finished = false })
-  core.simulate(plan.data)
-  local found = folder:run_stage(plan[stage], file, literal.line(depends_on), started)
-  folder:record(stage, { depends_on = depends_on, finished = true, findings = found })
+  local key = literal.line(results.begin(run, stage))
+  local found = run.reads:run(folder, stage, function()
+    core.simulate(run.plan.data)
+    return folder:run_stage(run.plan[stage], file, key, run.started)
+  end)
+  results.finish(run, stage, found)
   log.say("%s: wrote %s", stage, folder:file(file))
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
----@param origin ac.ConfigFile
-local function write_configs(plan, folder, origin)
-  os.remove(folder:file "stopped")
-  local is_saved_config = folder:has "config.lua" and core.read_text(folder:file "config.lua") == origin.text
-  if config.borrows(plan.config) and folder.stages.train and not folder:has "config.train.lua" then
-    for _, ending in ipairs { "source.lua", "lua" } do
-      local from, to = "config." .. ending, "config.train." .. ending
-      if folder:has(from) then core.write_text(folder:file(to), core.read_text(folder:file(from))) end
-    end
-    log.say("kept the config that this folder's model was trained with as %s", folder:file "config.train.lua")
-  end
-  if origin.text and not is_saved_config then core.write_text(folder:file "config.source.lua", origin.text) end
-  local text = config.text(plan.config)
-  if is_saved_config and origin.text ~= text then core.write_text(folder:file "config.previous.lua", origin.text) end
-  core.write_text(folder:file "config.lua", text)
-end
-
----@param plan ac.Plan
----@param folder ac.Folder
----@param depends ac.StageDependencies
+---@param run ac.Running
 ---@return table<string, ac.StageRecord>
-local function check_trainings(plan, folder, depends)
+local function check_trainings(run)
   local records = {}
   for _, stage in ipairs(plans.TRAINING_STAGES) do
-    records[stage] = ranks.lead(check_training, plan, folder, depends, stage)
+    records[stage] = ranks.lead(check_training, run, stage)
   end
   return records
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
+-- For rank 0.
+---@param run ac.Running
 ---@param origin ac.ConfigFile
-local function begin(plan, folder, origin)
+local function write_texts(run, origin)
+  local plan, folder = run.plan, run.folder
+  folder.borrows = config.borrows(plan.config) and not run.reads.watch:owns(config.checkpoints(plan.config)[1]) or nil
+  earlier.begin(folder)
+  earlier.replace(folder, "stopped", nil)
+  texts.write_configs(plan, folder, origin)
+  texts.copy_code(folder, run.reads.sources, false)
+  folder:save()
+end
+
+---@param run ac.Running
+---@param origin ac.ConfigFile
+local function begin(run, origin)
+  local plan, folder = run.plan, run.folder
   plan.config.output = folder.path
   if not config.borrows(plan.config) then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
-  ranks.lead(write_configs, plan, folder, origin)
+  ranks.lead(write_texts, run, origin)
   log.line(table.concat(description.of_plan(plan), "\n"))
   ranks.each(simulation.keep, plan.data, plan.config.data, folder:file "simulation")
 end
 
----@param plan ac.Plan
----@param folder ac.Folder
+---@param run ac.Running
+---@param is_calibrated boolean
+local function retire_stale(run, is_calibrated)
+  results.retire_if_stale(run, "evaluate", is_calibrated)
+  results.retire_if_stale(run, "forecast", is_calibrated)
+end
+
+---@param run ac.Running
 ---@param records table<string, ac.StageRecord>
----@param depends ac.StageDependencies
----@param started number
 ---@return ac.Result
-local function run_stages(plan, folder, records, depends, started)
+local function run_stages(run, records)
+  local plan, folder = run.plan, run.folder
   if plan.source then tuning.doubt_step(plan) end
   for _, stage in ipairs(plans.TRAINING_STAGES) do
-    if plan[stage] then train(plan, folder, depends, stage, records[stage], started) end
+    if plan[stage] then train(run, stage, records[stage]) end
     core.release(plan[stage])
   end
-  local weights = choose_weights(plan, folder, plan.train ~= nil or records.train ~= nil)
+  run.weights = choose_weights(plan, folder, plan.train ~= nil or records.train ~= nil)
   bounds.settle(plan, folder)
+  retire_stale(run, false)
   if plan.calibrate then
-    calibration.run(plan, folder, depends, weights, started)
+    calibration.run(run)
   else
-    calibration.remove(plan, folder)
+    calibration.remove(run)
     ranks.lead(calibration.doubt, plan)
   end
+  retire_stale(run, true)
   local result = { output = folder.path, model = plan.model }
   if plan.evaluate then
-    run_stage(plan, folder, "evaluate", "scores.csv", ranks.lead(depends.after_training, "evaluate", weights), started)
+    run_stage(run, "evaluate")
     result.scores = ranks.each(read_scores, folder:file "scores.csv", plan.evaluate:sizes().leads, plan.model.layout)
   end
-  if plan.forecast then
-    run_stage(plan, folder, "forecast", "forecast.nc", ranks.lead(depends.after_training, "forecast", weights), started)
-  end
+  if plan.forecast then run_stage(run, "forecast") end
   return result
 end
 
@@ -254,8 +273,50 @@ end
 ---@param found string[]
 ---@return string[]
 local function write_findings(folder, found)
-  core.write_text(folder:file "findings.txt", findings.lines(found))
+  earlier.replace(folder, "findings.txt", findings.lines(found))
   return found
+end
+
+-- Makes a config's plan and opens its folder, once all is refused that can be known without that.
+---@param run table gains the members of ac.Running, one by one
+---@param checked table
+---@param origin ac.ConfigFile
+---@param options { fresh?: boolean, overrides?: string[] }
+local function open(run, checked, origin, options)
+  if ranks.count() > 1 then
+    local remedy = "a config must not depend on the rank, the clock or math.random"
+    ranks.require_same(dependencies.of_config(checked), remedy)
+  end
+  run.reads = reads.begin(checked.output)
+  -- A stop waits until there is a folder to mark, and a place where ranks agree on it.
+  run.plan = run.reads:plan(core.defer_stop, plans.new, checked, options.fresh)
+  if origin.path then
+    log.say("config: %s", table.concat({ origin.path, table.unpack(options.overrides or {}) }, " "))
+  end
+  local inputs = plans.input_files(run.plan)
+  ranks.lead(check_overlap, run.plan, inputs)
+  local pending = ranks.lead(capacity.pending, run.plan, options.fresh)
+  capacity.check(run.plan, pending, options.fresh)
+  for _, stage in ipairs(pending) do
+    run.is_checked[stage] = true
+  end
+  run.depends = ranks.each(dependencies.of, run.plan)
+  if ranks.count() > 1 then
+    ranks.require_same(ranks.each(dependencies.of_files, run.plan, run.depends), "give every node the same files")
+  end
+  run.folder = folders.open(checked.output, options.fresh, inputs)
+  ranks.lead(run.reads.settle, run.reads, run.plan, run.folder)
+  run.started = origin.started or run.started
+end
+
+-- A file that changes under a run may make it fail in any way, so that is given as the cause.
+---@param action function
+---@return any result its first
+local function blaming_changes(action, ...)
+  local ok, result = pcall(action, ...)
+  if ok then return result end
+  if core.status_of(result) ~= errors.STOPPED then watch.check() end
+  error(result, 0)
 end
 
 local Result = {
@@ -269,53 +330,37 @@ local Result = {
 ---@param options { fresh?: boolean, overrides?: string[] }
 ---@return ac.Result
 return function(source, options)
-  local started = core.clock()
-  local plan, folder ---@type ac.Plan?, ac.Folder?
+  local run = { started = core.clock(), is_checked = {} }
   local found, is_running = {}, false
   local function work()
     log.begin()
     local checked, origin = table.unpack(ranks.each(function() return { config.load(source, options.overrides) } end))
-    if ranks.count() > 1 then
-      local remedy = "a config must not depend on the rank, the clock or math.random"
-      ranks.require_same(dependencies.of_config(checked), remedy)
-    end
-    -- A stop waits until there is a folder to mark, and a place where ranks agree on it.
-    plan = core.defer_stop(plans.new, checked, options.fresh)
-    if origin.path then
-      log.say("config: %s", table.concat({ origin.path, table.unpack(options.overrides or {}) }, " "))
-    end
-    capacity.check(plan, nil, options.fresh)
-    local depends = ranks.each(dependencies.of, plan)
-    if ranks.count() > 1 then
-      ranks.require_same(ranks.each(dependencies.of_files, plan, depends), "give every node the same files")
-    end
-    folder = folders.open(checked.output, options.fresh, plans.input_files(plan))
-    started = origin.started or started
-    local records = check_trainings(plan, folder, depends)
+    open(run, checked, origin, options)
+    local records = check_trainings(run)
     is_running = true
-    begin(plan, folder, origin)
-    local result = run_stages(plan, folder, records, depends, started)
+    begin(run, origin)
+    local result = blaming_changes(run_stages, run, records)
     is_running = false
-    result.findings = ranks.lead(write_findings, folder, found)
-    plans.close(plan) -- the report needs none of its caches
-    if plan.config.report then ranks.lead(require "autocast.report", folder.path) end
-    log.say("finished in %s: %s", log.duration(core.clock() - started), folder.path)
+    run.reads.watch:finish()
+    result.findings = ranks.lead(write_findings, run.folder, found)
+    plans.close(run.plan) -- the report needs none of its caches
+    if checked.report then ranks.lead(require "autocast.report", run.folder.path) end
+    log.say("finished in %s: %s", log.duration(core.clock() - run.started), run.folder.path)
     return result
   end
   local result = ranks.together(function() return findings.collect(found, work) end, function(ok, problem)
-    if is_running and folder and folder.lock then
-      found[#found + 1] = "the run has not finished: " .. tostring(problem):gsub("%c+", " ")
-      pcall(write_findings, folder, found) -- the disk may be full, which the error says already
-    end
+    if run.reads then run.reads.watch:finish() end
+    local folder = run.folder
     local stopped = not ok and core.status_of(problem) == errors.STOPPED
-    local mark = stopped and folder and folder.lock and io.open(folder:file "stopped", "w")
-    if mark then
-      mark:write(problem, "\n")
-      mark:close()
+    -- The disk may be full, which the error says already.
+    if is_running and folder.lock then
+      found[#found + 1] = "the run has not finished: " .. tostring(problem):gsub("%c+", " ")
+      pcall(write_findings, folder, found)
     end
+    if stopped and folder and folder.lock then pcall(earlier.replace, folder, "stopped", problem .. "\n") end
     log.finish(not ok and (stopped and "stopped: " or "error: ") .. tostring(problem) or nil)
     if folder then folder:close() end
-    if plan then plans.close(plan) end
+    if run.plan then plans.close(run.plan) end
   end)
   return setmetatable(result, Result)
 end

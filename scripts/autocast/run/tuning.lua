@@ -5,6 +5,7 @@ local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 local inheritance = require "autocast.config.inheritance"
 local literal = require "autocast.base.literal"
+local load_model = require "autocast.api.load"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local schema = require "autocast.config.schema"
@@ -160,7 +161,7 @@ end
 ---@param device string
 function tuning.build(plan, checked, device)
   ranks.lead(protect_source, checked)
-  plan.source = ranks.each(core.load, checked.checkpoint, { device = "cpu" })
+  plan.source = ranks.each(load_model, checked.checkpoint, { device = "cpu", other_code = checked.other_code })
   plan.data = ranks.each(core.open_for_tuning, checked.data, plan.source)
   settle_wrapping(plan, checked)
   settle_constraints(plan, checked)

@@ -1,0 +1,147 @@
+-- Whether the results in a run folder still follow from its config, its weights and all that their stages read.
+local capacity = require "autocast.run.capacity"
+local core = require "autocast.core"
+local dependencies = require "autocast.run.dependencies"
+local earlier = require "autocast.run.earlier"
+local folders = require "autocast.run.folder"
+local log = require "autocast.base.log"
+local ranks = require "autocast.base.ranks"
+local tables = require "autocast.base.tables"
+
+---@class ac.Running a run under way
+---@field plan ac.Plan
+---@field folder ac.Folder
+---@field depends ac.StageDependencies
+---@field reads ac.Reads
+---@field started number
+---@field is_checked table<string, true> the stages whose memory and disk have been checked
+---@field weights? string[] the checkpoints that the stages after training use, once they are chosen
+
+local results = {}
+
+local CALIBRATION = "the calibration"
+
+-- The changes of two lists, each once.
+---@param changes string[]
+---@param more string[]
+---@return string[]
+function results.union(changes, more)
+  local known = {}
+  for _, change in ipairs(changes) do
+    known[change] = true
+  end
+  for _, change in ipairs(more) do
+    if not known[change] then changes[#changes + 1] = change end
+  end
+  return changes
+end
+
+-- A stage that the config leaves out is held to the model and the data, and not to its own keys.
+---@param flat ac.Dependencies
+---@param stage string
+---@return ac.Dependencies
+local function without_own(flat, stage)
+  local shared = {}
+  for key, value in pairs(flat) do
+    if not key:find("^" .. stage .. "%.") and not key:find("of " .. stage .. "%.") then shared[key] = value end
+  end
+  return shared
+end
+
+---@param run ac.Running
+---@param stage string
+---@param is_calibrated boolean the calibrate stage has had its turn
+---@return string[]
+local function changes_of(run, stage, is_calibrated)
+  local record = run.folder.stages[stage]
+  local before, now = record.depends_on, run.depends.after_training(stage, run.weights)
+  if not run.plan[stage] then
+    before, now = without_own(before, stage), without_own(now, stage)
+  end
+  if not is_calibrated then now[CALIBRATION] = before[CALIBRATION] end
+  local changes = results.union(dependencies.changes(before, now), run.reads:changes(stage, record))
+  local name = folders.RESULTS[stage][1]
+  local path = run.folder:file(name)
+  if record.wrote and core.exists(path) and core.digest_file(path, 1) ~= record.wrote then
+    changes[#changes + 1] = name .. " is not as it was written"
+  end
+  return changes
+end
+
+-- For rank 0.
+---@param run ac.Running
+---@param stage string
+---@param reason string
+local function move_aside(run, stage, reason)
+  local names = tables.copy(folders.RESULTS[stage])
+  if stage == "evaluate" then table.move({ "report.html", "figures" }, 1, 2, #names + 1, names) end
+  earlier.move_results(run.folder, names, reason)
+  os.remove(run.folder:file(names[1] .. ".progress"))
+  if not run.plan[stage] then os.remove(run.folder:file(names[1] .. ".partial")) end
+end
+
+-- Moves a stage's files aside, and forgets it.
+---@param run ac.Running
+---@param stage string
+---@param reason string
+function results.retire(run, stage, reason)
+  if not run.folder.stages[stage] then return end
+  ranks.lead(move_aside, run, stage, reason)
+  run.folder:record(stage, nil)
+end
+
+-- Refuses a stage that cannot fit. Those that had not finished were checked at the start.
+---@param run ac.Running
+---@param stage string
+function results.check_room(run, stage)
+  if not run.is_checked[stage] then capacity.check(run.plan, { stage }) end
+  run.is_checked[stage] = true
+end
+
+-- Retires a stage if anything has changed that the stage rests on.
+---@param run ac.Running
+---@param stage string
+---@param is_calibrated boolean
+function results.retire_if_stale(run, stage, is_calibrated)
+  local record = run.folder.stages[stage]
+  local changes = record and ranks.lead(changes_of, run, stage, is_calibrated) or {}
+  if #changes == 0 then return end
+  local reason = table.concat(changes, "; ")
+  if run.plan[stage] then
+    results.check_room(run, stage)
+    log.say("%s: %s again, because %s", stage, record.finished and "running" or "starting", reason)
+  end
+  results.retire(run, stage, reason)
+end
+
+-- Records that a stage begins or goes on, and returns what it depends on. Files of its names that no record accounts
+-- for, or that a finished stage left beside one that is now missing, are moved aside.
+---@param run ac.Running
+---@param stage string
+---@return ac.Dependencies
+function results.begin(run, stage)
+  local folder, record = run.folder, run.folder.stages[stage]
+  results.check_room(run, stage)
+  if not record or record.finished then
+    local reason = record and stage .. " runs again" or "no stage of this folder wrote it"
+    ranks.lead(earlier.move, folder, folders.RESULTS[stage], reason)
+  end
+  local depends_on = ranks.lead(run.depends.after_training, stage, run.weights)
+  local read = ranks.lead(run.reads.of, run.reads, stage, record and record.read)
+  folder:record(stage, { depends_on = depends_on, read = read, finished = false })
+  return depends_on
+end
+
+---@param run ac.Running
+---@param stage string
+---@param found string[]? its findings
+function results.finish(run, stage, found)
+  local record = run.folder.stages[stage]
+  -- Storing a calibration changes the checkpoint that the stage depends on.
+  if stage == "calibrate" then record.depends_on = ranks.lead(run.depends.after_training, stage, run.weights) end
+  record.wrote = ranks.lead(function() return (core.digest_file(run.folder:file(folders.RESULTS[stage][1]), 1)) end)
+  record.finished, record.findings = true, found
+  run.folder:record(stage, record)
+end
+
+return results
