@@ -73,9 +73,9 @@ static bool check_channel(const survey *self, int channel) {
                      forecast->path, name, lacking, scored, forecast->data->source->name);
   // One member may well blow up at once.
   if (culprit >= 0)
-    ac_log("warning: member %lld of %lld lacks values of %s in every frame, so scores are nan; if it only pads the "
-           "ensemble, remove it",
-           (long long)culprit + 1, (long long)forecast->members, name);
+    ac_finding("score: member %lld of %lld lacks values of %s in every frame, so scores are nan; if it only pads the "
+               "ensemble, remove it",
+               (long long)culprit + 1, (long long)forecast->members, name);
   return true;
 }
 

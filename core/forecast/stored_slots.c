@@ -240,11 +240,11 @@ static void log_left_out(const matching *self, const ac_stored_forecast *forecas
   const int64_t *outcomes = self->outcomes;
   long long frames = self->times->count - outcomes[NO_START] - outcomes[INITIAL];
   if (forecast->starts->count < self->run_count)
-    ac_log("warning: %lld of %lld starts are left out, since %s lacks them or all their leads",
-           (long long)(self->run_count - forecast->starts->count), (long long)self->run_count, name);
+    ac_finding("score: %lld of %lld starts are left out, since %s lacks them or all their leads",
+               (long long)(self->run_count - forecast->starts->count), (long long)self->run_count, name);
   if (outcomes[EARLY])
-    ac_log("warning: %lld of %lld frames are left out, since they lie before their start", (long long)outcomes[EARLY],
-           frames);
+    ac_finding("score: %lld of %lld frames are left out, since they lie before their start", (long long)outcomes[EARLY],
+               frames);
   if (outcomes[BETWEEN])
     ac_log("warning: %lld of %lld frames are left out, since they fall between those of %s, whose step is %s",
            (long long)outcomes[BETWEEN], frames, name, ac_timeline_describe(self->data->timeline));

@@ -2,7 +2,6 @@
 // and the valid time, each as a scalar or along any of its time dimensions.
 #include <string.h>
 
-#include "core/base/log.h"
 #include "core/forecast/stored_parts.h"
 #include "core/source/joined.h"
 
@@ -87,7 +86,7 @@ static bool find_coordinates(coordinates *self) {
 }
 
 // A plain `time` is whichever of the start and the valid time the file lacks. If it lacks both, a time that changes
-// with the lead is the valid time, and any other is the start, though CF's standard name "time" says otherwise.
+// with the lead is the valid time, and any other is the start, unless it has CF's standard name for a valid time.
 static bool settle_time(coordinates *self) {
   const ac_stored_file *file = self->file;
   const ac_stored_variable *time = self->of[AC_STORED_TIME], *lead = self->of[AC_STORED_LEAD];
@@ -95,14 +94,11 @@ static bool settle_time(coordinates *self) {
   bool is_valid = self->of[AC_STORED_START];
   if (!self->of[AC_STORED_START] && !self->of[AC_STORED_VALID_TIME] && lead) {
     bool is_marked = strcmp(ac_netcdf_text(file->id, time->id, "standard_name"), "time") == 0;
-    if (is_marked && is_single(file, lead))
+    is_valid = !is_single(file, lead) && lies_within(file, lead, time);
+    if (is_marked && !is_valid)
       return ac_refuse("%s could be the start or the valid time; say which, with rename.%s=start or "
                        "rename.%s=valid_time",
                        time->own_name, time->own_name, time->own_name);
-    is_valid = !is_single(file, lead) && lies_within(file, lead, time);
-    if (is_marked && !is_valid)
-      ac_log("warning: %s is taken as the start; if it is the valid time, add rename.%s=valid_time", time->own_name,
-             time->own_name);
   }
   ac_stored_meaning meaning = is_valid ? AC_STORED_VALID_TIME : AC_STORED_START;
   if (!self->of[meaning]) self->of[meaning] = time;
@@ -207,16 +203,7 @@ static bool are_counts(const double *values, int64_t count, double least) {
   return true;
 }
 
-// 1, 2, 3 and so on along its one dimension.
-static bool is_numbering(const coordinates *self, const ac_stored_variable *variable, const double *values) {
-  for (int64_t slot = 0; slot < self->count; slot++) {
-    int64_t index = variable->rank == 1 ? index_along(self, slot, variable->dimensions[0]) : 0;
-    if (values[slot] != (double)index + 1) return false;
-  }
-  return true;
-}
-
-// Without units, 6, 12, 18 may be hours, and the 0 of 0, 1, 2 may be the start or the frame after it.
+// Without units, 1, 2, 3 may be days, and the 0 of 0, 1, 2 may be the start or the frame after it.
 static bool check_leads_are_frames(const coordinates *self, const double *leads) {
   const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
   const ac_timeline timeline = self->file->data->timeline;
@@ -226,12 +213,9 @@ static bool check_leads_are_frames(const coordinates *self, const double *leads)
            ac_refuse("%s (%s) has no units, and does not count frames from 1; number the first frame after the start "
                      "1, or give it the units \"1\" if 0 is the start itself",
                      name, describe_numbers(self, lead));
-  if (!is_numbering(self, lead, leads))
-    return ac_refuse("%s (%s) has no units, so it could count hours, days or frames; give it units such as \"hours\", "
-                     "or \"1\" for frames after the start, as with `ncatted -a units,%s,o,c,hours FILE`",
-                     name, describe_numbers(self, lead), name);
-  ac_log("warning: %s has no units, so it is taken to count frames of %s", name, ac_timeline_describe(timeline));
-  return true;
+  return ac_refuse("%s (%s) has no units, so it could count hours, days or frames; give it units such as \"hours\", "
+                   "or \"1\" for frames after the start, as with `ncatted -a units,%s,o,c,hours FILE`",
+                   name, describe_numbers(self, lead), name);
 }
 
 // Leads without a coordinate are frames only where the data have no dates to state them in.

@@ -33,6 +33,7 @@ static const ac_value *read_calibration(const char *path, const char *json, int6
        .list = true,
        .range = {.low = 0, .high = 1, .low_open = true, .high_open = true}},
       AC_PERTURB_OPTION,
+      {.name = "grid", .type = AC_OPTION_STRING},
       {0},
   };
   const ac_value *plain = ac_value_from_json(json), *tensors = plain ? ac_tensors_read(path, "calibration") : NULL;

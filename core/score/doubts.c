@@ -84,6 +84,16 @@ static const char *describe_losses(const ac_scorecard *card, const char *score, 
 }
 
 // These give a phrase about one field, or NULL if there is no doubt.
+static const char *doubt_of_perfection(const ac_scorecard *card, int channel, const char *field) {
+  for (int64_t lead = 0; lead < card->plan.leads; lead++) {
+    contest here = contest_at(card, "rmse", lead, channel);
+    if (here.name && here.model == 0 && here.baseline > 0)
+      return ac_phrase("%s equals the truth at %s, so it may be a copy of the data, or its leads may be misnumbered",
+                       field, describe_lead(card, lead));
+  }
+  return NULL;
+}
+
 static const char *doubt_of_skill(const ac_scorecard *card, int channel, const char *field) {
   const char *losses = describe_losses(card, "rmse", channel, 0);
   if (!losses && card->plan.sources[AC_SOURCE_MODEL].members > 1) losses = describe_losses(card, "crps", channel, 0);
@@ -132,6 +142,8 @@ static void doubt_fields(const ac_scorecard *card, const char *place,
 }
 
 void ac_doubt_skill(const ac_scorecard *card, const char *place) {
+  if (card->plan.from_file)
+    doubt_fields(card, place, doubt_of_perfection, "other fields equal the truth at some leads");
   doubt_fields(card, place, doubt_of_skill, "other fields are no better than a baseline at some leads");
 }
 

@@ -31,7 +31,8 @@ static bool score_all(const ac_stored_forecast *forecast, const ac_value *option
                              .leads = forecast->leads,
                              .seed = seed,
                              .sources[AC_SOURCE_MODEL].members = forecast->members,
-                             .first_start_has = first_start_has};
+                             .first_start_has = first_start_has,
+                             .from_file = true};
   const ac_verification *planned = ac_verification_plan(&draft, "score", false);
   ac_verification *verification = planned ? ac_verification_begin(planned, &planned->plan, NULL, ac_cpu()) : NULL;
   if (!verification) return false;

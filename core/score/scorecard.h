@@ -43,6 +43,7 @@ typedef struct {
   const char *climatology;     // a phrase for what it is
   int64_t groups;              // of the bootstrap; 0 if there is none
   const int64_t *group_of;     // [starts]
+  bool from_file;              // the forecast is a file's, whose maker may have seen the truth
 } ac_scorecard_plan;
 
 // An object.

@@ -59,6 +59,9 @@ t.test("a ragged evaluation from two checkpoints is stopped alone and finished o
   t.contains(jobs.refused "checkpoint={'a.h5','other.h5'}", "a.h5 and other.h5", "inputs", "1 against 3")
   t.contains(jobs.refused "checkpoint={}", "checkpoint: the list is empty")
   t.contains(jobs.run("output=few", "evaluate.members=1", "evaluate.scores=mae"), "not all of the 2 checkpoints")
+  jobs.run("output=unstated", "evaluate.members=nil")
+  jobs.run("output=two", "evaluate.members=2")
+  t.equal(t.read "unstated/scores.csv", t.read "two/scores.csv")
 end)
 
 t.test("the checking device gives the CPU's members, across a stop", function()

@@ -53,6 +53,23 @@ t.test("other places are refused with the difference, unless other_grid is set",
   run_on { y = { 10.001, 20, 30, 40, 50, 59.999 } }
 end)
 
+t.test("a calibration holds only on the grid that it was fitted on", function()
+  globes.write "a.nc"
+  globes.train(globes.FNO, "calibrate={leads=1}", "forecast=false")
+  local function is_calibrated(log)
+    return t.read("runs/job/scores.csv"):find "calibrated" ~= nil and not log:find "left uncalibrated"
+  end
+  assert(is_calibrated(run_on({ x = range(-180, 45, 8) }, "forecast=false")))
+  local finer = { x = range(0, 22.5, 16) }
+  t.contains(run_on(finer, "forecast=false"), "for the model's own grid, not a grid of 6 x 16")
+  jobs.lacks(t.read "runs/job/scores.csv", "calibrated")
+  t.contains(refused_on(finer, "forecast={leads=1,write=bounds}"), "no bounds", "calibrate again")
+  run_on(finer, "output=finer", "calibrate={}", "forecast={leads=1,write=bounds}")
+  local fitted = "checkpoint=finer/checkpoints/calibrated.h5"
+  assert(is_calibrated(run_on(finer, fitted, "forecast=false")))
+  t.contains(jobs.run(fitted, "forecast=false"), "not the model's own grid")
+end)
+
 local function projected(units)
   return {
     { "y", { units = units, standard_name = "projection_y_coordinate" } },

@@ -77,6 +77,7 @@ t.test("another system's layout is matched, and what the data lack is reported",
   jobs.weather("weather.nc", { fields = { { "sun", jobs.sun, "W" }, { "temperature", jobs.temperature, "K" } } })
   write_other()
   local log = score(0, "output=scored", "evaluate.scores=mae")
+  t.contains(t.read "scored/findings.txt", "1 of 3 starts are left out")
   t.contains(log, "1 of 3 starts are left out", "1 of 4 frames are left out")
   t.near({ jobs.score("scored", "model", "mae", 1), jobs.score("scored", "model", "mae", 3) }, { 1, 3 }, 1e-4)
   t.raises(function() jobs.score("scored", "model", "mae", 2) end, "no mae")

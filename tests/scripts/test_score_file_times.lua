@@ -108,7 +108,7 @@ t.test("a time that could be the start or the valid time is not guessed", functi
   t.contains(refused(), "other.nc", "rename.time=start", "rename.time=valid_time")
   scores({ [2] = 1.2 }, "rename.time=valid_time")
   write({ time, { "step", { 6, 12 }, "hours", as = "lead" } }, "time step lat lon", by_valid_time)
-  t.contains(select(2, forecasts.errors()), "time is taken as the start")
+  t.contains(refused(), "rename.time=start", "rename.time=valid_time")
   scores(TWO_LEADS, "rename.time=valid_time")
   write({ time }, "time lat lon", function(at) return forecasts.truth(at.valid, at) end)
   t.contains(refused(), "time is its only time coordinate", "forecast_reference_time")
@@ -130,14 +130,12 @@ t.test("leads may be in any unit of time", function()
   end
 end)
 
-t.test("leads without units are frames only where nothing else fits", function()
+t.test("leads without units are refused on dated data", function()
   forecasts.data()
-  for _, leads in ipairs { { 0, 6, 12 }, { 6, 12 }, { 0, 1, 2 }, { 1, 3 } } do
+  for _, leads in ipairs { { 0, 6, 12 }, { 6, 12 }, { 0, 1, 2 }, { 1, 3 }, { 1, 2 } } do
     write_leads(leads)
     t.contains(refused(), "other.nc", "step (", "has no units", '"hours"', "ncatted -a units,step")
   end
-  write_leads({ 1, 2 }, nil, 6)
-  t.contains(scores(TWO_LEADS), "taken to count frames of 6 hours")
   write_leads({ 0, 1, 3 }, "1", 6)
   scores { 0.6, [3] = 1.8 }
   local step = { "step", { 6, 12 }, as = "lead", bare = true }
@@ -247,4 +245,13 @@ t.test("without dates, starts and leads count frames from 1", function()
   t.contains(refused(), "lead (0 to 1) has no units", 'units "1"')
   write_frames({ 0, 4 }, { 1, 2 })
   t.contains(refused(), "start (0 to 4) does not count frames from 1")
+end)
+
+t.test("a forecast that is a copy of the truth is doubted", function()
+  forecasts.data()
+  local function copy(at) return forecasts.truth(at.start + at.lead, at) + (at.lead > 6 and 1 or 0) end
+  local leads = { "step", { 6, 12 }, "hours", as = "lead" }
+  write({ { "time", { 0, 12 }, SINCE, as = "start" }, leads }, "time step lat lon", copy)
+  scores { 0, 1 }
+  t.contains(t.read "scored/findings.txt", "t equals the truth at lead 1 (6 hours)")
 end)

@@ -51,6 +51,25 @@ t.test("what the file cannot tell must be stated, and nothing is written before"
   assert(not jobs.exists "runs")
 end)
 
+t.test("so must the shift of an FNO on an odd grid, and whether scalars were standardised", function()
+  write_import()
+  jobs.run "data.crop={x={1,7}}"
+  t.contains(jobs.refused "data.crop={y={1,7}}", "the file cannot tell", "\n  processor.frequency_shift: ")
+  jobs.run("data.crop={y={1,7}}", "processor.frequency_shift=false", "output=odd")
+  ac.processor({ type = "fno", in_channels = 2, out_channels = 2, modes = { 2, 2 }, width = 2, cond = 2 })
+    :save(t.path "steered.safetensors")
+  ac.write(t.path "data.h5", { data = ac.randn { 10, 4, 8, 8, 2 }, constant_scalars = ac.randn { 10, 2 } })
+  t.write(
+    "job.lua",
+    [[return { data = { path = "data.h5" }, encoder = { type = "permute_concat", with_constants = false },
+      processor = { type = "fno", modes = { 2, 2 }, width = 2, weights = "steered.safetensors" },
+      normalization = "data", output = "steered" }]]
+  )
+  t.contains(jobs.refused(), "\n  normalize_scalars: ")
+  jobs.run "normalize_scalars=false"
+  jobs.run "normalization=none"
+end)
+
 local function check_long_list(log)
   t.contains(log, "missing: projection.fcs.1.weight", "lifting.fcs.0.bias is float32[3], but should be float32[16]")
   t.equal(select(2, log:gsub("\n  extra: a_layer_of_another_network%.%d+%.weight", "")), 700)

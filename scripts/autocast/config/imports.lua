@@ -18,10 +18,31 @@ local function order_matters(model)
     or layout.outputs > 1 and processor.out_channels > layout.outputs
 end
 
+-- Whether neuraloperator's shift of the frequencies would change the answer.
+---@param processor table as it was built
+---@return boolean
+local function shift_matters(processor)
+  for axis = 1, processor.type == "fno" and #processor.grid - 1 or 0 do
+    if processor.grid[axis] % 2 == 1 and processor.grid[axis] > 1 then return true end
+  end
+  return false
+end
+
+-- Whether a network sees constant scalars that would be standardised.
+---@param checked table
+---@param model ac.Model
+---@return boolean
+local function scalars_matter(checked, model)
+  local parts = model.architecture
+  local are_seen = parts.encoder.with_constants or parts.processor and parts.processor.cond > 0
+  return #(model.layout.constant_scalars or {}) > 0 and checked.normalization ~= "none" and are_seen
+end
+
 ---@param checked table a config from config.load
 ---@param data ac.Source
 ---@param model ac.Model
-function imports.check(checked, data, model)
+---@param goes_on boolean its folder has been trained in, and keeps what that took for granted
+function imports.check(checked, data, model, goes_on)
   local key
   for _, part in ipairs(config.weighted_parts(checked)) do
     if not pcall(core.describe_checkpoint, checked[part].weights) then key = part .. ".weights" end
@@ -40,6 +61,14 @@ function imports.check(checked, data, model)
   end
   if core.flips_latitude(data) and not config.states(checked, "data.flip_latitude") then
     unstated[#unstated + 1] = "data.flip_latitude: false if they saw north first, as the data store it; true if south"
+  end
+  if key == "processor.weights" and not goes_on then
+    if not config.states(checked, "processor.frequency_shift") and shift_matters(model.architecture.processor) then
+      unstated[#unstated + 1] = "processor.frequency_shift: true if neuraloperator 2.0 trained them on an odd grid"
+    end
+    if not config.states(checked, "normalize_scalars") and scalars_matter(checked, model) then
+      unstated[#unstated + 1] = "normalize_scalars: false if they saw the constant scalars as the data store them"
+    end
   end
   if #unstated == 0 then return end
   errors.refuse(

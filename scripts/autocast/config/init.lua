@@ -215,6 +215,18 @@ local function follow_checkpoint(given, checked)
   end
 end
 
+-- With the default of one member, a list of checkpoints would be just its first.
+---@param given table
+---@param checked table
+local function use_every_checkpoint(given, checked)
+  local count = #config.checkpoints(checked)
+  for _, stage in ipairs(count > 1 and { "evaluate", "forecast" } or {}) do
+    if checked[stage] and not (type(given[stage]) == "table" and given[stage].members) then
+      checked[stage].members = count
+    end
+  end
+end
+
 -- A config that is read and overridden, but not yet checked.
 ---@class ac.Draft
 ---@field given table
@@ -338,6 +350,7 @@ function config.load(source, overrides)
   end
   if config.borrows(checked) then
     follow_checkpoint(given, checked)
+    use_every_checkpoint(given, checked)
   elseif checked.checkpoint then
     given = inheritance.complete(given, config.checkpoints(checked), config.data_keys)
     given.output, given.checkpoint = checked.output, checked.checkpoint

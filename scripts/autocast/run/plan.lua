@@ -167,7 +167,7 @@ local function build(self, checked, device, started)
     open_data(self, checked)
     choose(self, checked, started)
     self.model = core.model(checked, self.data, device)
-    imports.check(checked, self.data, self.model)
+    imports.check(checked, self.data, self.model, self.goes_on)
   end
   if checked.autoencoder then plan_autoencoder(self, checked, device) end
   for _, stage in ipairs { "train", "calibrate", "evaluate", "forecast" } do
