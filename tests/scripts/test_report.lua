@@ -12,7 +12,8 @@ local function count(text, pattern) return select(2, text:gsub(pattern, "")) end
 
 -- Writes the tables of a run with one field.
 local function write_scores(leads)
-  local scores, intervals = { "source,score,field,first_lead,last_lead,value" }, { "header" }
+  local scores = { "source,score,field,first_lead,last_lead,value" }
+  local intervals = { "source,score,field,first_lead,last_lead,level,low,high" }
   for source, size in pairs { model = 1, persistence = 4 } do
     for _, field in ipairs { '"<b>=x,""y"""', "all" } do
       for lead = 1, leads + 1 do
@@ -144,7 +145,9 @@ t.test("compare sets runs side by side, and says how their scoring differed", fu
   t.write("a/scores.csv", "\239\187\191" .. scores:gsub("\n", "\r\n") .. ",,,,,\r\n\r\n")
   t.equal(select(2, jobs.exits(0, t.autocast("compare", "a"))), compared)
   t.write("a/scores.csv", (scores:gsub(",", ";"):gsub("%.", ",")))
-  t.contains(jobs.exits(2, t.autocast("compare", "a")), "a/scores.csv", "spreadsheet")
+  t.equal(select(2, jobs.exits(0, t.autocast("compare", "a"))), compared)
+  t.write("a/scores.csv", (scores:gsub(",", ";"):gsub("%.(%d%d%d)", ".%1.")))
+  t.contains(jobs.exits(2, t.autocast("compare", "a")), "a/scores.csv", "spreadsheet", "is not a number")
   t.write("a/scores.csv", scores)
   t.contains(jobs.exits(2, t.autocast("compare", "a", "output=job.lua")), "not an earlier comparison")
   t.contains(jobs.exits(2, t.autocast("compare", "a", "outptu=x")), "output=PATH")

@@ -73,3 +73,50 @@ t.test("another climatology, region or definition of a score makes runs unlike",
   t.contains(compare("a", "b"), "different score definitions", "a mean of roots", "b: The folder has no findings.txt")
   jobs.lacks(t.read "compare.html", 'class="best"')
 end)
+
+-- The text of a CSV file without quotes, with its rows changed. `change` gets a row's cells and its number, 0 for the
+-- header.
+local function resaved(text, change)
+  local lines = {}
+  for line in text:gmatch "[^\n]+" do
+    local cells = {}
+    for cell in (line .. ","):gmatch "([^,]*)," do
+      cells[#cells + 1] = cell
+    end
+    lines[#lines + 1] = table.concat(change(cells, #lines), ",")
+  end
+  return table.concat(lines, "\n")
+end
+
+t.test("tables that another program has saved again give the same results, or are refused", function()
+  prepare { "K" }
+  local printed = select(2, jobs.run "output=a")
+  local compared, texts = compare "a", {}
+  local page = t.read "compare.html"
+  for _, name in ipairs { "a/scores.csv", "a/intervals.csv", "a/horizons.csv" } do
+    texts[name] = t.read(name)
+  end
+  for _, change in ipairs {
+    function(cells) return { '"' .. table.concat(cells, '","') .. '"' } end,
+    function(cells, row) return { row > 0 and row or "", table.unpack(cells) } end,
+    function(cells) return { table.remove(cells), table.unpack(cells) } end,
+    function(cells, row) return { table.concat(cells, ","), row > 0 and "7" or "note" } end,
+    function(cells) return { (table.concat(cells, ","):gsub(",(%d),(%d),", ",%1.0,%2.0,")) } end,
+  } do
+    for name, text in pairs(texts) do
+      t.write(name, resaved(text, change))
+    end
+    t.equal({ compare "a", t.read "compare.html" }, { compared, page })
+    t.equal(select(2, jobs.run "output=a"), printed)
+  end
+  local scores = texts["a/scores.csv"]
+  for text, cause in pairs {
+    [scores:gsub("^[^\n]*\n", "")] = "does not name a column source",
+    [scores:gsub("(%d)%.(%d)", "%1,%2")] = "line 2 has 7 cells",
+    [scores .. "model,mae,f1,1,3,0\n"] = "two values of mae for f1",
+    [scores:gsub(",1,1,", ",1,1.5,")] = '"1.5" is not a lead',
+  } do
+    t.write("a/scores.csv", text)
+    t.contains(jobs.exits(2, t.autocast("compare", "a")), "a/scores.csv", cause)
+  end
+end)

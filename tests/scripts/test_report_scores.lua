@@ -9,7 +9,10 @@ local HEADER = "source,score,field,first_lead,last_lead,value\n"
 
 local function count(text, pattern) return select(2, text:gsub(pattern, "")) end
 
-local function write_rows(name, rows) t.write(name, HEADER .. table.concat(rows, "\n") .. "\n") end
+local function write_rows(name, rows)
+  local header = name:find "intervals" and HEADER:gsub("value", "level,low,high") or HEADER
+  t.write(name, header .. table.concat(rows, "\n") .. "\n")
+end
 
 local function page()
   report(t.folder)

@@ -64,8 +64,9 @@ t.test("a simulator in Lua that failed leaves no data set, and goes on where it 
   t.write("fail", "4")
   t.contains(select(3, t.autocast("simulate", "job.lua", "output=set")), "as asked")
   t.equal(jobs.list "set", "simulation.txt")
-  t.shell "rm fail"
+  t.shell "rm fail; echo mine >set/stats.yaml"
   simulate(0, "job.lua", "output=set")
+  t.equal(t.read "set/stats.yaml.old-1", "mine\n")
   t.equal(t.read "calls.txt", "1 2 3 4 5 ")
   t.equal(jobs.tensor("set/data/train/counting_00000001.hdf5", "scalars/index"), { 1, 2, 3 })
   t.contains(t.read "set/stats.yaml", '"no: #1": ')

@@ -78,7 +78,7 @@ t.test("a stop ends the sweep, which resumes, and --fresh moves every point asid
   t.equal(count(jobs.run(), "train: finished earlier"), 2)
   jobs.exits(75, t.shell(stopped .. " --fresh"))
   t.equal(column "status", { "stopped", "waiting" })
-  t.equal(jobs.list "runs/job", "seed=1 seed=1.old-1 seed=2 seed=2.old-1 summary.csv")
+  t.equal(jobs.list "runs/job", "means.csv seed=1 seed=1.old-1 seed=2 seed=2.old-1 summary.csv")
 end)
 
 t.test("ac.run sweeps a table, and odd values stay text", function()

@@ -2,6 +2,7 @@
 local Page = require "autocast.report.page"
 local charts = require "autocast.report.charts"
 local core = require "autocast.core"
+local csv = require "autocast.base.csv"
 local diagnostics = require "autocast.report.diagnostics"
 local errors = require "autocast.base.errors"
 local findings = require "autocast.report.findings"
@@ -224,7 +225,34 @@ local function add_losses(page, runs)
   page:gallery("Training", "Each run's own loss, which need not be the same function.", { chart })
 end
 
----@param arguments string[] run folders, and perhaps output=PATH
+-- The folder if it has scores, and the finished points of any sweep in it, as its summary lists them.
+---@param path string
+---@return string[]
+local function runs_in(path)
+  local folders, summary = {}, path .. "/summary.csv"
+  if core.exists(path .. "/scores.csv") or not core.exists(summary) then folders[1] = path end
+  -- Beside a run, a summary.csv may be anyone's.
+  local is_sweep = #folders == 0 or Page.first_line(summary):find "%Wstatus%W.*folder%W*$"
+  if not is_sweep then return folders end
+  for status, name in csv.rows(summary, { "status", "folder" }) do
+    if status == "finished" then
+      folders[#folders + 1] = path .. "/" .. name
+    else
+      printer.line("%s/%s is left out, since its status is %s", path, name, status)
+    end
+  end
+  if #folders == 0 then errors.refuse("compare: no point of the sweep in %s has finished; run it first", path) end
+  return folders
+end
+
+---@param path string
+---@return boolean
+local function is_comparison(path)
+  local first = Page.first_line(path)
+  return first:find(Page.MARK, 1, true) ~= nil and not first:find "made%-from"
+end
+
+---@param arguments string[] folders of runs or sweeps, and perhaps output=PATH
 return function(arguments)
   local output, runs, last = "compare.html", {}, math.maxinteger
   for _, argument in ipairs(arguments) do
@@ -234,21 +262,24 @@ return function(arguments)
     elseif key and not core.exists(argument) then
       errors.refuse("compare: %s is neither a run folder nor an option; the only option is output=PATH", argument)
     else
-      local path = core.expand_home(argument, "compare"):gsub("(.)/+$", "%1")
-      local leads = results.leads(path)
-      if leads == 0 then errors.refuse("compare: %s has no scores.csv; give the folder of an evaluated run", path) end
-      runs[#runs + 1] = { path = path }
-      last = math.min(last, leads)
+      for _, path in ipairs(runs_in((core.expand_home(argument, "compare"):gsub("(.)/+$", "%1")))) do
+        local leads = results.leads(path)
+        if leads == 0 then
+          errors.refuse("compare: %s has no scores.csv; give the folder of an evaluated run or sweep", path)
+        end
+        runs[#runs + 1] = { path = path }
+        last = math.min(last, leads)
+      end
     end
   end
   if #runs == 0 then errors.refuse "compare: which runs? Try `autocast compare runs/a runs/b`" end
   if output == "" then errors.refuse "compare: output is empty; give a path such as compare.html" end
-  if core.exists(output) and not Page.first_line(output):find(Page.MARK .. "$") then
+  if core.exists(output) and not is_comparison(output) then
     errors.refuse("compare: %s exists, and is not an earlier comparison; choose another with output=PATH", output)
   end
   for _, run in ipairs(runs) do
     run.scores = results.scores(run.path, { also = last })
-    run.facts = likeness.facts(run.path, run.scores)
+    run.facts = likeness.facts(run.path, run.scores.fields, run.scores.leads)
     run.findings = findings.read(run.path)
     -- A damaged file only leaves the units and the time step unknown.
     local ok, about = pcall(diagnostics.describe, run.path .. "/diagnostics.h5")
@@ -274,6 +305,6 @@ return function(arguments)
   end
   add_losses(page, runs)
   if output:find "./" then core.make_folder(output:match "^(.*)/") end
-  core.write_text(output, page:html())
+  page:write(output)
   log.say("wrote %s", output)
 end

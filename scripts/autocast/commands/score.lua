@@ -5,6 +5,7 @@ local errors = require "autocast.base.errors"
 local description = require "autocast.run.description"
 local findings = require "autocast.base.findings"
 local log = require "autocast.base.log"
+local output_folder = require "autocast.commands.score_output"
 local read_scores = require "autocast.run.scores"
 local tables = require "autocast.base.tables"
 
@@ -61,32 +62,20 @@ local function score(path, settings, folder, rename)
   end
 end
 
----@param folder string
-local function remove_tables(folder)
-  for _, name in ipairs { "scores.csv", "horizons.csv", "findings.txt", "regions", "" } do
-    os.remove(folder .. "/" .. name)
-  end
-end
-
 ---@param path string
 ---@param options string[]
 return function(path, options)
   local settings, rename = settings_of(options)
   if settings.output then
-    if core.exists(settings.output .. "/state.json") then
-      errors.refuse("output: %s is a run folder, whose scores would be overwritten; choose another", settings.output)
-    end
-    score(path, settings, settings.output, rename)
+    output_folder.check(settings.output, path, settings)
+    output_folder.fill(settings.output, function(draft) score(path, settings, draft, rename) end)
     return log.say("score: wrote %s/scores.csv", settings.output)
   end
   settings.evaluate.bootstrap, settings.evaluate.diagnostics = false, false
   local reserved = os.tmpname()
   local folder = reserved .. ".scores"
   local ok, problem = pcall(score, path, settings, folder, rename)
-  for name in pairs(settings.evaluate.regions or {}) do
-    remove_tables(folder .. "/regions/" .. name)
-  end
-  remove_tables(folder)
+  output_folder.remove(folder)
   os.remove(reserved)
   if not ok then error(problem, 0) end
 end

@@ -1,6 +1,7 @@
 -- `autocast simulate`: writes a simulator's trajectories as a data set in The Well's layout. They are simulated into a
 -- hidden folder and gathered into files there, and `data` is moved into place last. The same command goes on from
 -- whatever a stopped one finished.
+local aside = require "autocast.base.aside"
 local config = require "autocast.config"
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
@@ -197,7 +198,7 @@ local function write_files(plan)
   end
   log.progress("writing", #pending, #pending)
   ranks.lead(function()
-    core.write_text(plan.output .. "/stats.yaml", core.read_text(staging .. "/stats.yaml"))
+    aside.write(plan.output .. "/stats.yaml", core.read_text(staging .. "/stats.yaml"))
     move(staging .. "/files", plan.output .. "/data")
     remove_tree(staging)
     os.remove(plan.output .. "/" .. LOCK)

@@ -1,6 +1,8 @@
 -- `autocast submit`: checks a config, and queues it as a Slurm job, or its sweep as a job array.
+local aside = require "autocast.base.aside"
 local config = require "autocast.config"
 local core = require "autocast.core"
+local draft_of = require "autocast.run.automatic"
 local errors = require "autocast.base.errors"
 local plans = require "autocast.run.plan"
 local log = require "autocast.base.log"
@@ -35,10 +37,10 @@ end
 ---@param overrides string[]
 ---@return ac.Submission, string the config's text
 local function prepare(path, overrides)
-  local draft = config.draft(path, overrides)
+  local draft = draft_of(path, overrides)
   local given = draft.given
   if not given.job then
-    errors.refuse('job: missing; say what to ask Slurm for, as in job = { tasks = 4, time = "12:00:00" }')
+    errors.refuse("job: missing; say what to ask Slurm for, as in job.tasks=4 job.time=12:00:00")
   end
   local sweep = sweeps.of(draft)
   local checked = sweep and sweep:check(try) or config.load(draft)
@@ -73,8 +75,8 @@ return function(path, overrides, dry_run)
   end
   local file = submission.folder .. "/job.sbatch"
   core.make_folder(submission.folder)
-  core.write_text(submission.config, text)
-  core.write_text(file, script)
+  aside.write(submission.config, text)
+  aside.write(file, script)
   local process = assert(io.popen("sbatch --parsable " .. sbatch.quote(file)))
   local answer = process:read "a"
   if not process:close() then

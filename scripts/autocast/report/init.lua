@@ -1,5 +1,6 @@
 -- Writes report.html and figures/ from the files of a run folder, any of which may be absent.
 local Page = require "autocast.report.page"
+local aside = require "autocast.base.aside"
 local charts = require "autocast.report.charts"
 local core = require "autocast.core"
 local diagnostics = require "autocast.report.diagnostics"
@@ -168,6 +169,7 @@ end
 ---@param path string
 ---@param contents string
 local function write_figure(path, contents)
+  if not aside.is_within(path, contents) then aside.move(path) end
   local file, problem = io.open(path, "wb")
   if file then
     problem = select(2, file:write(contents))
@@ -176,26 +178,37 @@ local function write_figure(path, contents)
   if problem then errors.fail("cannot write %s (%s); make room, or run with report=false", path, problem) end
 end
 
+-- One that has been edited stays.
+---@param path string
+---@param digest string of it as it was written; empty if the page does not say
+local function remove_figure(path, digest)
+  local ok, contents = pcall(core.read_text, path)
+  if ok and (digest == "" or digest == core.digest(contents)) then os.remove(path) end
+end
+
 -- Does nothing if the page was made from the files as they are now.
 ---@param folder string
 return function(folder)
   local path, digest, figures = folder .. "/report.html", digest_inputs(folder), folder .. "/figures/"
   local earlier, listed = Page.first_line(path):match '<meta name="made%-from" content="(%x+)" data%-figures="(.-)">'
-  local is_current = earlier == digest
-  for name in (listed or ""):gmatch "[%w_%-]+%.%a+" do
-    is_current = is_current and core.exists(figures .. name)
+  local is_current, written = earlier == digest, {}
+  for name, contents in (listed or ""):gmatch "([%w_%-]+%.%a+)=?(%x*)" do
+    is_current, written[name] = is_current and core.exists(figures .. name), contents
   end
   if is_current then return end
   local page = core.scope(function() return build(folder) end)
-  for name in (listed or ""):gmatch "[%w_%-]+%.%a+" do
-    os.remove(figures .. name)
+  for name, contents in pairs(written) do
+    remove_figure(figures .. name, contents)
   end
-  local names = tables.keys(page.figures)
-  if #names > 0 then core.make_folder(figures) end
-  for _, name in ipairs(names) do
+  local entries = {}
+  if next(page.figures) then core.make_folder(figures) end
+  for i, name in ipairs(tables.keys(page.figures)) do
     write_figure(figures .. name, page.figures[name])
+    entries[i] = name .. "=" .. core.digest(page.figures[name])
   end
-  local head = ('<meta name="made-from" content="%s" data-figures="%s">'):format(digest, table.concat(names, " "))
-  core.write_text(path, page:html(head))
+  page:write(
+    path,
+    ('<meta name="made-from" content="%s" data-figures="%s">'):format(digest, table.concat(entries, " "))
+  )
   log.say("report: wrote %s", path)
 end

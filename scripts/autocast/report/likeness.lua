@@ -54,15 +54,16 @@ local function score_options(settings)
 end
 
 ---@param path string
----@param scores ac.Results
+---@param names string[] of the fields that were scored
+---@param leads integer
 ---@return ac.ScoringFacts
-function likeness.facts(path, scores)
-  local settings, fields = settings_of(path), tables.copy(scores.fields)
+function likeness.facts(path, names, leads)
+  local settings, fields = settings_of(path), tables.copy(names)
   table.sort(fields)
   -- The climatology has been recorded for just as long as scores have been pooled.
   local climatology = settings["evaluate.climatology"]
   local common = {
-    leads = tostring(scores.leads),
+    leads = tostring(leads),
     members = settings["evaluate.members"] or "1",
     fields = table.concat(fields, " "),
     climatology = climatology or '"mean"',
@@ -82,7 +83,7 @@ function likeness.facts(path, scores)
 end
 
 -- A sentence for each key of the runs' facts of one sort in which they differ.
----@param runs ac.ComparedRun[]
+---@param runs { path: string, facts: ac.ScoringFacts }[]
 ---@param sort "common"|"options"
 ---@param lines string[] takes the sentences
 local function add_differences(runs, sort, lines)
@@ -108,7 +109,7 @@ local function add_differences(runs, sort, lines)
   end
 end
 
----@param runs ac.ComparedRun[]
+---@param runs { path: string, facts: ac.ScoringFacts }[]
 ---@return string[] a sentence for each difference
 function likeness.differences(runs)
   local lines = {}

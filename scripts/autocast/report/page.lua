@@ -1,4 +1,5 @@
 -- A self-contained HTML page, and the figures that are saved beside it. Only `add` and figures are markup.
+local aside = require "autocast.base.aside"
 local assets = require "autocast.report.assets"
 local core = require "autocast.core"
 local svg = require "autocast.api.plot.svg"
@@ -101,14 +102,15 @@ function Page:chart(name, chart) return self:keep(name, "svg", svg.chart(chart))
 ---@param head? string markup
 ---@return string
 function Page:html(head)
-  return table.concat({
-    '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">' .. Page.MARK .. (head or ""),
+  local rest = table.concat({
     '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">',
     ("<title>%s</title><style>%s</style></head>"):format(escape(self.title), assets.STYLE),
     ("<body><main><h1>%s</h1>"):format(escape(self.title)),
     table.concat(self, "\n"),
     ("<p><small>autocast %s</small></p></main><script>%s</script></body></html>\n"):format(core.version, assets.SCRIPT),
   }, "\n")
+  local first = '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">%s%s<meta name="checksum" content="%s">\n'
+  return first:format(Page.MARK, head or "", core.digest(rest)) .. rest
 end
 
 -- The first line of a file, which in a page holds the mark and `head`; empty if there is none.
@@ -119,6 +121,23 @@ function Page.first_line(path)
   local start = file and file:read(1e5) or ""
   if file then file:close() end
   return start:match "^[^\n]*"
+end
+
+---@param path string
+---@return boolean
+local function is_unedited_page(path)
+  local first = Page.first_line(path)
+  if not first:find(Page.MARK, 1, true) then return false end
+  local checksum = first:match '<meta name="checksum" content="(%x+)">'
+  return not checksum or checksum == core.digest(core.read_text(path):sub(#first + 2))
+end
+
+-- Replaces a page that is as it was written, and moves any other file aside.
+---@param path string
+---@param head? string markup
+function Page:write(path, head)
+  if core.exists(path) and not is_unedited_page(path) then aside.move(path) end
+  core.write_text(path, self:html(head))
 end
 
 return Page

@@ -3,32 +3,24 @@ local core = require "autocast.core"
 local csv = require "autocast.base.csv"
 local grid = require "autocast.api.plot.grid"
 local literal = require "autocast.base.literal"
+local score_files = require "autocast.base.score_files"
 
 local results = { MOST_FIELDS = 8, MOST_POINTS = 120, BASELINES = { "persistence", "climatology", "cycle" } }
 
 local MOST_EVEN_COLUMNS = 12
-
-local number = csv.number
-
--- A file that is absent has no rows.
----@param path string
----@param skip? fun(line: string): boolean?
----@return fun(): string[]?
-local function rows(path, skip)
-  return core.exists(path) and csv.rows(path, skip) or function() end
-end
 
 -- The training and validation losses. Where there are many steps, a point is the mean of several.
 ---@param path string
 ---@return ac.Series? train, ac.Series? valid
 function results.history(path)
   local train, valid = { x = {}, y = {} }, { x = {}, y = {} }
-  for cells in rows(path) do
-    table.insert(train.x, number(path, cells[1]))
-    table.insert(train.y, number(path, cells[4]))
-    if cells[5] ~= "" then
+  if not core.exists(path) then return nil, nil end
+  for step, train_loss, valid_loss in csv.rows(path, { "step", "train_loss", "valid_loss" }) do
+    table.insert(train.x, csv.number(path, step))
+    table.insert(train.y, csv.number(path, train_loss))
+    if valid_loss ~= "" and valid_loss ~= "NA" then
       table.insert(valid.x, train.x[#train.x])
-      table.insert(valid.y, number(path, cells[5]))
+      table.insert(valid.y, csv.number(path, valid_loss))
     end
   end
   local function thinned(series)
@@ -48,14 +40,7 @@ end
 -- The number of leads that were scored; 0 if none.
 ---@param folder string
 ---@return integer
-function results.leads(folder)
-  local leads = 0
-  rows(folder .. "/scores.csv", function(line)
-    leads = math.max(leads, math.tointeger(tonumber(line:match ",(%d+),[^,]*$" or "0")) or 0)
-    return true
-  end)()
-  return leads
-end
+function results.leads(folder) return score_files.leads(folder .. "/scores.csv") end
 
 ---@param source string
 ---@return boolean
@@ -96,6 +81,10 @@ Results.__index = Results
 
 ---@return string
 local function key(...) return table.concat({ ... }, "\0") end
+
+---@param row ac.ScoreRange
+---@return string
+local function key_of(row) return key(row.source, row.score, row.field, row.first_lead, row.last_lead) end
 
 -- `lead` is one lead; without it, the whole range.
 ---@param source string
@@ -150,27 +139,24 @@ function results.scores(folder, options)
     end
     return places[list][name]
   end
-  local function skipping(pattern)
-    return function(line) return not wanted[tonumber(line:match(pattern) or "1")] end
-  end
   local path = folder .. "/scores.csv"
-  for c in rows(path, skipping ",(%d+),[^,]*$") do
-    local value = number(path, c[6])
-    place("sources", c[1])
-    place("scores", c[2])
-    local most_fields = wanted[tonumber(c[5])] or 0
-    if place("fields", c[3]) <= most_fields then self.values[key(table.unpack(c, 1, 5))] = { value = value } end
+  for row in score_files.scores(path, wanted) do
+    place("sources", row.source)
+    place("scores", row.score)
+    if place("fields", row.field) <= wanted[row.last_lead] then
+      local earlier = self.values[key_of(row)]
+      if earlier and tostring(earlier.value) ~= tostring(row.value) then
+        csv.damaged(path, ("it has two values of %s for %s at lead %d"):format(row.score, row.field, row.last_lead))
+      end
+      self.values[key_of(row)] = { value = row.value }
+    end
   end
-  path = folder .. "/intervals.csv"
-  for c in rows(path, skipping ",(%d+),[^,]*,[^,]*,[^,]*$") do
-    local high = number(path, c[8])
-    local entry = self.values[key(table.unpack(c, 1, 5))] or {}
-    self.level, entry.low, entry.high = number(path, c[6]), number(path, c[7]), high
+  for row in score_files.intervals(folder .. "/intervals.csv", wanted) do
+    local entry = self.values[key_of(row)] or {}
+    self.level, entry.low, entry.high = row.level, row.low, row.high
   end
-  path = folder .. "/horizons.csv"
-  for c in rows(path) do
-    local lead = c[4] ~= "" and number(path, c[4])
-    self.horizons[key(c[1], c[2], c[3])] = lead
+  for _, row in ipairs(score_files.horizons(folder .. "/horizons.csv")) do
+    self.horizons[key(row.score, row.field, row.baseline)] = row.lead or false
   end
   return setmetatable(self, Results)
 end

@@ -175,7 +175,12 @@ function dependencies.of_config(config)
   return flat
 end
 
--- The same for what the plan's files hold.
+-- All in a config that affects any result.
+---@param config table
+---@return ac.Dependencies
+function dependencies.of_results(config) return of_keys(config, tables.keys(config), { defaults = {} }) end
+
+-- What ranks must agree on in the plan's files.
 ---@param plan ac.Plan
 ---@param depends ac.StageDependencies
 ---@return ac.Dependencies

@@ -1,4 +1,5 @@
 -- ac.run: one run, or the points of a sweep in turn.
+local Outcomes = require "autocast.run.outcomes"
 local core = require "autocast.core"
 local draft_of = require "autocast.run.automatic"
 local errors = require "autocast.base.errors"
@@ -35,6 +36,7 @@ end
 ---@param sweep ac.Sweep
 ---@param points ac.Point[]
 ---@param fresh? boolean
+---@return table<ac.Point, string[]> the files that each reads
 local function prepare(sweep, points, fresh)
   local inputs, names = {}, core.digest(table.concat(tables.names(points), "/"))
   ranks.require_same({ ["the digest of the sweep's points"] = names }, "a sweep must not depend on the rank")
@@ -49,46 +51,61 @@ local function prepare(sweep, points, fresh)
     local path = sweep.folder .. "/" .. point.name
     if ranks.lead(core.exists, path .. "/state.json") then folders.open(path, true, inputs[point]):close() end
   end
+  return inputs
 end
 
 -- Points that failed or were killed before go last, so that one which ends the whole job cannot hold up the others.
----@param sweep ac.Sweep
+---@param outcomes ac.Outcomes
 ---@param points ac.Point[]
 ---@return integer[] positions among the points
-local function in_order(sweep, points)
+local function in_order(outcomes, points)
   local sound, doubtful = {}, {}
   for i, point in ipairs(points) do
-    local status = summary.outcome(sweep, point).status
+    local status = outcomes:get(point).status
     table.insert((status == "failed" or status == "started") and doubtful or sound, i)
   end
   return table.move(doubtful, 1, #doubtful, #sound + 1, sound)
 end
 
----@param sweep ac.Sweep
+---@class ac.Attempt
+---@field began boolean its run got as far as to change its folder
+---@field result? ac.PointResult
+---@field problem? string
+---@field status? integer
+
+-- A point that is refused before it begins keeps its outcome, as its folder keeps its results.
+---@param outcomes ac.Outcomes
 ---@param point ac.Point
+---@param files string[] those that it reads
 ---@param started number
----@return ac.PointResult?, string? problem, integer? status
-local function run_point(sweep, point, started)
-  local draft, values = sweep:draft(point), {}
+---@return ac.Attempt
+local function run_point(outcomes, point, files, started)
+  local sweep, values, began = outcomes.sweep, {}, false
+  local draft = sweep:draft(point)
   draft.origin.started = started
-  lead(summary.record, sweep, point, { status = "started" })
-  local ok, result = pcall(run, draft, { overrides = sweep.base.overrides })
+  local function record(outcome)
+    outcomes:set(point, outcome, files)
+    summary.write(outcomes, point)
+  end
+  local function on_begin()
+    began = true
+    ranks.lead(record, { status = "started" })
+  end
+  local ok, result = pcall(run, draft, { overrides = sweep.base.overrides, on_begin = on_begin })
   if not ok then
     local problem, status = tostring(result), core.status_of(result) or errors.FAILED
-    lead(summary.record, sweep, point, { status = status == errors.STOPPED and "stopped" or "failed", error = problem })
-    return nil, problem, status
+    lead(function()
+      if began then record { status = status == errors.STOPPED and "stopped" or "failed", error = problem } end
+    end)
+    return { began = began, problem = problem, status = status }
   end
-  lead(function() summary.record(sweep, point, { status = "finished", values = summary.values(result) }) end)
+  lead(function() record(Outcomes.finished(result)) end)
   for i, key in ipairs(sweep.keys) do
     values[key] = point.values[i]
   end
-  return {
-    name = point.name,
-    values = values,
-    output = result.output,
-    scores = result.scores,
-    findings = result.findings,
-  }
+  local own = { name = point.name, values = values, output = result.output }
+  own.scores, own.findings = result.scores, result.findings
+  return { began = true, result = own }
 end
 
 ---@param sweep ac.Sweep
@@ -96,32 +113,40 @@ end
 ---@return ac.Result
 local function run_sweep(sweep, options)
   local started, points = core.clock(), options.point and { sweep:find(options.point) } or sweep.points
-  ranks.together(function() return prepare(sweep, points, options.fresh) end)
-  local results, failures, all_refused = {}, {}, true
-  local function show() log.line(summary.text(sweep)) end
-  for i, position in ipairs(lead(in_order, sweep, points)) do
+  local outcomes = ranks.together(function() return ranks.each(Outcomes.new, sweep) end)
+  local inputs = ranks.together(function() return prepare(sweep, points, options.fresh) end)
+  local results, failures, all_refused, any_began = {}, {}, true, false
+  local function show()
+    if not any_began then return end
+    local shown = summary.for_terminal(outcomes)
+    log.line(findings.text(shown.findings) .. shown.text)
+  end
+  for i, position in ipairs(lead(in_order, outcomes, points)) do
     local point = points[position]
     collectgarbage() -- frees the model of the point before
     lead(log.say, "sweep: point %d of %d, %s", i, #points, point.name)
-    local result, problem, status = run_point(sweep, point, started)
-    if status == errors.STOPPED then
+    local attempt = run_point(outcomes, point, inputs[point], started)
+    any_began = any_began or attempt.began
+    if attempt.status == errors.STOPPED then
       lead(show)
-      core.raise(status, ("%s: %s"):format(point.name, problem))
+      core.raise(attempt.status, ("%s: %s"):format(point.name, attempt.problem))
     end
-    if not result then
-      lead(log.say, "sweep: %s failed: %s", point.name, problem)
-      failures[#failures + 1] = ("%s: %s"):format(point.name, problem)
-      all_refused = all_refused and status == errors.REFUSED
+    if not attempt.result then
+      local verb = attempt.status == errors.REFUSED and "is refused" or "failed"
+      lead(log.say, "sweep: %s %s: %s", point.name, verb, attempt.problem)
+      failures[#failures + 1] = ("%s: %s"):format(point.name, attempt.problem)
+      all_refused = all_refused and attempt.status == errors.REFUSED
     end
-    results[point] = result
+    results[point] = attempt.result
   end
   if #failures > 0 then
     lead(show)
-    local raise = all_refused and errors.refuse or errors.fail
-    raise("sweep: %d of %d points failed:\n  %s", #failures, #points, table.concat(failures, "\n  "))
+    local raise, verb = all_refused and errors.refuse or errors.fail, all_refused and "are refused" or "failed"
+    raise("sweep: %d of %d points %s:\n  %s", #failures, #points, verb, table.concat(failures, "\n  "))
   end
   lead(log.say, "sweep: wrote %s/summary.csv", sweep.folder)
-  local result = { output = sweep.folder, points = {}, findings = {}, summary = lead(summary.text, sweep) }
+  local shown = lead(summary.for_terminal, outcomes)
+  local result = { output = sweep.folder, points = {}, findings = shown.findings, summary = shown.text }
   for i, point in ipairs(points) do
     result.points[i] = results[point]
     for _, line in ipairs(results[point].findings) do

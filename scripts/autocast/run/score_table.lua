@@ -2,6 +2,7 @@
 local core = require "autocast.core"
 local description = require "autocast.run.description"
 local literal = require "autocast.base.literal"
+local tables = require "autocast.base.tables"
 
 local MOST_IN_FULL = 4 -- fields; more get a line each
 local BASELINES = { "persistence", "climatology", "cycle" }
@@ -34,12 +35,11 @@ end
 ---@param scores ac.Scores
 ---@return integer[]
 local function scored_leads(scores)
-  local leads = {}
+  local scored = {}
   for row in scores:rows() do
-    if row.field ~= "all" and #leads > 0 then break end
-    if row.first_lead == row.last_lead then leads[#leads + 1] = row.first_lead end
+    if row.first_lead == row.last_lead then scored[row.first_lead] = true end
   end
-  return leads
+  return tables.keys(scored)
 end
 
 ---@param scores ac.Scores

@@ -1,17 +1,8 @@
 -- Reads scores.csv and horizons.csv back, for `result.scores`.
 local c_locale = require "autocast.base.c_locale"
-local core = require "autocast.core"
-local csv = require "autocast.base.csv"
 local errors = require "autocast.base.errors"
+local score_files = require "autocast.base.score_files"
 local score_table = require "autocast.run.score_table"
-
----@class ac.ScoreRow
----@field source string
----@field score string
----@field field string
----@field first_lead integer
----@field last_lead integer
----@field value number
 
 -- `scores.model.mae` and the like are the means over all fields and leads.
 ---@class ac.Scores
@@ -24,16 +15,7 @@ Scores.__index = Scores
 
 -- Iterates over the file's rows.
 ---@return fun(): ac.ScoreRow?
-function Scores:rows()
-  local next_record = csv.rows(self.path)
-  return function()
-    local c = next_record()
-    if not c then return nil end
-    local first, last, value = math.tointeger(c[4]), math.tointeger(c[5]), csv.number(self.path, c[6])
-    if not (first and last) then csv.damaged(self.path) end
-    return { source = c[1], score = c[2], field = c[3], first_lead = first, last_lead = last, value = value }
-  end
-end
+function Scores:rows() return score_files.scores(self.path) end
 
 -- One value, or nil if it is undefined. `lead` is a lead or a window { first, last }; by default the whole range.
 ---@param score string
@@ -52,23 +34,9 @@ function Scores:get(score, options)
   return value
 end
 
----@class ac.Horizon
----@field score string
----@field field string
----@field baseline string
----@field lead? integer the first at which the model no longer beats the baseline; absent if it always does
-
 -- The rows of horizons.csv. Older run folders have none.
 ---@return ac.Horizon[]
-function Scores:horizons()
-  local path, list = self.path:match "^(.-)[^/]*$" .. "horizons.csv", {}
-  if not core.exists(path) then return list end
-  for c in csv.rows(path) do
-    if #c ~= 4 then errors.fail("%s is damaged; delete it and run again", path) end
-    list[#list + 1] = { score = c[1], field = c[2], baseline = c[3], lead = math.tointeger(c[4]) }
-  end
-  return list
-end
+function Scores:horizons() return score_files.horizons(self.path:match "^(.-)[^/]*$" .. "horizons.csv") end
 
 -- The first lead at which the model no longer beats a baseline: false if it always does, nil if they are not compared.
 ---@param score string

@@ -266,7 +266,7 @@ local Result = {
 }
 
 ---@param source string|table a config, or its path
----@param options { fresh?: boolean, overrides?: string[] }
+---@param options { fresh?: boolean, overrides?: string[], on_begin?: function } that is called once nothing refuses it
 ---@return ac.Result
 return function(source, options)
   local started = core.clock()
@@ -294,6 +294,7 @@ return function(source, options)
     local records = check_trainings(plan, folder, depends)
     is_running = true
     begin(plan, folder, origin)
+    if options.on_begin then options.on_begin() end
     local result = run_stages(plan, folder, records, depends, started)
     is_running = false
     result.findings = ranks.lead(write_findings, folder, found)

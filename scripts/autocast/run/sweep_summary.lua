@@ -1,146 +1,113 @@
--- A sweep's summary. Each point keeps its outcome in its own folder, and the table is put together from those.
+-- Writes a sweep's tables, as summary.csv and means.csv in its folder, and for a terminal.
+local aside = require "autocast.base.aside"
 local core = require "autocast.core"
 local csv = require "autocast.base.csv"
+local errors = require "autocast.base.errors"
 local literal = require "autocast.base.literal"
-local tables = require "autocast.base.tables"
+local tables_of = require "autocast.run.sweep_tables"
 
 local summary = {}
 
----@class ac.Outcome
----@field status "waiting"|"started"|"stopped"|"failed"|"finished"
----@field error? string
----@field values? table<string, string> results by column, as text, since JSON has no NaN
+local FILES = { points = "summary.csv", means = "means.csv" }
+-- The digest of every table that was written here, to tell them from a user's. If two jobs append at once and a line is
+-- lost, a table is only kept for nothing.
+local LEDGER = ".summaries"
 
----@param sweep ac.Sweep
----@param point ac.Point
+---@param folder string
+---@param text string
+---@return boolean
+local function was_written(folder, text)
+  local path = folder .. "/" .. LEDGER
+  return core.exists(path) and core.read_text(path):find(core.digest(text), 1, true) ~= nil
+end
+
+---@param folder string
+---@param text string
+local function note_written(folder, text)
+  if was_written(folder, text) then return end
+  local file, problem = io.open(folder .. "/" .. LEDGER, "a")
+  if not file then return errors.fail("cannot write %s; check that the folder is writable", problem) end
+  file:write(core.digest(text), "\n")
+  file:close()
+end
+
+-- Without a text, the sweep has no such table, and an earlier one is removed.
+---@param folder string
+---@param name string
+---@param text string?
+---@param drafts string a folder that no other job writes in
+local function replace(folder, name, text, drafts)
+  local path, draft = folder .. "/" .. name, drafts .. "/." .. name
+  local is_there, earlier = pcall(core.read_text, path)
+  local is_own = is_there and was_written(folder, earlier)
+  if not text then
+    if is_own then os.remove(path) end
+    return
+  end
+  if is_there and not is_own and earlier ~= text then aside.copy(path, earlier) end
+  if not is_there and core.exists(path) and not pcall(core.read_text, path) then aside.move(path) end
+  note_written(folder, text)
+  core.write_text(draft, text)
+  local moved, reason = os.rename(draft, path)
+  if not moved then errors.fail("cannot write %s (%s); check that the folder is writable", path, reason) end
+end
+
+-- Tasks of an array do this at once, perhaps where there are no locks. So each drafts in its point's folder, and looks
+-- again after renaming: the last to rename has then seen them all.
+---@param outcomes ac.Outcomes
+---@param point ac.Point the one that this job runs
+function summary.write(outcomes, point)
+  local written = {}
+  repeat
+    local current, is_settled = tables_of(outcomes), true
+    for key, name in pairs(FILES) do
+      local text = current[key] and csv.text(current[key])
+      if written[key] ~= (text or "") then
+        replace(outcomes.sweep.folder, name, text, outcomes:folder(point))
+        written[key], is_settled = text or "", false
+      end
+    end
+  until is_settled
+end
+
+---@param cell ac.Cell
+---@param is_result boolean
 ---@return string
-local function outcome_file(sweep, point) return ("%s/%s/outcome.json"):format(sweep.folder, point.name) end
-
----@param sweep ac.Sweep
----@param point ac.Point
----@return ac.Outcome
-function summary.outcome(sweep, point)
-  local ok, outcome = pcall(function() return core.from_json(core.read_text(outcome_file(sweep, point))) end)
-  return ok and type(outcome) == "table" and outcome.status and outcome or { status = "waiting" }
+local function shown(cell, is_result)
+  if type(cell) ~= "number" then return (cell:gsub("%c", " ")) end
+  return is_result and literal.four_digits(cell) or literal.line(cell)
 end
 
--- A finished run's scores over all leads. Where the fields' units differ, each has a column of its own.
----@param result ac.Result
----@return table<string, string>
-local function scores_of(result)
-  local values, scores = {}, result.scores
-  if not scores then return values end
-  local together = core.shares_units(result.model)
-  for row in scores:rows() do
-    local is_wanted = row.source == "model" and row.first_lead == 1 and row.last_lead == scores.leads
-    if is_wanted and (row.field == "all") == together then
-      values[together and row.score or row.score .. "_" .. row.field] = row.value ~= row.value and "nan"
-        or ("%.10g"):format(row.value)
-    end
-  end
-  return values
-end
+local COUNTS = { scoring = true, seeds = true, finished = true }
 
--- Those, and the run's lowest validation loss.
----@param result ac.Result
----@return table<string, string>
-function summary.values(result)
-  local values, history, lowest = scores_of(result), result.output .. "/history.csv", nil
-  if not core.exists(history) then return values end
-  for cells in csv.rows(history) do
-    local loss = tonumber(cells[5] or "")
-    if loss and (not lowest or loss < lowest) then lowest = loss end
-  end
-  if lowest then values.valid_loss = ("%.10g"):format(lowest) end
-  return values
-end
-
----@param sweep ac.Sweep
----@return (string|number)[][] rows of which the first is the header
-local function gather(sweep)
-  local outcomes, seen = {}, {}
-  for i, point in ipairs(sweep.points) do
-    outcomes[i] = summary.outcome(sweep, point)
-    for name in pairs(outcomes[i].values or {}) do
-      seen[name] = true
-    end
-  end
-  local columns = tables.keys(select(2, tables.split(seen, { "valid_loss" })))
-  if seen.valid_loss then table.insert(columns, 1, "valid_loss") end
-  local header = { table.unpack(sweep.keys) }
-  for _, names in ipairs { { "status" }, columns, { "folder" } } do
-    table.move(names, 1, #names, #header + 1, header)
-  end
-  local rows = { header }
-  for i, point in ipairs(sweep.points) do
-    local row = {}
-    for j, value in ipairs(point.values) do
-      row[j] = (type(value) == "string" or type(value) == "number") and value or literal.line(value)
-    end
-    row[#row + 1] = outcomes[i].status
-    for _, name in ipairs(columns) do
-      local text = (outcomes[i].values or {})[name] or ""
-      row[#row + 1] = tonumber(text) or text == "-inf" and -math.huge or text
-    end
-    row[#row + 1] = point.name
-    rows[i + 1] = row
-  end
-  return rows
-end
-
----@param sweep ac.Sweep
+-- Without the folders, which repeat the values.
+---@param rows ac.SweepTable
 ---@return string
-local function as_csv(sweep)
-  local lines = {}
-  for i, row in ipairs(gather(sweep)) do
-    local cells = {}
-    for j, cell in ipairs(row) do
-      cells[j] = csv.cell(cell)
-    end
-    lines[i] = table.concat(cells, ",") .. "\n"
-  end
-  return table.concat(lines)
-end
-
--- Notes a point's outcome, and rewrites summary.csv. Tasks of an array do this at once, perhaps where there are no
--- locks. So each drafts in its own folder, and looks again after renaming: the last to rename has then seen them all.
----@param sweep ac.Sweep
----@param point ac.Point
----@param outcome ac.Outcome
-function summary.record(sweep, point, outcome)
-  local folder, written = sweep.folder .. "/" .. point.name, nil
-  core.make_folder(folder)
-  core.write_text(outcome_file(sweep, point), core.to_json(outcome) .. "\n")
-  local text = as_csv(sweep)
-  while text ~= written do
-    core.write_text(folder .. "/summary.csv", text)
-    assert(os.rename(folder .. "/summary.csv", sweep.folder .. "/summary.csv"))
-    written, text = text, as_csv(sweep)
-  end
-end
-
--- The table for a terminal, without the folders, which repeat the values.
----@param sweep ac.Sweep
----@return string
-function summary.text(sweep)
-  local rows, widths, lines = gather(sweep), {}, {}
-  for _, row in ipairs(rows) do
-    row[#row] = nil
-    for j, cell in ipairs(row) do
-      local is_result = type(cell) == "number" and j > #sweep.keys
-      row[j] = is_result and literal.four_digits(cell --[[@as number]])
-        or type(cell) == "number" and literal.line(cell)
-        or tostring(cell):gsub("%c", " ")
-      widths[j] = math.max(widths[j] or 0, #row[j])
-    end
-  end
+local function lay_out(rows)
+  local header, texts, widths, lines = rows[1], {}, {}, {}
+  local count = header[#header] == "folder" and #header - 1 or #header
   for i, row in ipairs(rows) do
+    texts[i] = {}
+    for j = 1, count do
+      texts[i][j] = shown(row[j], j > rows.keys and not COUNTS[header[j]])
+      widths[j] = math.max(widths[j] or 0, #texts[i][j])
+    end
+  end
+  for i, row in ipairs(texts) do
     for j, cell in ipairs(row) do
-      row[j] = cell .. (" "):rep(widths[j] - #tostring(cell))
+      row[j] = cell .. (" "):rep(widths[j] - #cell)
     end
     lines[i] = table.concat(row, "  "):gsub(" +$", "")
   end
   return table.concat(lines, "\n")
+end
+
+---@param outcomes ac.Outcomes
+---@return { text: string, findings: string[] }
+function summary.for_terminal(outcomes)
+  local current = tables_of(outcomes)
+  local means = current.means and "\n\nMeans over the seeds, and standard deviations:\n" .. lay_out(current.means)
+  return { text = lay_out(current.points) .. (means or ""), findings = current.findings }
 end
 
 return summary
