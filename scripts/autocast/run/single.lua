@@ -327,7 +327,7 @@ local Result = {
 }
 
 ---@param source string|table a config, or its path
----@param options { fresh?: boolean, overrides?: string[] }
+---@param options { fresh?: boolean, overrides?: string[], on_begin?: function } that is called once nothing refuses it
 ---@return ac.Result
 return function(source, options)
   local run = { started = core.clock(), is_checked = {} }
@@ -339,6 +339,7 @@ return function(source, options)
     local records = check_trainings(run)
     is_running = true
     begin(run, origin)
+    if options.on_begin then options.on_begin() end
     local result = blaming_changes(run_stages, run, records)
     is_running = false
     run.reads.watch:finish()
