@@ -56,7 +56,12 @@ pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6.22)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
-pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
+pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua)
+if(NOT LUA_VERSION MATCHES "^5\\.4(\\.|$)")
+  unset(LUA_FOUND CACHE) # so that the next attempt searches again
+  message(FATAL_ERROR "autocast needs Lua 5.4, but pkg-config found ${LUA_VERSION}; install 5.4 (liblua5.4-dev, or "
+                      "conda-forge's lua=5.4), and put the folder of its .pc file first in PKG_CONFIG_PATH")
+endif()
 # oneDNN's own CMake package asks for OpenCL headers on Debian, which the CPU interface does not need.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)

@@ -26,6 +26,14 @@ else()
   file(REMOVE ${PROJECT_BINARY_DIR}/mpiexec.txt)
 endif()
 
+# What support/cluster.lua preloads.
+add_library(cluster_file_system MODULE support/cluster/file_system.c)
+if(TARGET autocast-mpi)
+  find_package(MPI 3 COMPONENTS C QUIET)
+  add_library(cluster_nodes MODULE support/cluster/nodes.c)
+  target_link_libraries(cluster_nodes PRIVATE MPI::MPI_C)
+endif()
+
 if(TARGET autocast_fortran)
   add_executable(every_call core/embed/every_call.f90)
   target_link_libraries(every_call PRIVATE autocast_fortran)

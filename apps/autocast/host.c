@@ -13,6 +13,7 @@
 
 #include "apps/autocast/editor.h"
 #include "core/base/version.h"
+#include "core/parallel/launchers.h"
 
 static void prepend_path(lua_State *L, const char *key, const char *prefix, const char *pattern) {
   lua_getglobal(L, "package");
@@ -52,7 +53,8 @@ static int run(lua_State *L) {
     lua_rawseti(L, -2, i);
   }
   lua_pushliteral(L, AC_VERSION);
-  lua_call(L, 2, 1);
+  lua_pushboolean(L, ac_any_launcher_fits());
+  lua_call(L, 3, 1);
   return 1;
 }
 

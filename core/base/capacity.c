@@ -46,25 +46,42 @@ static void lower(ac_limit *limit, double bytes, const char *source) {
 }
 
 // A group is bound by all those above it. A container sees its own at the top, whatever path it is told.
-static double least_upwards(const char *mount, const char *group, const char *file) {
+static double least_upwards(const char *mount, const char *group, const char *file, double (*read)(const char *path)) {
   double least = INFINITY;
   for (int length = (int)strlen(group); length >= 0; length--)
     if (!group[length] || group[length] == '/')
-      least = fmin(least, read_figure(ac_phrase("%s%.*s/%s", mount, length, group, file), "", 1));
+      least = fmin(least, read(ac_phrase("%s%.*s/%s", mount, length, group, file)));
   return least;
 }
 
-// `line` is "number:controllers:group", and version 2 names no controllers.
-static double cgroup_limit(const char *root, char *line, double swap) {
+static double read_bytes(const char *path) { return read_figure(path, "", 1); }
+
+// `controllers` is empty in version 2, and each has a folder below `top` in version 1.
+typedef struct {
+  const char *top, *controllers, *group;
+} cgroup;
+
+// `line` is "number:controllers:group", and is cut up.
+static bool parse_cgroup(const char *root, char *line, cgroup *found) {
   line[strcspn(line, "\n")] = '\0';
-  const char *controllers = strchr(line, ':'), *group = controllers ? strchr(controllers + 1, ':') : NULL;
-  if (!group) return INFINITY;
-  const char *top = ac_phrase("%s/sys/fs/cgroup", root), *mount = ac_phrase("%s/memory", top);
-  if (group++ == controllers + 1)
-    return least_upwards(top, group, "memory.max") + fmin(swap, least_upwards(top, group, "memory.swap.max"));
-  if (strncmp(controllers, ":memory:", strlen(":memory:")) != 0) return INFINITY;
-  return fmin(least_upwards(mount, group, "memory.limit_in_bytes") + swap,
-              least_upwards(mount, group, "memory.memsw.limit_in_bytes"));
+  char *controllers = strchr(line, ':');
+  char *group = controllers ? strchr(controllers + 1, ':') : NULL;
+  if (!group) return false;
+  *group = '\0';
+  *found = (cgroup){.top = ac_phrase("%s/sys/fs/cgroup", root), .controllers = controllers + 1, .group = group + 1};
+  return true;
+}
+
+static double cgroup_limit(const char *root, char *line, double swap) {
+  cgroup own;
+  if (!parse_cgroup(root, line, &own)) return INFINITY;
+  if (!*own.controllers)
+    return least_upwards(own.top, own.group, "memory.max", read_bytes) +
+           fmin(swap, least_upwards(own.top, own.group, "memory.swap.max", read_bytes));
+  if (strcmp(own.controllers, "memory") != 0) return INFINITY;
+  const char *mount = ac_phrase("%s/memory", own.top);
+  return fmin(least_upwards(mount, own.group, "memory.limit_in_bytes", read_bytes) + swap,
+              least_upwards(mount, own.group, "memory.memsw.limit_in_bytes", read_bytes));
 }
 
 // NaN unless it is above 0, which to Slurm means all that there is.
@@ -107,6 +124,44 @@ bool ac_capacity_of_memory(const char *root, double held, ac_memory_capacity *ca
   capacity->own = (ac_limit){left_by_ulimit(RLIMIT_AS, root, "VmSize:", held), "ulimit -v"};
   lower(&capacity->own, left_by_ulimit(RLIMIT_DATA, root, "VmData:", held), "ulimit -d");
   return ac_scope_finish(scope, true);
+}
+
+// The file has "QUOTA PERIOD", or "max PERIOD".
+static double read_cpu_max(const char *path) {
+  double quota = read_figure(path, "", 1);
+  return isinf(quota) ? INFINITY : quota / read_figure(path, ac_phrase("%.0f ", quota), 1);
+}
+
+// `path` lacks the end of the files' names. No quota is written as -1.
+static double read_cfs_quota(const char *path) {
+  if (isfinite(read_figure(ac_phrase("%squota_us", path), "-", 1))) return INFINITY;
+  double period = read_figure(ac_phrase("%speriod_us", path), "", 1);
+  return isinf(period) ? INFINITY : read_figure(ac_phrase("%squota_us", path), "", 1) / period;
+}
+
+static double cgroup_cores(const char *root, char *line) {
+  cgroup own;
+  if (!parse_cgroup(root, line, &own)) return INFINITY;
+  if (!*own.controllers) return least_upwards(own.top, own.group, "cpu.max", read_cpu_max);
+  if (!strstr(ac_phrase(",%s,", own.controllers), ",cpu,")) return INFINITY;
+  return least_upwards(ac_phrase("%s/cpu", own.top), own.group, "cpu.cfs_", read_cfs_quota);
+}
+
+static double slurm_cores(const char *variable) {
+  const char *text = getenv(variable);
+  long cores = text ? strtol(text, NULL, 10) : 0;
+  return cores > 0 ? (double)cores : INFINITY;
+}
+
+double ac_capacity_of_cores(const char *root, int ranks) {
+  ac_scope scope = ac_scope_enter();
+  double shared = slurm_cores("SLURM_CPUS_ON_NODE");
+  FILE *groups = fopen(ac_phrase("%s/proc/self/cgroup", root), "re");
+  for (char line[LINE_BYTES]; groups && fgets(line, sizeof line, groups);)
+    shared = fmin(shared, cgroup_cores(root, line));
+  if (groups) fclose(groups);
+  ac_scope_leave(scope);
+  return fmin(shared / ranks, slurm_cores("SLURM_CPUS_PER_TASK"));
 }
 
 bool ac_capacity_of_disk(const char *path, ac_disk_capacity *capacity) {

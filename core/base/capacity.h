@@ -1,4 +1,5 @@
-// How much memory and disk there is. A figure is never too low: what other programs use now, they may yet give back.
+// How much memory, disk and processor time there is. A figure is never too low: what other programs use now, they may
+// yet give back.
 #ifndef AC_BASE_CAPACITY_H
 #define AC_BASE_CAPACITY_H
 
@@ -18,6 +19,10 @@ typedef struct {
 // `held` bytes of the process's memory are data that the caller counts itself. Swap counts as memory. /proc and /sys
 // are looked for under `root`, which is "" except in tests. Refuses an AUTOCAST_MEMORY that is not a size.
 bool ac_capacity_of_memory(const char *root, double held, ac_memory_capacity *capacity);
+
+// The cores that each of a node's `ranks` may keep busy, by the cgroups' quotas and Slurm's allotment, neither of which
+// need show in the affinity mask. It may be a fraction, and is infinite if there is no limit.
+double ac_capacity_of_cores(const char *root, int ranks);
 
 typedef struct {
   double bytes;  // that are free; infinite if the file system does not tell

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <time.h>
@@ -105,3 +106,5 @@ ac_file_lock *ac_file_lock_take(const char *path, bool *busy) {
   *busy = errno == EWOULDBLOCK;
   return *busy ? NULL : ac_file_lock_lease(path, PATIENCE, busy);
 }
+
+void ac_file_lock_disable_in_hdf5(void) { setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1); }

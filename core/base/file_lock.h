@@ -13,4 +13,8 @@ ac_file_lock *ac_file_lock_take(const char *path, bool *busy);
 // the same for `patience` seconds was left by a dead process.
 ac_file_lock *ac_file_lock_lease(const char *path, double patience, bool *busy);
 
+// Keeps HDF5, and so netCDF, from calling flock, which some cluster file systems refuse. netCDF has no switch for that
+// but the environment, which HDF5 reads as it starts: so call this first, and not within a host's threaded program.
+void ac_file_lock_disable_in_hdf5(void);
+
 #endif

@@ -6,5 +6,7 @@
 
 // Ascending, in place. None may be NaN.
 void ac_sort_numbers(double *values, int64_t count);
+// What sorting would put at `rank`, found quickly if that is near the front. It reorders the values.
+double ac_select_number(double *values, int64_t count, int64_t rank);
 
 #endif

@@ -118,14 +118,12 @@ static bool survey_file(const char *path, const ac_value *select, contents *foun
   *found = (contents){.select = ac_value_table()};
   path = ac_path_expand_home(path);
   if (!found->select || !path || !ac_path_check_local(path)) return false;
-  char *absolute = realpath(path, NULL);
   int file = -1;
   ac_netcdf_begin();
-  bool opened = absolute && nc_open(absolute, NC_NOWRITE, &file) == NC_NOERR;
+  bool opened = ac_netcdf_open(path, &file) == NC_NOERR;
   bool ok = !opened || survey_dimensions(file, select, found);
   if (opened) nc_close(file);
   ac_netcdf_end();
-  free(absolute);
   if (!opened && select) found->select = ac_value_merge(found->select, "", select);
   return (ok && found->select) || ac_explain("%s", path);
 }

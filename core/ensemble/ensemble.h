@@ -84,8 +84,9 @@ typedef struct {
   bool (*reopen)(void *context, ac_position position, bool *intact);
   bool (*create)(void *context);
   bool (*flush)(void *context);  // brings the sums and the disk up to date with the frames taken
-  bool (*finish)(void *context); // on the first rank, once all have flushed and the sums are the team's
+  bool (*finish)(void *context); // on the first rank, with the team's sums, which are saved if it is stopped
   bool needs_survivors;          // the run fails, and its saved work is dropped, once every member has blown up
+  bool (*gather)(void *context); // on every rank, about once a second: for what the ranks must pass on as they go
 } ac_sink;
 
 // Where and when a stage saves its work, so that a later run can go on with it.

@@ -55,14 +55,18 @@ static bool resume(runner *run) {
          ac_assign(&run->group, ac_start_group_new(run->ensemble, sink, run->watch, position, windows));
 }
 
+static void clear_sums(const ac_sink *sink) {
+  for (int i = 0; i < sink->sum_count; i++)
+    memset(sink->sums[i].values, 0, (size_t)sink->sums[i].count * sizeof(double));
+}
+
 static bool begin(runner *run) {
   const ac_sink *sink = run->sink;
   ac_scope scope = ac_scope_enter();
   if (!ac_scope_finish(scope, !run->progress || resume(run))) return false;
   if (run->done) return true;
   if (run->progress) ac_progress_remove(run->progress);
-  for (int i = 0; i < sink->sum_count; i++)
-    memset(sink->sums[i].values, 0, (size_t)sink->sums[i].count * sizeof(double));
+  clear_sums(sink);
   return !sink->create || sink->create(sink->context);
 }
 
@@ -98,6 +102,8 @@ static bool give_up(const runner *run) {
 
 static bool meet(runner *run) {
   enum { SIGNALLED, LATE, SAVE, INTERVAL, BLOWN, VOTES };
+  // Its time counts in the interval, so the ranks never hold much more than they can pass on in a second.
+  if (run->sink->gather && !run->sink->gather(run->sink->context)) return false;
   double now = ac_seconds(), votes[VOTES] = {ac_stop_requested(), run->progress && now > run->progress->deadline};
   if (ac_team_leads()) {
     votes[SAVE] = now >= run->save_at;
@@ -138,7 +144,16 @@ static bool step(runner *run) {
   return true;
 }
 
-static bool finish(const runner *run) {
+// Every rank has the team's sums by now, so only the first one's are kept. The next run goes straight to the finish.
+static bool save_finished(runner *run) {
+  const ac_sink *sink = run->sink;
+  if (!ac_team_leads()) clear_sums(sink);
+  if (!save(run)) return false;
+  ac_error_set(AC_STOPPED, "%s was stopped after all %lld frames, and is saved", run->task, (long long)run->total);
+  return false;
+}
+
+static bool finish(runner *run) {
   const ac_sink *sink = run->sink;
   if (!flush(run)) return false;
   double blown = (double)ac_blow_ups_count(run->watch);
@@ -149,7 +164,8 @@ static bool finish(const runner *run) {
   if (ac_team_leads()) ac_blow_ups_report(run->watch, run->task);
   bool ok = !ac_team_leads() || !sink->finish || sink->finish(sink->context);
   if (ok && run->progress) ac_progress_remove(run->progress);
-  return ac_team_agree(ok);
+  if (ac_team_agree(ok)) return true;
+  return run->progress && ac_error_status() == AC_STOPPED && save_finished(run);
 }
 
 static bool run_all(const ac_ensemble *ensemble, const char *task, ac_sink sink, const ac_progress_file *progress) {

@@ -140,9 +140,11 @@ static bool read_header(records *file) {
   if (!file->stream || !read_record(file, 0, &file->header, sizeof file->header)) return false;
   ac_position at = file->header.position;
   int64_t starts = file->ensemble->starts->count;
+  bool is_finished = at.first == starts && at.count == 0 && at.lead == 0;
+  bool is_within = at.first >= 0 && at.first < starts && at.count > 0 && at.count <= starts - at.first &&
+                   at.lead >= 0 && at.first < ac_ensemble_reaching(file->ensemble, at.lead);
   return memcmp(file->header.mark, MARK, sizeof MARK) == 0 && file->header.work == work && file->header.ranks > 0 &&
-         at.first >= 0 && at.first < starts && at.count > 0 && at.count <= starts - at.first && at.lead >= 0 &&
-         at.first < ac_ensemble_reaching(file->ensemble, at.lead);
+         (is_finished || is_within);
 }
 
 // With as many ranks as before, each gets its own sums back, and so goes on adding in the same order.

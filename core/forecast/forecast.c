@@ -130,6 +130,7 @@ static bool reopen_file(void *out, ac_position at, bool *intact) {
   return ac_forecast_file_reopen(((output *)out)->file, at.first, at.count, at.lead, intact);
 }
 static bool begin_file(void *out) { return ac_forecast_file_begin(((output *)out)->file); }
+static bool gather_frames(void *out) { return ac_forecast_file_gather(((output *)out)->file); }
 static bool flush_file(void *out) { return ac_forecast_file_flush(((output *)out)->file); }
 static bool finish_file(void *out) { return ac_forecast_file_finish(((output *)out)->file); }
 
@@ -206,7 +207,8 @@ bool ac_forecast_write(const ac_ensemble *ensemble, const ac_value *options, con
                   .create = begin_file,
                   .flush = flush_file,
                   .finish = finish_file,
-                  .needs_survivors = true};
+                  .needs_survivors = true,
+                  .gather = gather_frames};
   bool ok = ac_ensemble_run(ensemble, "forecast", &sink, progress);
   if (!ok && progress && ac_path_exists(progress->path)) ac_forecast_file_keep(out.file);
   return ac_scope_finish(scope, ok);

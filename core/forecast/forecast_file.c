@@ -11,7 +11,9 @@
 
 #include "core/base/digest.h"
 #include "core/base/file.h"
+#include "core/base/log.h"
 #include "core/forecast/forecast_header.h"
+#include "core/forecast/relay.h"
 #include "core/grid/selection.h"
 #include "core/parallel/team.h"
 
@@ -32,6 +34,7 @@ struct ac_forecast_file {
   float *plane;         // one field of one frame, in the stored order
   double bytes;
   double *ledger;
+  ac_relay *relay; // NULL if every rank writes its own frames
 };
 
 int64_t ac_forecast_rows(const ac_forecast_layout *layout, ac_product product) {
@@ -123,13 +126,17 @@ static bool read_back_header(const ac_forecast_file *file, int64_t length, doubl
   return true;
 }
 
+static bool sync_file(ac_forecast_file *file) {
+  return fsync(file->descriptor) == 0 || errno == EINVAL || cannot_write(file, strerror(errno));
+}
+
 // Other nodes must find the file laid out, so it is flushed.
 static bool enter_layout(ac_forecast_file *file) {
   int64_t length = lseek(file->descriptor, 0, SEEK_END);
   file->ledger[LENGTH] = (double)length;
   for (int v = 0; v < file->variables; v++) file->ledger[OFFSETS + v] = (double)file->offsets[v];
   if (!read_back_header(file, length, &file->ledger[CHECKSUM])) return cannot_write(file, "it cannot be read back");
-  return ac_team().size == 1 || ac_forecast_file_flush(file);
+  return ac_team().size == 1 || sync_file(file);
 }
 
 static bool lay_out(ac_forecast_file *file) {
@@ -137,11 +144,7 @@ static bool lay_out(ac_forecast_file *file) {
   double header_bytes = ac_forecast_header_bytes(layout);
   file->draft->committed = false;
   if (!check_room(file, header_bytes)) return false;
-  // The library never takes a resolved path for a URL.
-  char *absolute = realpath(file->draft->temporary, NULL);
-  if (!absolute) return cannot_write(file, strerror(errno));
-  bool written = ac_forecast_header_write(absolute, layout, file->offsets);
-  free(absolute);
+  bool written = ac_forecast_header_write(file->draft->temporary, layout, file->offsets);
   return written ? claim_room(file) && enter_layout(file) : cannot_write(file, ac_error_message());
 }
 
@@ -195,16 +198,22 @@ static const double *share_ledger(ac_forecast_file *file) {
   return total;
 }
 
-// A descriptor that cannot read keeps an NFS client from reading, and then writing back, its neighbours' bytes.
+// Every rank calls this.
 static bool open_to_write(ac_forecast_file *file) {
   if (close_file(file)) file->descriptor = open(file->draft->temporary, O_WRONLY | O_CLOEXEC);
-  return file->descriptor >= 0 || cannot_write(file, strerror(errno));
+  if (!ac_team_agree(file->descriptor >= 0 || cannot_write(file, strerror(errno)))) return false;
+  bool relayed = false;
+  if (!ac_relay_is_needed(file->descriptor, &relayed)) return false;
+  if (!relayed) return true;
+  ac_log("forecast: rank 0 writes for all, since this file system may not let several nodes write to one file");
+  file->relay = ac_hold(file, ac_relay_new(plane_bytes(file)));
+  return file->relay;
 }
 
 bool ac_forecast_file_begin(ac_forecast_file *file) {
   ac_scope scope = ac_scope_enter();
   return ac_scope_finish(scope, file && ac_team_agree(!ac_team_leads() || lay_out(file)) && share_ledger(file) &&
-                                    ac_team_agree(open_to_write(file)));
+                                    open_to_write(file));
 }
 
 static bool read_back_frames(const ac_forecast_file *file, int64_t whole, int64_t begun, int64_t leads, double *sum) {
@@ -226,11 +235,10 @@ bool ac_forecast_file_reopen(ac_forecast_file *file, int64_t whole, int64_t begu
   if (file->descriptor < 0 || lseek(file->descriptor, 0, SEEK_END) != length ||
       (ac_team_leads() && !read_back_header(file, length, &sum)) || !read_back_frames(file, whole, begun, leads, &sum))
     sum = NAN;
-  if (file->descriptor >= 0) posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED); // see open_to_write
   close_file(file);
   if (!ac_team_sum(&sum, 1)) return false;
   *intact = sum == total[CHECKSUM];
-  return !*intact || ac_team_agree(open_to_write(file));
+  return !*intact || open_to_write(file);
 }
 
 // `values` is the first of one channel's values in a frame.
@@ -238,9 +246,14 @@ static void gather_plane(ac_forecast_file *file, const float *values) {
   for (int64_t i = 0; i < file->points; i++) file->plane[i] = values[file->order[i] * file->channels];
 }
 
+static bool write_block(void *context, int64_t offset, const void *plane) {
+  ac_forecast_file *file = context;
+  return ac_write_at(file->descriptor, plane, plane_bytes(file), offset) || cannot_write(file, strerror(errno));
+}
+
 static bool write_plane(ac_forecast_file *file, int64_t offset) {
-  if (!ac_write_at(file->descriptor, file->plane, plane_bytes(file), offset))
-    return cannot_write(file, strerror(errno));
+  bool waits = file->relay && !ac_team_leads();
+  if (!(waits ? ac_relay_add(file->relay, offset, file->plane) : write_block(file, offset, file->plane))) return false;
   file->ledger[CHECKSUM] += checksum(offset, file->plane, (size_t)plane_bytes(file));
   return true;
 }
@@ -274,9 +287,11 @@ bool ac_forecast_file_put(ac_forecast_file *file, ac_product product, int64_t st
   return true;
 }
 
-bool ac_forecast_file_flush(ac_forecast_file *file) {
-  return check_open(file) && (fsync(file->descriptor) == 0 || errno == EINVAL || cannot_write(file, strerror(errno)));
+bool ac_forecast_file_gather(ac_forecast_file *file) {
+  return check_open(file) && (!file->relay || ac_relay_deliver(file->relay, write_block, file));
 }
+
+bool ac_forecast_file_flush(ac_forecast_file *file) { return ac_forecast_file_gather(file) && sync_file(file); }
 
 bool ac_forecast_file_finish(ac_forecast_file *file) {
   if (!check_open(file)) return false;

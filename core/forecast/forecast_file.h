@@ -41,6 +41,8 @@ bool ac_forecast_file_write(ac_forecast_file *file, int64_t start, int64_t first
 // The same for the rows of any product.
 bool ac_forecast_file_put(ac_forecast_file *file, ac_product product, int64_t start, int64_t first_row, int64_t rows,
                           int64_t lead, const float *frames);
+// Every rank calls these. Where only the first may write (see relay.h), the others hold their frames until then.
+bool ac_forecast_file_gather(ac_forecast_file *file);
 bool ac_forecast_file_flush(ac_forecast_file *file);
 // For the first rank, once the others have flushed and its ledger is the team's. Every frame must have been written,
 // once, in any order.

@@ -329,7 +329,7 @@ static bool write_file(const char *path, const ac_forecast_layout *layout, int64
                  .space = {.grid = ac_grid_select(layout->source->grid, &order), .ends = -1},
                  .heights = ac_value_table()};
   if (!self.writer.taken || !self.space.grid || !self.heights || !list_variables(&self)) return false;
-  int status = nc_create(path, NC_NETCDF4 | NC_CLOBBER, &self.writer.file);
+  int status = ac_netcdf_overwrite(path, &self.writer.file);
   if (status != NC_NOERR) return ac_fail("%s", nc_strerror(status));
   write_all(&self);
   status = nc_close(self.writer.file);

@@ -8,11 +8,8 @@
 
 static bool open_file(ac_stored_forecast *self) {
   if (!ac_netcdf_check_length(self->path)) return false;
-  char *absolute = realpath(self->path, NULL); // which the library never takes for a URL
   int file = -1;
-  int status = absolute ? nc_open(absolute, NC_NOWRITE, &file) : NC_ENOMEM;
-  free(absolute);
-  if (!ac_netcdf_check(status)) return false;
+  if (!ac_netcdf_check(ac_netcdf_open(self->path, &file))) return false;
   self->file = file;
   return true;
 }

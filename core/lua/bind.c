@@ -1,7 +1,9 @@
 // The module `autocast.core`, and the boundary between Lua's errors and the core's.
 #include "core/lua/bind.h"
 
+#include "core/base/file_lock.h"
 #include "core/base/version.h"
+#include "core/parallel/world.h"
 
 #define HOME_KEY "autocast.home"     // the start of the chunk names of the package's own files
 #define ERROR_KEY "autocast.error"   // the last message raised here
@@ -129,6 +131,8 @@ __attribute__((visibility("default"))) int luaopen_autocast_core(lua_State *L);
 int luaopen_autocast_core(lua_State *L) {
   static const luaL_Reg functions[] = {{"status_of", get_status}, {"raise", raise_error}, {"set_home", set_home}, {0}};
   luaL_checkversion(L);
+  ac_file_lock_disable_in_hdf5();
+  ac_world_limit_threads();
   lua_newtable(L);
   ac_lua_set_functions(L, functions);
   lua_pushliteral(L, AC_VERSION);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/backend/device.h"
+#include "core/base/capacity.h"
 #include "core/base/digest.h"
 #include "core/base/plugin.h"
 #include "core/parallel/launch.h"
@@ -31,6 +32,16 @@ static void find_cores(int usable[CPU_SETSIZE]) {
   for (int core = 0; core < CPU_SETSIZE; core++) usable[core] = CPU_ISSET(core, &mask) != 0;
 }
 
+// Threads beyond a quota would use it up by spinning, and all would then be held until the next period.
+static void use_cores(double cores) {
+  const char *asked = getenv("OMP_NUM_THREADS");
+  if (asked && *asked) return;
+  cores = fmin(cores, ac_capacity_of_cores("", place.local_size));
+  omp_set_num_threads(AC_MAX(1, (int)(cores + 1e-6)));
+}
+
+void ac_world_limit_threads(void) { use_cores(omp_get_max_threads()); }
+
 // Each core is divided among the ranks that may run on it, so a rank that is bound to cores of its own gets them all.
 static bool share_cores(void) {
   int usable[CPU_SETSIZE], users[CPU_SETSIZE];
@@ -40,8 +51,7 @@ static bool share_cores(void) {
   double share = 0;
   for (int core = 0; core < CPU_SETSIZE; core++) share += usable[core] ? 1.0 / users[core] : 0;
   if (share == 0) share = (double)omp_get_num_procs() / place.local_size;
-  const char *asked = getenv("OMP_NUM_THREADS");
-  if (!asked || !*asked) omp_set_num_threads(AC_MAX(1, (int)(share + 1e-6)));
+  use_cores(share);
   return true;
 }
 
@@ -51,17 +61,22 @@ static bool connect_ranks(ac_launch launch) {
         "it gave them no way to reach each other; use srun --mpi=pmix or --mpi=pmi2 (see srun --mpi=list)");
   const ac_communicator *table = ac_plugin_load("mpi", "ac_plugin_communicator", AC_COMMUNICATOR_VERSION);
   if (!table)
-    return ac_refuse("%s; install autocast-mpi, or load an MPI and build with -DAUTOCAST_MPI=ON, or start one rank",
+    return ac_refuse("%s; install autocast-mpi, or load an MPI and build with -DAUTOCAST_MPI=ON, or for processes "
+                     "that work alone, set AUTOCAST_ALONE=1",
                      ac_error_message());
   ac_launch_claim();
   ac_place found;
   if (!table->open(&found)) return false;
-  if (found.size != launch.size) {
+  if (launch.size_is_known ? found.size != launch.size : found.size < launch.size) {
     table->close();
     return ac_refuse(
         "MPI sees %d, so each would run the whole job; use the launcher of the MPI that autocast was built "
         "with, or srun with the --mpi option that suits it",
         found.size);
+  }
+  if (found.size == 1) {
+    table->close();
+    return true;
   }
   communicator = table;
   place = found;
@@ -75,10 +90,17 @@ bool ac_world_join(void) {
   if (!tried) {
     tried = true;
     ac_launch launch = ac_launch_detect();
+    int expected = ac_launch_take_expected();
     ac_scope scope = ac_scope_enter();
-    if (!ac_scope_finish(scope, launch.size == 1 || connect_ranks(launch)))
-      snprintf(refusal, sizeof refusal, "%s started %d ranks, but %s", launch.launcher, launch.size,
-               ac_error_message());
+    bool is_alone = launch.size_is_known && launch.size == 1;
+    if (!ac_scope_finish(scope, is_alone || connect_ranks(launch)))
+      snprintf(refusal, sizeof refusal, "%s started %d%s ranks, but %s", launch.launcher, launch.size,
+               launch.size_is_known ? "" : " or more", ac_error_message());
+    else if (expected > 1 && place.size == 1)
+      snprintf(refusal, sizeof refusal,
+               "job.tasks: %d ranks were asked for, but this process is alone, and each would run the whole job; unset "
+               "AUTOCAST_ALONE, or choose another job.launcher",
+               expected);
   }
   return !*refusal || ac_refuse("%s", refusal);
 }

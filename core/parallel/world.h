@@ -4,6 +4,8 @@
 
 #include "core/parallel/communicator.h"
 
+// Lowers this thread's OpenMP threads to the cores that are allotted, unless OMP_NUM_THREADS is set.
+void ac_world_limit_threads(void);
 // Loads MPI if a launcher started several ranks, and gives this one its share of the node's cores and its GPU. Refuses
 // if the ranks cannot reach each other. Later calls repeat the answer.
 bool ac_world_join(void);

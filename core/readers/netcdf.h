@@ -17,6 +17,10 @@ bool ac_netcdf_check_length(const char *path);
 // netcdf_attributes.c
 void ac_netcdf_begin(void);
 void ac_netcdf_end(void);
+// nc_open to read, and nc_create of NetCDF-4 over a file that exists, for any path. They return the library's status,
+// which is EBUSY if another program is writing the file.
+int ac_netcdf_open(const char *path, int *id);
+int ac_netcdf_overwrite(const char *path, int *id);
 // Whether `status` is NC_NOERR; otherwise refuses with the library's reason.
 bool ac_netcdf_check(int status);
 // Phrases. An attribute that is absent or is not text gives "".

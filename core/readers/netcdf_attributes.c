@@ -1,5 +1,6 @@
 // Names, attributes and coordinates of a NetCDF file, and the packing that its attributes describe.
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -18,6 +19,7 @@ void ac_netcdf_end(void) { ac_hdf5_end(); }
 
 bool ac_netcdf_check(int status) {
   if (status == NC_ENOMEM) return ac_fail("out of memory");
+  if (status == EBUSY) return ac_refuse("another program has it open for writing; wait for that, or close it there");
   return status == NC_NOERR ||
          ac_refuse("%s; if the file is damaged or still being written, copy or make it again", nc_strerror(status));
 }

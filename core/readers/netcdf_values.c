@@ -33,7 +33,7 @@ bool ac_netcdf_file_open(ac_netcdf_file *file) {
   if (stat(file->absolute, &now) != 0 || now.st_size != file->status.st_size || now.st_mtime != file->status.st_mtime)
     return ac_fail("the file was changed or removed while it was in use; run the command again");
   int id;
-  if (!ac_netcdf_check(nc_open(file->absolute, NC_NOWRITE, &id))) return false;
+  if (!ac_netcdf_check(ac_netcdf_open(file->absolute, &id))) return false;
   file->id = id;
   open_files[open_count++] = file;
   return true;

@@ -1,9 +1,9 @@
 #include "core/run/job.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/capacity.h"
+#include "core/base/duration.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -44,30 +44,8 @@ static const ac_value *check_sbatch_options(const ac_value *list, const char *pa
   return list;
 }
 
-// Slurm's forms are M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. Anything else gives 0.
-static int64_t seconds_of(const char *text) {
-  static const int64_t units[] = {86400, 3600, 60, 1};
-  int64_t parts[4], seconds = 0;
-  int count = 0;
-  bool has_days = false;
-  for (;; text++) {
-    size_t digits = strspn(text, "0123456789");
-    if (!digits || digits > 7 || count == 3 + has_days) return 0;
-    parts[count++] = strtol(text, NULL, 10);
-    text += digits;
-    if (!*text) break;
-    if (*text == '-' && count == 1)
-      has_days = true;
-    else if (*text != ':')
-      return 0;
-  }
-  int first = has_days ? 0 : count == 3 ? 1 : 2;
-  for (int i = 0; i < count; i++) seconds += parts[i] * units[first + i];
-  return seconds;
-}
-
 static const ac_value *check_time(const ac_value *value, const char *path) {
-  if (seconds_of(value->string) > 0) return value;
+  if (ac_duration_parse(value->string) > 0) return value;
   return ac_refuse("%s: expected minutes, H:M:S or D-H:M:S, such as \"30\", \"12:00:00\" or \"2-00:00:00\", got %s",
                    path, ac_value_describe(value));
 }
@@ -136,7 +114,7 @@ const ac_value *ac_job_check(const ac_value *job, const char *path) {
   int64_t nodes = ac_get_integer(job, "nodes"), gpus = ac_get_integer(job, "gpus");
   int64_t tasks = ac_get_integer(job, "tasks"), warning = ac_get_integer(job, "warning");
   const char *time = ac_get_string(job, "time");
-  int64_t limit = time ? (seconds_of(time) + 59) / 60 * 60 : INT64_MAX;
+  int64_t limit = time ? ((int64_t)ac_duration_parse(time) + 59) / 60 * 60 : INT64_MAX;
   if (tasks && tasks < nodes)
     return ac_refuse("%s.tasks: counts the ranks of all nodes, so it must be at least %lld", path, (long long)nodes);
   if (gpus && gpus < nodes)

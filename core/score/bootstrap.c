@@ -6,7 +6,7 @@
 #include "core/score/scorecard.h"
 
 // Each group has its own table of sums, so there are fewer where a table has very many entries.
-enum { FEWEST_GROUPS = 4, MOST_GROUPS = 32, MOST_ENTRIES = 1 << 21 };
+enum { FEWEST_GROUPS = 4, MOST_GROUPS = AC_MOST_DRAWN_GROUPS, MOST_ENTRIES = 1 << 21 };
 
 typedef struct {
   ac_start start;
@@ -81,13 +81,34 @@ bool ac_bootstrap_group(ac_scorecard_plan *plan) {
   return true;
 }
 
-double *ac_bootstrap_draw(const ac_scorecard *card, int64_t resamples) {
+// A score in each draw: of one channel, or summed over the channels that it is defined in.
+typedef struct {
+  double *values, *counts;
+} drawn_scores;
+
+struct ac_bootstrap {
+  const ac_scorecard *card;
+  int64_t resamples;
+  double level;
+  double *times; // [group, resample]: how often it is drawn
+  drawn_scores own, all;
+};
+
+ac_bootstrap *ac_bootstrap_new(const ac_scorecard *card) {
+  int64_t groups = card->plan.groups, resamples = ac_get_integer(card->plan.options, "bootstrap");
+  ac_bootstrap *self = ac_object_new(sizeof *self, NULL);
+  double *room = ac_array_new((groups + 4) * resamples, sizeof *room);
+  if (!self || !ac_hold(self, room)) return NULL;
+  *self = (ac_bootstrap){.card = card,
+                         .resamples = resamples,
+                         .level = ac_get_number(card->plan.options, "bootstrap_level"),
+                         .own = {.values = room, .counts = room + resamples},
+                         .all = {.values = room + 2 * resamples, .counts = room + 3 * resamples},
+                         .times = room + 4 * resamples};
   ac_stream stream = ac_stream_named((ac_stream)card->plan.seed, "bootstrap");
-  int64_t groups = card->plan.groups;
-  double *draws = ac_array_new(resamples * groups, sizeof *draws);
-  for (int64_t i = 0; draws && i < resamples * groups; i++)
-    draws[i - i % groups + (int64_t)(ac_random_uniform(stream, i) * (double)groups)]++;
-  return draws;
+  for (int64_t i = 0; i < resamples * groups; i++)
+    self->times[(int64_t)(ac_random_uniform(stream, i) * (double)groups) * resamples + i / groups]++;
+  return self;
 }
 
 // A long lead may be reached by so few groups that drawing them says nothing.
@@ -103,20 +124,52 @@ static bool has_enough_groups(const ac_scorecard *card, ac_score_row row) {
   return present == FEWEST_GROUPS;
 }
 
-bool ac_bootstrap_interval(const ac_scorecard *card, ac_score_row row, const double *draws, int64_t resamples,
-                           double level, double *values, double bounds[2]) {
-  if (!has_enough_groups(card, row)) return false;
+// Spoils the scores.
+static ac_interval percentiles(const ac_bootstrap *self, ac_score_row row, drawn_scores scores) {
+  const ac_interval none = {.low = NAN, .high = NAN};
+  if (!has_enough_groups(self->card, row)) return none;
+  double *values = scores.values;
   int64_t count = 0;
-  for (int64_t i = 0; i < resamples; i++) {
-    if (!ac_scorer_resampled_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel,
-                                  draws + i * card->plan.groups, &values[count]))
-      continue;
-    if (isnan(values[count++])) return false;
+  for (int64_t i = 0; i < self->resamples; i++) {
+    if (scores.counts[i] == 0) continue;
+    if (isnan(values[i])) return none;
+    values[count++] = values[i] / scores.counts[i];
   }
-  if (!count) return false;
-  ac_sort_numbers(values, count);
-  int64_t outside = (int64_t)((1 - level) / 2 * (double)(count - 1));
-  bounds[0] = values[outside];
-  bounds[1] = values[count - 1 - outside];
+  if (!count) return none;
+  int64_t outside = (int64_t)((1 - self->level) / 2 * (double)(count - 1));
+  double low = ac_select_number(values, count, outside);
+  for (int64_t i = 0; i < count; i++) values[i] = -values[i];
+  return (ac_interval){.low = low, .high = -ac_select_number(values, count, outside)};
+}
+
+static bool draw_channel(ac_bootstrap *self, ac_score_row row) {
+  for (int64_t first = 0; first < self->resamples; first += AC_DRAWS_AT_ONCE) {
+    if (!ac_may_continue("the bootstrap")) return false;
+    ac_draws draws = {.times = self->times + first,
+                      .count = AC_MIN(AC_DRAWS_AT_ONCE, self->resamples - first),
+                      .stride = self->resamples};
+    bool defined[AC_DRAWS_AT_ONCE];
+    ac_scorer_drawn_means(self->card->scorers[row.source], row.score, row.first - 1, row.last, row.channel, draws,
+                          self->own.values + first, defined);
+    for (int64_t i = first; i < first + draws.count; i++) {
+      self->own.counts[i] = defined[i - first];
+      if (!defined[i - first]) continue;
+      self->all.values[i] += self->own.values[i];
+      self->all.counts[i]++;
+    }
+  }
+  return true;
+}
+
+bool ac_bootstrap_intervals(ac_bootstrap *self, ac_score_row row, ac_interval *intervals) {
+  int channels = self->card->plan.data->layout->predicted.count;
+  memset(self->all.values, 0, (size_t)self->resamples * sizeof(double));
+  memset(self->all.counts, 0, (size_t)self->resamples * sizeof(double));
+  for (row.channel = 0; row.channel < channels; row.channel++) {
+    if (!draw_channel(self, row)) return false;
+    intervals[1 + row.channel] = percentiles(self, row, self->own);
+  }
+  row.channel = -1;
+  intervals[0] = channels == 1 ? intervals[1] : percentiles(self, row, self->all);
   return true;
 }

@@ -141,6 +141,15 @@ bool ac_scorer_mean(const ac_scorer *scorer, int score, int64_t first, int64_t e
 bool ac_scorer_resampled_mean(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel,
                               const double *times, double *value);
 
+enum { AC_DRAWS_AT_ONCE = 64, AC_MOST_DRAWN_GROUPS = 32 };
+typedef struct {
+  const double *times; // group g counts times[g * stride + d] times in draw d
+  int64_t count, stride;
+} ac_draws;
+// The same bits for up to AC_DRAWS_AT_ONCE draws, much faster. The channel cannot be -1.
+void ac_scorer_drawn_means(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel,
+                           ac_draws draws, double *values, bool *defined);
+
 // How many cells of a lead and channel had a valid point.
 double ac_scorer_cells(const ac_scorer *scorer, int64_t lead, int64_t channel);
 

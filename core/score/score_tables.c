@@ -3,6 +3,7 @@
 
 #include "core/base/csv.h"
 #include "core/base/file.h"
+#include "core/base/log.h"
 #include "core/score/scorecard.h"
 
 static void write_score_and_field(FILE *file, const ac_scorecard *card, int source, int score, int channel) {
@@ -10,29 +11,31 @@ static void write_score_and_field(FILE *file, const ac_scorecard *card, int sour
   ac_csv_text(file, channel < 0 ? "all" : card->plan.data->layout->predicted.items[channel].name, ',');
 }
 
-// scores.csv, or with `draws`, intervals.csv.
+// scores.csv, or with `bootstrap`, intervals.csv.
 typedef struct {
   const ac_scorecard *card;
   FILE *file;
-  const double *draws;
-  double *values, level;
-  int64_t resamples;
+  ac_score_row *ranges; // of leads, in the order of the rows
+  int64_t range_count;
+  ac_bootstrap *bootstrap;
+  ac_interval *intervals; // of the score at hand: [range, 1 + channel]
+  int64_t done, total;    // ranges of all scores
 } table;
 
-static void write_row(const table *to, ac_score_row row) {
+// `interval` is NULL for scores.csv.
+static void write_row(const table *to, ac_score_row row, const ac_interval *interval) {
   const ac_scorecard *card = to->card;
-  double value = 0, bounds[2] = {0};
-  if (!ac_scorer_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel, &value) ||
-      (to->draws && !ac_bootstrap_interval(card, row, to->draws, to->resamples, to->level, to->values, bounds)))
-    return;
+  double value = 0;
+  if (interval && isnan(interval->low)) return;
+  if (!ac_scorer_mean(card->scorers[row.source], row.score, row.first - 1, row.last, row.channel, &value)) return;
   fprintf(to->file, "%s,", card->plan.sources[row.source].name);
   write_score_and_field(to->file, card, row.source, row.score, row.channel);
   fprintf(to->file, "%lld,%lld,", (long long)row.first, (long long)row.last);
-  if (to->draws) {
-    ac_csv_number(to->file, to->level, ',');
-    ac_csv_number(to->file, bounds[0], ',');
+  if (interval) {
+    ac_csv_number(to->file, ac_get_number(card->plan.options, "bootstrap_level"), ',');
+    ac_csv_number(to->file, interval->low, ',');
   }
-  ac_csv_number(to->file, to->draws ? bounds[1] : value, '\n');
+  ac_csv_number(to->file, interval ? interval->high : value, '\n');
 }
 
 // A window's last lead within the range, or 0 if its row would repeat another.
@@ -45,52 +48,71 @@ static int64_t window_end(const ac_value *windows, int index, int64_t leads) {
   return first >= last || (first == 1 && last == leads) ? 0 : last;
 }
 
-static void write_ranges(const table *to, ac_score_row row) {
+static bool list_ranges(table *to) {
   const ac_value *windows = ac_value_get(to->card->plan.options, "windows");
   int64_t leads = to->card->plan.leads;
-  for (row.first = row.last = 1; row.last <= leads; row.first = ++row.last) write_row(to, row);
+  to->ranges = ac_array_new(leads + windows->count + 1, sizeof *to->ranges);
+  if (!to->ranges) return false;
+  for (int64_t lead = 1; lead <= leads; lead++)
+    to->ranges[to->range_count++] = (ac_score_row){.first = lead, .last = lead};
   for (int i = 0; i < windows->count; i++) {
-    row.first = windows->items[i]->items[0]->integer;
-    if ((row.last = window_end(windows, i, leads))) write_row(to, row);
+    ac_score_row window = {.first = windows->items[i]->items[0]->integer, .last = window_end(windows, i, leads)};
+    if (window.last) to->ranges[to->range_count++] = window;
   }
-  row.first = 1, row.last = leads;
-  if (leads > 1) write_row(to, row);
+  if (leads > 1) to->ranges[to->range_count++] = (ac_score_row){.first = 1, .last = leads};
+  return true;
 }
 
-static void write_rows(const table *to) {
-  const ac_scorecard_plan *plan = &to->card->plan;
-  for (int source = 0; source < AC_SOURCES; source++) {
-    const ac_scorer *scorer = to->card->scorers[source];
-    for (int score = 0; scorer && score < scorer->scores->count - plan->sources[source].hidden; score++)
-      for (int channel = -1; channel < plan->data->layout->predicted.count; channel++)
-        write_ranges(to, (ac_score_row){.source = source, .score = score, .channel = channel});
+static bool write_score(table *to, int source, int score) {
+  int channels = to->card->plan.data->layout->predicted.count;
+  for (int64_t i = 0; i < to->range_count; i++) {
+    to->ranges[i].source = source;
+    to->ranges[i].score = score;
+    if (!to->bootstrap) continue;
+    if (!ac_bootstrap_intervals(to->bootstrap, to->ranges[i], to->intervals + i * (1 + channels))) return false;
+    ac_progress("bootstrap", ++to->done, to->total, NULL);
   }
+  for (int channel = -1; channel < channels; channel++) {
+    for (int64_t i = 0; i < to->range_count; i++) {
+      to->ranges[i].channel = channel;
+      write_row(to, to->ranges[i], to->bootstrap ? to->intervals + i * (1 + channels) + 1 + channel : NULL);
+    }
+  }
+  return true;
+}
+
+static int shown_scores(const ac_scorecard *card, int source) {
+  const ac_scorer *scorer = card->scorers[source];
+  return scorer ? scorer->scores->count - card->plan.sources[source].hidden : 0;
+}
+
+static bool write_rows(table *to) {
+  for (int source = 0; source < AC_SOURCES; source++)
+    for (int score = 0; score < shown_scores(to->card, source); score++)
+      if (!write_score(to, source, score)) return false;
+  return true;
 }
 
 static bool write_scores(const ac_scorecard *card, const char *path) {
   ac_draft *draft = ac_draft_open(path);
   if (!draft) return false;
   fputs("source,score,field,first_lead,last_lead,value\n", draft->stream);
-  write_rows(&(table){.card = card, .file = draft->stream});
-  return ac_draft_commit(draft);
+  table to = {.card = card, .file = draft->stream};
+  return list_ranges(&to) && write_rows(&to) && ac_draft_commit(draft);
 }
 
 static bool write_intervals(const ac_scorecard *card, const char *path) {
   ac_draft *draft = ac_draft_open(path);
   if (!draft) return false;
   fputs("source,score,field,first_lead,last_lead,level,low,high\n", draft->stream);
-  if (card->plan.groups) {
-    int64_t resamples = ac_get_integer(card->plan.options, "bootstrap");
-    table to = {.card = card,
-                .file = draft->stream,
-                .draws = ac_bootstrap_draw(card, resamples),
-                .values = ac_array_new(resamples, sizeof(double)),
-                .level = ac_get_number(card->plan.options, "bootstrap_level"),
-                .resamples = resamples};
-    if (!to.draws || !to.values) return false;
-    write_rows(&to);
-  }
-  return ac_draft_commit(draft);
+  if (!card->plan.groups) return ac_draft_commit(draft);
+  table to = {.card = card, .file = draft->stream, .bootstrap = ac_bootstrap_new(card)};
+  if (!to.bootstrap || !list_ranges(&to)) return false;
+  to.intervals = ac_array_new(to.range_count * (1 + card->plan.data->layout->predicted.count), sizeof *to.intervals);
+  if (!to.intervals) return false;
+  for (int source = 0; source < AC_SOURCES; source++) to.total += shown_scores(card, source) * to.range_count;
+  ac_progress("bootstrap", 0, to.total, NULL);
+  return write_rows(&to) && ac_draft_commit(draft);
 }
 
 // The first lead at which the model is no nearer than a baseline to the ideal; 0 if it always is, and -1 if the two

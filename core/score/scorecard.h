@@ -85,11 +85,16 @@ typedef struct {
 int64_t ac_independent_cases(const ac_scorecard_plan *plan);
 // Sorts the starts into groups that are about independent, or logs why it cannot. `group_of` is the scope's.
 bool ac_bootstrap_group(ac_scorecard_plan *plan);
-// How often each group counts in each draw: [resamples, groups].
-double *ac_bootstrap_draw(const ac_scorecard *card, int64_t resamples);
-// The percentile interval of a row. `values` is room for `resamples`. False, with no error, if it has none.
-bool ac_bootstrap_interval(const ac_scorecard *card, ac_score_row row, const double *draws, int64_t resamples,
-                           double level, double *values, double bounds[2]);
+// An object with the draws of a card that has groups.
+typedef struct ac_bootstrap ac_bootstrap;
+ac_bootstrap *ac_bootstrap_new(const ac_scorecard *card);
+
+typedef struct {
+  double low, high; // NaN if there is none
+} ac_interval;
+// The percentile intervals of a row, whatever its channel: for the mean over all, and then for each. It fails only
+// with AC_STOPPED.
+bool ac_bootstrap_intervals(ac_bootstrap *bootstrap, ac_score_row row, ac_interval *intervals);
 
 // doubts.c: findings. They read scores that the first call adds to a source, as hidden ones.
 bool ac_doubts_prepare(ac_scored_source *source);

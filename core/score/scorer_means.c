@@ -33,31 +33,100 @@ static double pooled_value(const ac_scorer *scorer, int score, const double *mea
   return type->from_moments(moments, members, scorer->scores->items[score]);
 }
 
-// A score over some leads of one channel. Each lead that has a cell counts alike, but that events are simply counted.
-// False if it is undefined there.
-static bool channel_value(const ac_scorer *scorer, int score, ac_span leads, int64_t channel, const double *times,
-                          double *value) {
+// A score's sums over some leads of one channel. Each lead that has a cell counts alike, but that events are simply
+// counted.
+typedef struct {
+  double present, plain, totals[AC_STANDARD_LEVELS];
+} tally;
+
+// Spoils `sums`, which are those of the score's columns over `count` cells.
+static inline void add_lead(const ac_scorer *scorer, int score, double count, double *sums, tally *to) {
+  if (count == 0) return;
+  const ac_score_slot *slot = &scorer->state->slots[score];
+  bool of_events = scorer->types[score]->basis == AC_BASIS_EVENTS;
+  to->present++;
+  for (int i = 0; i < slot->columns; i++) {
+    if (!of_events) sums[i] /= count;
+    to->totals[i] += sums[i];
+  }
+  if (!slot->pooled && !of_events) to->plain += plain_value(scorer, score, sums);
+}
+
+// False if the score is undefined. Spoils the tally.
+static inline bool tally_value(const ac_scorer *scorer, int score, tally *of, double *value) {
   const ac_score_slot *slot = &scorer->state->slots[score];
   const ac_score *type = scorer->types[score];
-  double totals[AC_STANDARD_LEVELS] = {0}, sums[AC_STANDARD_LEVELS] = {0}, present = 0, plain = 0;
   bool of_events = type->basis == AC_BASIS_EVENTS;
-  for (int64_t lead = leads.first; lead < leads.end; lead++) {
-    double count = sum_groups(scorer, score, (ac_cell){.lead = lead, .channel = channel}, times, sums);
-    if (count == 0) continue;
-    present++;
-    for (int i = 0; i < slot->columns; i++) {
-      if (!of_events) sums[i] /= count;
-      totals[i] += sums[i];
-    }
-    if (!slot->pooled && !of_events) plain += plain_value(scorer, score, sums);
-  }
-  if (present == 0 || (of_events && totals[1] == 0)) return false;
-  for (int i = 0; i < slot->columns; i++) totals[i] /= present;
+  double *totals = of->totals;
+  if (of->present == 0 || (of_events && totals[1] == 0)) return false;
+  for (int i = 0; i < slot->columns; i++) totals[i] /= of->present;
   if (of_events)
     *value = type->complement ? 1 - totals[0] / totals[1] : totals[0] / totals[1];
   else
-    *value = slot->pooled ? pooled_value(scorer, score, totals) : plain / present;
+    *value = slot->pooled ? pooled_value(scorer, score, totals) : of->plain / of->present;
   return true;
+}
+
+static bool channel_value(const ac_scorer *scorer, int score, ac_span leads, int64_t channel, const double *times,
+                          double *value) {
+  tally total = {0};
+  double sums[AC_STANDARD_LEVELS] = {0};
+  for (int64_t lead = leads.first; lead < leads.end; lead++) {
+    double count = sum_groups(scorer, score, (ac_cell){.lead = lead, .channel = channel}, times, sums);
+    add_lead(scorer, score, count, sums, &total);
+  }
+  return tally_value(scorer, score, &total, value);
+}
+
+static bool is_defined(const ac_scorer *scorer, int score) {
+  const ac_scorer_state *s = scorer->state;
+  bool lacks_climatology = scorer->types[score]->basis == AC_BASIS_ANOMALIES && s->sums[s->at.no_climatology] > 0;
+  return s->slots[score].defined && !lacks_climatology;
+}
+
+// A group that is not drawn adds nothing, even if its sum is not finite.
+static void add_drawn(double *restrict sums, const double *restrict times, int64_t count, double value) {
+  if (isfinite(value))
+    for (int64_t i = 0; i < count; i++) sums[i] += times[i] * value;
+  else
+    for (int64_t i = 0; i < count; i++) sums[i] += times[i] > 0 ? value : 0;
+}
+
+// Each sum is made in the order of sum_groups, but that of many draws at once, which the compiler vectorises.
+static void add_drawn_lead(const ac_scorer *scorer, int score, ac_cell cell, ac_draws draws, tally *tallies) {
+  const ac_score_slot *slot = &scorer->state->slots[score];
+  double counts[AC_DRAWS_AT_ONCE] = {0}, columns[AC_STANDARD_LEVELS][AC_DRAWS_AT_ONCE];
+  memset(columns, 0, (size_t)slot->columns * sizeof *columns);
+  for (cell.group = 0; cell.group < scorer->state->plan.groups; cell.group++) {
+    const double *times = draws.times + cell.group * draws.stride;
+    add_drawn(counts, times, draws.count, *ac_scorer_count(scorer, cell));
+    for (int i = 0; i < slot->columns; i++)
+      add_drawn(columns[i], times, draws.count, *ac_scorer_entry(scorer, slot->column + i, cell));
+  }
+  double sums[AC_STANDARD_LEVELS] = {0};
+  for (int64_t draw = 0; draw < draws.count; draw++) {
+    for (int i = 0; i < slot->columns; i++) sums[i] = columns[i][draw];
+    add_lead(scorer, score, counts[draw], sums, &tallies[draw]);
+  }
+}
+
+void ac_scorer_drawn_means(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel,
+                           ac_draws draws, double *values, bool *defined) {
+  const ac_scorer_state *s = scorer->state;
+  end = AC_MIN(end, scorer->leads);
+  if (!is_defined(scorer, score) || (s->slots[score].totals && end > first + 1)) {
+    double times[AC_MOST_DRAWN_GROUPS];
+    for (int64_t draw = 0; draw < draws.count; draw++) {
+      for (int64_t group = 0; group < s->plan.groups; group++) times[group] = draws.times[group * draws.stride + draw];
+      defined[draw] = ac_scorer_resampled_mean(scorer, score, first, end, channel, times, &values[draw]);
+    }
+    return;
+  }
+  tally tallies[AC_DRAWS_AT_ONCE] = {0};
+  for (int64_t lead = first; lead < end; lead++)
+    add_drawn_lead(scorer, score, (ac_cell){.lead = lead, .channel = channel}, draws, tallies);
+  for (int64_t draw = 0; draw < draws.count; draw++)
+    defined[draw] = tally_value(scorer, score, &tallies[draw], &values[draw]);
 }
 
 bool ac_scorer_resampled_mean(const ac_scorer *scorer, int score, int64_t first, int64_t end, int64_t channel,
@@ -65,8 +134,7 @@ bool ac_scorer_resampled_mean(const ac_scorer *scorer, int score, int64_t first,
   const ac_scorer_state *s = scorer->state;
   *value = NAN;
   ac_span leads = {first, AC_MIN(end, scorer->leads)};
-  if (!s->slots[score].defined) return false;
-  if (scorer->types[score]->basis == AC_BASIS_ANOMALIES && s->sums[s->at.no_climatology] > 0) return false;
+  if (!is_defined(scorer, score)) return false;
   if (s->slots[score].totals && leads.end > first + 1)
     return ac_vector_mean(scorer, score, leads, channel, times, value);
   if (channel >= 0) return channel_value(scorer, score, leads, channel, times, value);

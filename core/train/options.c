@@ -1,29 +1,15 @@
 // The options of a config's `train` table.
 #include <stdlib.h>
 
+#include "core/base/duration.h"
 #include "core/train/field_weights.h"
 #include "core/train/loss.h"
 #include "core/train/selection.h"
 #include "core/train/trainer.h"
 #include "core/train/unroll.h"
 
-// Text is read as Slurm reads it: m:s, h:m:s, d-h, d-h:m or d-h:m:s. Returns 0 if it cannot be.
 double ac_duration_seconds(const ac_value *duration) {
-  if (duration->kind != AC_STRING) return duration->number;
-  double parts[4] = {0};
-  int count = 0;
-  const char *at = duration->string;
-  bool has_days = at[strspn(at, "0123456789")] == '-';
-  for (;; at++) {
-    size_t digits = strspn(at, "0123456789");
-    if (!digits || count == 3 + has_days) return 0;
-    parts[count++] = (double)strtoll(at, NULL, 10);
-    at += digits;
-    if (!*at) break;
-    if (*at != (has_days && count == 1 ? '-' : ':')) return 0;
-  }
-  if (has_days) return ((parts[0] * 24 + parts[1]) * 60 + parts[2]) * 60 + parts[3];
-  return count == 3 ? (parts[0] * 60 + parts[1]) * 60 + parts[2] : parts[0] * 60 + parts[1];
+  return duration->kind == AC_STRING ? ac_duration_parse(duration->string) : duration->number;
 }
 
 static const ac_value *check_duration(const ac_value *value, const char *path) {

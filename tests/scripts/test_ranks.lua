@@ -74,32 +74,3 @@ t.test("check reports once", function()
   local _, out = jobs.exits(0, ranks.autocast(2, "check", "job.lua"))
   t.equal({ count(out, "time to train"), count(out, "for one rank") }, { 1, 1 })
 end)
-
-local function with_environment(settings)
-  return t.shell(("env %s %s lua -e %s"):format(
-    settings,
-    t.quote(t.program),
-    t.quote [[
-    print(require("autocast").ranks(), io.open("/proc/self/maps"):read("a"):find("libautocast-mpi", 1, true))]]
-  ))
-end
-
-t.test("a bare run, a batch script and an interactive shell do not load MPI", function()
-  for _, settings in ipairs {
-    "",
-    "SLURM_NTASKS=4 SLURM_PROCID=0",
-    "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 SLURM_PTY_PORT=1",
-    "OMPI_COMM_WORLD_SIZE=1 OMPI_COMM_WORLD_RANK=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0",
-    "PMI_SIZE=4 PMI_RANK=1 AUTOCAST_ALONE=1",
-  } do
-    t.equal(select(2, jobs.exits(0, with_environment(settings))), "1\tnil\n")
-  end
-end)
-
-t.test("ranks that cannot reach each other are refused", function()
-  t.contains(jobs.exits(2, with_environment "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0"), "srun started 4", "--mpi=pmix")
-  -- Another MPI's launcher: the one that we were built with finds itself alone.
-  local foreign = "OMPI_MCA_ess_singleton_isolated=1 MV2_COMM_WORLD_SIZE=2 MV2_COMM_WORLD_RANK=0"
-  local log = jobs.exits(2, with_environment(foreign))
-  t.contains(log, "started 2 ranks", ranks.available() and "MPI sees 1" or "no mpi plug-in")
-end)

@@ -67,3 +67,22 @@ t.test("a ragged evaluation, stopped and resumed on more ranks", function()
   jobs.run "output=alone"
   ensembles.agree("runs/job", "alone", 1e-5)
 end)
+
+t.test("a stop in the bootstrap keeps the rollouts, alone and on ranks", function()
+  ensembles.prepare "config.evaluate.starts, config.evaluate.leads, config.evaluate.batch_size = { 52, 53, 54, 55 }, 1, 4"
+  for count = 1, 2 do
+    local function run(status, settings, folder)
+      local command = "%s env %s %s run job.lua output=%s%d </dev/null"
+      return jobs.exits(
+        status,
+        t.shell(command:format(ranks.launcher(count), settings, t.quote(t.program), folder, count))
+      )
+    end
+    t.contains(run(75, ensembles.signal("USR1", 1), "stopped"), "evaluate was stopped after all 4 frames, and is saved")
+    assert(not jobs.exists(("stopped%d/intervals.csv"):format(count)))
+    t.contains(run(0, "", "stopped"), "evaluate: resuming after 4 of 4")
+    run(0, "", "unbroken")
+    ensembles.agree("stopped" .. count, "unbroken" .. count, 0)
+    t.equal(t.read(("stopped%d/intervals.csv"):format(count)), t.read(("unbroken%d/intervals.csv"):format(count)))
+  end
+end)

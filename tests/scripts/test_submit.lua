@@ -6,10 +6,10 @@ local t = require "testing"
 
 local JOB = '\nconfig.job = { time = "1:00:00" }\n'
 
-local function queue(edits, arguments)
+local function queue(edits, arguments, environment)
   jobs.prepare((edits or "") .. JOB)
   slurm.install()
-  return jobs.exits(0, slurm.submit(arguments))
+  return jobs.exits(0, slurm.submit(arguments, environment))
 end
 
 -- Signals the script from within step 12, and stays in that step until the script has passed the signal on.
@@ -36,7 +36,7 @@ t.test("a dry run prints every setting, and writes nothing", function()
   t.contains(script, "srun --kill-on-bad-exit=1 --cpus-per-task=6 --mpi=pmix")
   _, script =
     jobs.exits(0, t.autocast("submit", "job.lua", "--dry-run", "job={nodes=2,gpus=3,launcher=mpirun,time='4'}"))
-  t.contains(script, "#SBATCH --gpus=3\n", "USR1@60\n", "\nmpirun -n 3 ")
+  t.contains(script, "#SBATCH --gpus=3\n", "USR1@60\n", "\nAUTOCAST_RANKS=3 mpirun -n 3 ")
   t.equal(jobs.list ".", "job.lua weather.nc")
 end)
 
@@ -97,6 +97,46 @@ t.test("requeueing ends when Slurm is ending the job, at the cap, and without pr
   t.write("mark", t.read "runs/job/stopped")
   t.contains(jobs.exits(75, slurm.turn()), "no further")
   t.equal(slurm.requeued(), nil)
+end)
+
+t.test("a job that Slurm has requeued says so", function()
+  queue(interruptions.JOB)
+  local log = jobs.exits(75, slurm.turn("STATE=PENDING RESTARTS=1 " .. signal_script "TERM"))
+  t.contains(log, "step 12 of 24", "Slurm has requeued it")
+  jobs.lacks(log, "not requeued")
+  t.equal(slurm.requeued(), nil)
+end)
+
+t.test("tasks that find themselves alone are refused, and not requeued", function()
+  queue("", "job.tasks=2")
+  t.contains(jobs.exits(2, slurm.turn()), "job.tasks: 2 ranks were asked for, but this process is alone")
+  t.equal(slurm.requeued(), nil)
+end)
+
+t.test("the ranks get what job.setup exports, even with --export=NONE", function()
+  queue('assert(os.getenv "SET_UP")', "job.options=--export=NONE 'job.setup=export SET_UP=1'", "SET_UP=1")
+  jobs.exits(0, slurm.turn "SLURM_EXPORT_ENV=NONE")
+end)
+
+t.test("mpirun does not bind ranks to fewer cores than job.cpus, unless it is told where they go", function()
+  for arguments, unbound in pairs {
+    ["job.cpus=4"] = true,
+    ["job.cpus=1"] = false,
+    [ [=[job.cpus=4 'job.launcher_options={"--map-by","slot:PE=4"}']=] ] = false,
+  } do
+    queue("", "job.launcher=mpirun " .. arguments)
+    jobs.exits(0, slurm.turn())
+    t.equal(t.read("calls.env"):find "OMPI_MCA_hwloc_base_binding_policy=none" ~= nil, unbound)
+  end
+end)
+
+t.test("a job takes nothing from the job that it is submitted in", function()
+  queue("", "", "SLURM_JOB_ID=7 SLURM_PTY_PORT=1 SLURM_MEM_PER_CPU=1 PMI_FD=11 SLURM_CONF=site")
+  local environment = "\n" .. t.read "calls.env"
+  t.contains(environment, "\nSLURM_CONF=site\n")
+  for _, name in ipairs { "SLURM_PTY_PORT", "SLURM_MEM_PER_CPU", "PMI_FD" } do
+    jobs.lacks(environment, "\n" .. name)
+  end
 end)
 
 t.test("a module that fails to load ends the job", function()

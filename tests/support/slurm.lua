@@ -4,9 +4,12 @@ local t = require "testing"
 local slurm = {}
 
 local COMMANDS = {
-  sbatch = 'if [ -n "$REFUSAL" ]; then echo "$REFUSAL" >&2; exit 1; fi; cp "$2" "$HERE/queued"; echo "41;cluster"',
-  srun = 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"',
-  scontrol = 'if [ "$1" = show ]; then echo "JobState=${STATE:-RUNNING}"; fi',
+  sbatch = 'if [ -n "$REFUSAL" ]; then echo "$REFUSAL" >&2; exit 1; fi; cp "$2" "$HERE/queued"; '
+    .. 'env >"$HERE/calls.env"; echo "41;cluster"',
+  mpirun = 'env >"$HERE/calls.env"',
+  srun = 'while [ "${1#--}" != "$1" ]; do shift; done; '
+    .. '[ "$SLURM_EXPORT_ENV" = NONE ] && exec env -i "$@"; exec "$@"',
+  scontrol = 'if [ "$1" = show ]; then echo "JobState=${STATE:-RUNNING} Restarts=${RESTARTS:-0}"; fi',
   module = 'test "$2" != absent',
 }
 

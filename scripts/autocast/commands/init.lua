@@ -138,26 +138,23 @@ local function report(message, status)
   io.stderr:write((stopped and "stopped: %s; run the same command again to go on\n" or "error: %s\n"):format(message))
 end
 
--- Ranks join before a script starts, since it may use the library on only some of them. A script that no launcher can
--- have started does not load the library for this. Returns an exit status if they cannot join.
+-- Ranks join before a script starts, since it may use the library on only some of them. Returns an exit status if they
+-- cannot join.
 ---@return integer?
 local function join_ranks()
-  for _, variable in ipairs { "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS" } do
-    if os.getenv(variable) then
-      local ranks = require "autocast.base.ranks"
-      local ok, problem = pcall(require("autocast").ranks)
-      return not ok and ranks.exit(require("autocast.base.errors").REFUSED, tostring(problem), report) or nil
-    end
-  end
+  local ranks = require "autocast.base.ranks"
+  local ok, problem = pcall(require("autocast").ranks)
+  return not ok and ranks.exit(require("autocast.base.errors").REFUSED, tostring(problem), report) or nil
 end
 
 -- The words of the command line, with the program at 0. Returns the exit status.
 ---@param arguments table<integer, string>
 ---@param version string
+---@param launched boolean whether a launcher may have started this; if not, a script need not load the library
 ---@return integer
-return function(arguments, version)
+return function(arguments, version, launched)
   if #arguments == 0 or arguments[1] == "lua" then
-    return join_ranks() or require "autocast.commands.interpreter"(arguments)
+    return launched and join_ranks() or require "autocast.commands.interpreter"(arguments)
   end
   for _, argument in ipairs(arguments) do
     if argument == "--help" or argument == "-h" or argument == "--version" then

@@ -90,6 +90,20 @@ local function set_up(job)
   return #lines == 0 and "" or "\nset -e\n" .. table.concat(lines, "\n") .. "\nset +e\n"
 end
 
+-- Open MPI binds a rank to one core, or one socket, whatever the job has. These reach versions 4 and 5 and MVAPICH, and
+-- other launchers, which might refuse a flag, ignore them.
+local UNBOUND = [[
+
+export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none MV2_ENABLE_AFFINITY=0]]
+
+---@param job table
+---@return string
+local function binding(job)
+  local options = " " .. table.concat(job.launcher_options or {}, " ")
+  local is_placed = options:find " %-%-?bind%-to" or options:lower():find ":pe="
+  return job.launcher == "mpirun" and (job.cpus or 1) > 1 and not is_placed and UNBOUND or ""
+end
+
 -- Slurm gives an array's last task the number of the whole array, so a task must go by its index.
 local OF_ARRAY = [[
 points=(
@@ -111,7 +125,8 @@ local function command(submission)
   local words = quote_each { submission.program, "run", submission.config, table.unpack(submission.overrides) }
   words[#words + 1] = '"output=$output"'
   words[#words + 1] = submission.points and '"--point=$point"' or nil
-  return table.concat(quote_each(launcher), " ") .. " \\\n  " .. table.concat(words, " ")
+  local expected = job.tasks > 1 and ("AUTOCAST_RANKS=%d "):format(job.tasks) or ""
+  return expected .. table.concat(quote_each(launcher), " ") .. " \\\n  " .. table.concat(words, " ")
 end
 
 local SCRIPT = [=[
@@ -124,6 +139,16 @@ output={{folder}}
 
 say() { echo "job $job: $*" >&2; }
 give_up() { say "not requeued: $*"; exit 75; }
+describe() { scontrol show job "$job" 2>/dev/null; }
+is_running() { [[ ! $(describe) =~ JobState=(CANCELLED|COMPLETING|PENDING|PREEMPTED|REQUEUE|TIMEOUT) ]]; }
+# Slurm counts the restart as soon as it requeues a job, while this turn is still ending.
+leave_to_slurm() {
+  if [[ $(describe) =~ Restarts=([0-9]+) ]] && ((BASH_REMATCH[1] > ${SLURM_RESTART_COUNT:-0})); then
+    say "Slurm has requeued it, as after pre-emption; it goes on in its next turn"
+    exit 75
+  fi
+  give_up "it was cancelled, or passed its time limit"
+}
 progress() { cat "$run/stopped" "$run/state.json" 2>/dev/null; }
 
 # Slurm sends SIGUSR1 before the time limit, and SIGTERM to end the job. Either way the run saves and stops.
@@ -132,9 +157,13 @@ pass_on() { if [[ $launcher ]]; then kill -USR1 "$launcher" 2>/dev/null; fi; }
 trap 'warned=yes; pass_on' USR1
 trap 'ended=yes; pass_on' TERM
 
+# The ranks get this script's environment, even if sbatch was told to pass on none of its own.
+export SLURM_EXPORT_ENV=ALL{{binding}}
+
 cd {{directory}} || exit 1
 {{set_up}}
-[[ $warned$ended ]] && give_up "the job was stopped before the run began"
+[[ $ended ]] && leave_to_slurm
+[[ $warned ]] && give_up "the job was stopped before the run began"
 before=$(progress)
 rm -f "$run/stopped"
 say "turn $((${SLURM_RESTART_COUNT:-0} + 1)) starts at $(date)"
@@ -149,13 +178,27 @@ launcher=''
 
 # Launchers do not all pass on the status 75, so the mark in the folder decides.
 [[ -e $run/stopped ]] || exit "$status"
-state=$(scontrol show job "$job" 2>/dev/null)
-[[ $ended || $state =~ JobState=(CANCELLED|COMPLETING) ]] && give_up "it was cancelled, or passed its time limit"
+if [[ $ended ]] || ! is_running; then leave_to_slurm; fi
 [[ $(progress) == "$before" ]] && give_up "this turn got no further than the last; give it more time"
 ((${SLURM_RESTART_COUNT:-0} < {{requeues}})) || give_up "job.requeues allows no more turns; submit it again"
 say "stopped with its state saved; requeueing"
 scontrol requeue "$job" || give_up "scontrol failed; submit it again"
 ]=]
+
+-- sbatch passes on the variables of the job that it is called in, such as its memory and its binding to cores, and the
+-- new job's srun would take them for its options. Those that a site or a user sets are kept.
+local OUTSIDE_THIS_JOB = [[
+if [ -n "$SLURM_JOB_ID" ]; then
+  for name in $(env | sed -nE 's/^((SLURM|SLURMD|PMI|PMIX|PALS)_[A-Za-z0-9_]*)=.*/\1/p'); do
+    case $name in SLURM_CONF* | SLURM_CLUSTERS | SLURM_JWT | SLURM_MPI_TYPE | PMIX_MCA_*) ;; *) unset "$name" ;; esac
+  done
+fi
+]]
+
+-- The shell command that queues a script, and prints the job's number.
+---@param file string
+---@return string
+function sbatch.command(file) return OUTSIDE_THIS_JOB .. "sbatch --parsable " .. sbatch.quote(file) end
 
 ---@param submission ac.Submission
 ---@return string
@@ -167,6 +210,7 @@ function sbatch.script(submission)
     identity = points and OF_ARRAY:format(table.concat(quote_each(points), "\n  ")) or "run=$output\njob=$SLURM_JOB_ID",
     directory = sbatch.quote(submission.directory),
     set_up = set_up(submission.job),
+    binding = binding(submission.job),
     command = command(submission),
     requeues = submission.job.requeues,
   }

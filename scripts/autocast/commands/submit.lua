@@ -75,7 +75,7 @@ return function(path, overrides, dry_run)
   core.make_folder(submission.folder)
   core.write_text(submission.config, text)
   core.write_text(file, script)
-  local process = assert(io.popen("sbatch --parsable " .. sbatch.quote(file)))
+  local process = assert(io.popen(sbatch.command(file)))
   local answer = process:read "a"
   if not process:close() then
     errors.fail("submit: sbatch did not take %s, for the reason above; change the config's job table", file)

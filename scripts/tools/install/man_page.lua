@@ -4,7 +4,7 @@ local synopsis = require "autocast.commands.synopsis"
 local version, file = ...
 
 local ENVIRONMENT = {
-  { "OMP_NUM_THREADS", "The threads of the CPU's kernels." },
+  { "OMP_NUM_THREADS", "The threads of the CPU's kernels; by default the cores that Slurm and the cgroups allot." },
   { "AUTOCAST_ISA", "baseline, avx2 or avx512: overrides the choice of the CPU's kernels." },
   { "AUTOCAST_MEMORY, AUTOCAST_DISK", "What a job must fit in, such as 64G or unlimited, in place of what is found." },
   { "AUTOCAST_ALONE", "If 1, the processes that an MPI launcher starts are independent jobs." },

@@ -21,7 +21,8 @@ static void put(const char *name, const char *text) {
 
 // With 64 GiB of memory.
 static void make_machine(const char *name, int swap_gibibytes, const char *groups) {
-  static const char *const variables[] = {"AUTOCAST_MEMORY", "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU"};
+  static const char *const variables[] = {"AUTOCAST_MEMORY", "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU",
+                                          "SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK"};
   for (int i = 0; i < AC_COUNT(variables); i++) unsetenv(variables[i]);
   root = name;
   put("proc/meminfo", ac_text("MemTotal:  67108864 kB\nMemFree: 1 kB\nSwapTotal: %d kB\n", swap_gibibytes << 20));
@@ -54,6 +55,25 @@ TEST(a_container_on_cgroups_of_version_1_sees_its_own_at_the_top) {
   check_node(6, "cgroup");
   put("sys/fs/cgroup/memory/memory.memsw.limit_in_bytes", "5368709120\n");
   check_node(5, "cgroup");
+}
+
+TEST(cores_are_bound_by_quotas_which_ranks_share_and_by_slurm) {
+  make_machine("quota_two", 0, "0::/pod/app\n");
+  put("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  ck_assert(isinf(ac_capacity_of_cores(root, 1)));
+  put("sys/fs/cgroup/pod/cpu.max", "250000 50000\n");
+  NEAR(ac_capacity_of_cores(root, 2), 2.5, 0);
+  setenv("SLURM_CPUS_ON_NODE", "4", 1);
+  NEAR(ac_capacity_of_cores(root, 2), 2, 0);
+  setenv("SLURM_CPUS_PER_TASK", "3", 1);
+  NEAR(ac_capacity_of_cores(root, 1), 3, 0);
+
+  make_machine("quota_one", 0, "6:cpuset:/a\n5:cpu,cpuacct:/docker/abc\n0::/\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  ck_assert(isinf(ac_capacity_of_cores(root, 1)));
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "150000\n");
+  NEAR(ac_capacity_of_cores(root, 1), 1.5, 0);
 }
 
 TEST(slurm_allots_by_node_or_by_core_and_the_user_has_the_last_word) {

@@ -127,6 +127,28 @@ TEST(a_resampling_of_groups_scores_as_the_resampled_forecast) {
   }
 }
 
+TEST(many_draws_at_once_give_the_bits_of_one_at_a_time) {
+  score_case c = score_case_named(reference("scores.h5"), "case_1d");
+  const ac_value *scores = scores_of(c);
+  const ac_scorer *grouped = score_in_pieces(c, scores, 2);
+  enum { GROUPS = 3, DRAWS = 4 };
+  const double times[GROUPS * DRAWS] = {1, 0, 3, 0, 0, 2, 0, 0, 2, 1, 0, 0};
+  for (int score = 0; score < scores->count; score++) {
+    for (int64_t first = 0; first < 4; first += 3) {
+      double values[DRAWS], expected = 0;
+      bool defined[DRAWS];
+      ac_draws draws = {.times = times, .count = DRAWS, .stride = DRAWS};
+      ac_scorer_drawn_means(grouped, score, first, 4, 0, draws, values, defined);
+      for (int i = 0; i < DRAWS; i++) {
+        const double draw[GROUPS] = {times[i], times[DRAWS + i], times[2 * DRAWS + i]};
+        ck_assert(defined[i] == ac_scorer_resampled_mean(grouped, score, first, 4, 0, draw, &expected));
+        ck_assert(!defined[i] || values[i] == expected || (isnan(values[i]) && isnan(expected)));
+      }
+      ck_assert(!defined[DRAWS - 1]);
+    }
+  }
+}
+
 static ac_tensor *score(const char *json, ac_scored_frame frame, bool table) {
   return ac_scorer_table(ac_scorer_of_forecast((ac_scoring){AC_LIST_OF(component("score", json))}, frame), 0, table,
                          table);
