@@ -11,9 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/base/file_system.h"
 #include "core/base/log.h"
 
-enum { PATIENCE = 20, BEATS_IN_PATIENCE = 10, NOTE_BYTES = 128 };
+enum { PATIENCE = 20, BEATS_IN_PATIENCE = 10, NOTE_BYTES = 128, HOST_BYTES = 64 };
 
 struct ac_file_lock {
   int descriptor;
@@ -27,10 +28,20 @@ struct ac_file_lock {
 static void nap(double seconds) { nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL); }
 
 // Every note has the same length, so each covers the last.
+static int compose_note(char note[NOTE_BYTES]) {
+  char host[HOST_BYTES + 1] = "";
+  gethostname(host, HOST_BYTES);
+  return snprintf(note, NOTE_BYTES, "%-*s %10d %20.6f\n", HOST_BYTES, host, (int)getpid(), ac_seconds());
+}
+
+static bool is_from_this_host(const char *note) {
+  char own[NOTE_BYTES];
+  compose_note(own);
+  return strncmp(note, own, HOST_BYTES) == 0;
+}
+
 static bool write_note(ac_file_lock *lock) {
-  char host[65] = "";
-  gethostname(host, sizeof host - 1);
-  int length = snprintf(lock->note, NOTE_BYTES, "%-64s %10d %20.6f\n", host, (int)getpid(), ac_seconds());
+  int length = compose_note(lock->note);
   bool written = pwrite(lock->descriptor, lock->note, (size_t)length, 0) == length;
   fdatasync(lock->descriptor);
   return written;
@@ -83,14 +94,16 @@ static bool is_renewed(const char *path, const char *before, double seconds) {
   return false;
 }
 
-ac_file_lock *ac_file_lock_lease(const char *path, double patience, bool *busy) {
-  *busy = false;
-  ac_file_lock *lock = open_lock(path);
-  if (!lock) return NULL;
+// With `has_flock`, a note from this host can only be a dead run's.
+static ac_file_lock *lease(ac_file_lock *lock, const char *path, double patience, bool has_flock, bool *busy) {
   char found[NOTE_BYTES];
   read_note(path, found);
-  if (*found) ac_log("this file system has no locks: watching %s for up to %g s for a live run", path, patience);
-  if ((*busy = *found && is_renewed(path, found, patience))) return NULL;
+  if (*found && !(has_flock && is_from_this_host(found))) {
+    ac_log("this file system's locks may not reach other runs: watching %s for up to %g s for a live one", path,
+           patience);
+    *busy = is_renewed(path, found, patience);
+    if (*busy) return NULL;
+  }
   if (!write_note(lock)) return cannot_write(path);
   lock->interval = patience / BEATS_IN_PATIENCE;
   if ((*busy = is_renewed(path, lock->note, lock->interval / 4)))
@@ -99,12 +112,20 @@ ac_file_lock *ac_file_lock_lease(const char *path, double patience, bool *busy) 
   return lock->leased ? lock : ac_fail("cannot start the thread that holds %s; raise the limit on processes", path);
 }
 
+ac_file_lock *ac_file_lock_lease(const char *path, double patience, bool *busy) {
+  *busy = false;
+  ac_file_lock *lock = open_lock(path);
+  return lock ? lease(lock, path, patience, false, busy) : NULL;
+}
+
 ac_file_lock *ac_file_lock_take(const char *path, bool *busy) {
   *busy = false;
   ac_file_lock *lock = open_lock(path);
-  if (!lock || flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0) return lock;
-  *busy = errno == EWOULDBLOCK;
-  return *busy ? NULL : ac_file_lock_lease(path, PATIENCE, busy);
+  if (!lock) return NULL;
+  bool has_flock = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0;
+  *busy = !has_flock && errno == EWOULDBLOCK;
+  if (*busy) return NULL;
+  return has_flock && !ac_file_system_is_shared(lock->descriptor) ? lock : lease(lock, path, PATIENCE, has_flock, busy);
 }
 
 void ac_file_lock_disable_in_hdf5(void) { setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1); }

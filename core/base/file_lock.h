@@ -9,8 +9,8 @@ typedef struct ac_file_lock ac_file_lock;
 
 // Locks the file, making it if need be. NULL with `*busy` set, and no error, if another process holds it.
 ac_file_lock *ac_file_lock_take(const char *path, bool *busy);
-// What that falls back on where the file system has no locks. The holder keeps changing the file, so one that stays
-// the same for `patience` seconds was left by a dead process.
+// What that adds where the file system has no locks, or may keep them to one node. The holder keeps changing the file,
+// so one that stays the same for `patience` seconds was left by a dead process.
 ac_file_lock *ac_file_lock_lease(const char *path, double patience, bool *busy);
 
 // Keeps HDF5, and so netCDF, from calling flock, which some cluster file systems refuse. netCDF has no switch for that

@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/vfs.h>
 
+#include "core/base/file_system.h"
 #include "core/parallel/team.h"
 
-enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653 };
 enum { MESSAGE_BYTES = 64 << 20 }; // bounds what the first rank holds for the others, unless one block is larger
 
 struct ac_relay {
@@ -16,9 +15,7 @@ struct ac_relay {
 };
 
 bool ac_relay_is_needed(int descriptor, bool *needed) {
-  struct statfs system;
-  bool is_coherent = fstatfs(descriptor, &system) == 0 && (system.f_type == LUSTRE || system.f_type == GPFS);
-  *needed = ac_team().local_size < ac_team().size && !is_coherent;
+  *needed = ac_team().local_size < ac_team().size && !ac_file_system_is_coherent(descriptor);
   return ac_team_any(needed);
 }
 

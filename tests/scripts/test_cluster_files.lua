@@ -34,6 +34,21 @@ t.test("a file that another program has locked to write is refused for that", fu
   jobs.exits(0, t.shell(("flock --shared weather.nc %s check job.lua"):format(PROGRAM)))
 end)
 
+t.test(
+  "where flock may be local to a node, a run on another keeps this one out, and a dead one here does not",
+  function()
+    jobs.prepare()
+    local run = ("%s FILE_SYSTEM=0x47504653 %s run job.lua"):format(cluster.preload "file_system", PROGRAM)
+    t.shell "mkdir -p runs/job"
+    local other_node = 'while :; do echo "elsewhere $(date +%N)" 1<>runs/job/.lock; sleep 0.1; done'
+    local together = "echo elsewhere >runs/job/.lock; (%s) & %s; status=$?; kill $!; wait; exit $status"
+    t.contains(jobs.exits(2, t.shell(together:format(other_node, run))), "watching", "in use")
+    t.shell "printf '%-64s 1 2\\n' $(uname -n) >runs/job/.lock"
+    jobs.lacks(jobs.exits(0, t.shell(run)), "watching")
+    t.equal(t.read "runs/job/.lock", "")
+  end
+)
+
 t.test("a backslash in the run folder, or above it, is a character like any other", function()
   jobs.prepare()
   jobs.run()
