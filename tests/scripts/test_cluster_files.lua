@@ -42,7 +42,7 @@ t.test(
     t.shell "mkdir -p runs/job"
     local other_node = 'while :; do echo "elsewhere $(date +%N)" 1<>runs/job/.lock; sleep 0.1; done'
     local together = "echo elsewhere >runs/job/.lock; (%s) & %s; status=$?; kill $!; wait; exit $status"
-    t.contains(jobs.exits(2, t.shell(together:format(other_node, run))), "watching", "in use")
+    t.contains(jobs.exits(2, t.shell(together:format(other_node, run))), "watching", "another run is using")
     t.shell "printf '%-64s 1 2\\n' $(uname -n) >runs/job/.lock"
     jobs.lacks(jobs.exits(0, t.shell(run)), "watching")
     t.equal(t.read "runs/job/.lock", "")

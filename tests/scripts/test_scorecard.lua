@@ -42,6 +42,15 @@ end
 
 local BY_TRAJECTORY = { train = { 1, 1 }, test = { 2, 33 } }
 
+t.test("the bootstrap reports its progress", function()
+  local log, shares = require "autocast.base.log", {}
+  local function note(task, done, total) shares[#shares + 1] = task == "bootstrap" and done / total or nil end
+  core.observe { line = log.line, finding = log.finding, progress = note }
+  run("watched", ramps(33, 6), BY_TRAJECTORY, { scores = "mae", leads = 3 })
+  core.observe { line = log.line, finding = log.finding, progress = log.progress }
+  t.equal({ shares[1], shares[#shares], #shares > 8 }, { 0, 1, true })
+end)
+
 t.test("intervals over trajectories have the width that theory gives, however many starts each has", function()
   local error_of_mean = math.sqrt((32 ^ 2 - 1) / 12 / 32) -- persistence's errors are 2, 3, ..., 33
   run("wide", ramps(33, 6), BY_TRAJECTORY, { scores = "mae" })

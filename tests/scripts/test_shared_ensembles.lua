@@ -69,7 +69,7 @@ t.test("a ragged evaluation, stopped and resumed on more ranks", function()
 end)
 
 t.test("a stop in the bootstrap keeps the rollouts, alone and on ranks", function()
-  ensembles.prepare "config.evaluate.starts, config.evaluate.leads, config.evaluate.batch_size = { 52, 53, 54, 55 }, 1, 4"
+  ensembles.prepare "config.evaluate = { starts = { 52, 53, 54, 55 }, members = 3, batch_size = 4 }"
   for count = 1, 2 do
     local function run(status, settings, folder)
       local command = "%s env %s %s run job.lua output=%s%d </dev/null"

@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 int flock(int descriptor, int operation) {
   const char *number = getenv("FLOCK_ERRNO");
   if (!number) return (int)syscall(SYS_flock, descriptor, operation);
@@ -41,3 +42,4 @@ ssize_t pwrite(int descriptor, const void *from, size_t bytes, off_t offset) {
   if (notes) note_writer(descriptor, notes);
   return syscall(SYS_pwrite64, descriptor, from, bytes, offset);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
