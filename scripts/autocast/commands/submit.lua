@@ -77,7 +77,7 @@ return function(path, overrides, dry_run)
   core.make_folder(submission.folder)
   aside.write(submission.config, text)
   aside.write(file, script)
-  local process = assert(io.popen("sbatch --parsable " .. sbatch.quote(file)))
+  local process = assert(io.popen(sbatch.command(file)))
   local answer = process:read "a"
   if not process:close() then
     errors.fail("submit: sbatch did not take %s, for the reason above; change the config's job table", file)
