@@ -48,6 +48,22 @@ function tables.split(map, keys)
   return chosen, rest
 end
 
+-- A list of the items of one, and then those of another that it lacks.
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[]
+function tables.union(list, more)
+  local all, known = {}, {}
+  for _, side in ipairs { list, more } do
+    for _, item in ipairs(side) do
+      if not known[item] then all[#all + 1] = item end
+      known[item] = true
+    end
+  end
+  return all
+end
+
 -- The `name` of each item of a list.
 ---@param list { name: string }[]
 ---@return string[]

@@ -149,6 +149,7 @@ leave_to_slurm() {
   fi
   give_up "it was cancelled, or passed its time limit"
 }
+mark() { stat -c '%i %z' "$run/stopped" 2>/dev/null; }
 progress() { cat "$run/stopped" "$run/state.json" 2>/dev/null; }
 
 # Slurm sends SIGUSR1 before the time limit, and SIGTERM to end the job. Either way the run saves and stops.
@@ -165,7 +166,7 @@ cd {{directory}} || exit 1
 [[ $ended ]] && leave_to_slurm
 [[ $warned ]] && give_up "the job was stopped before the run began"
 before=$(progress)
-rm -f "$run/stopped"
+earlier_mark=$(mark)
 say "turn $((${SLURM_RESTART_COUNT:-0} + 1)) starts at $(date)"
 {{command}} &
 launcher=$!
@@ -177,7 +178,7 @@ status=$?
 launcher=''
 
 # Launchers do not all pass on the status 75, so the mark in the folder decides.
-[[ -e $run/stopped ]] || exit "$status"
+[[ -e $run/stopped && $(mark) != "$earlier_mark" ]] || exit "$status"
 if [[ $ended ]] || ! is_running; then leave_to_slurm; fi
 [[ $(progress) == "$before" ]] && give_up "this turn got no further than the last; give it more time"
 ((${SLURM_RESTART_COUNT:-0} < {{requeues}})) || give_up "job.requeues allows no more turns; submit it again"

@@ -87,8 +87,9 @@ local function run_point(outcomes, point, files, started)
     outcomes:set(point, outcome, files)
     summary.write(outcomes, point)
   end
-  local function on_begin()
+  local function on_begin(read)
     began = true
+    files = tables.union(files, read)
     ranks.lead(record, { status = "started" })
   end
   local ok, result = pcall(run, draft, { overrides = sweep.base.overrides, on_begin = on_begin })

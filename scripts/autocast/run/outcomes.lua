@@ -74,8 +74,8 @@ function Outcomes:digest(files)
   if not self.contents[key] then
     local digests = {}
     for i, path in ipairs(files) do
-      local ok, digest = pcall(core.digest_file, path, #files)
-      digests[i] = ok and digest or "absent"
+      local ok, digest, modified = pcall(core.digest_file, path, #files)
+      digests[i] = ok and digest .. (modified or "") or "absent"
     end
     self.contents[key] = core.digest(key .. table.concat(digests))
   end

@@ -196,6 +196,17 @@ function Reads:settle(plan, folder)
   let_go(self, config.checkpoints(plan.config))
 end
 
+-- The files of the data and the code, as far as they are known. For rank 0.
+---@param config_path? string is left out, since its keys are compared one by one
+---@return string[]
+function Reads:files(config_path)
+  local files = {}
+  for _, path in ipairs(tables.union(tables.keys(self.watch.stamps), self.sources or {})) do
+    if path ~= config_path then files[#files + 1] = path end
+  end
+  return files
+end
+
 -- What a stage has read so far, in this run and in those of its earlier record. For rank 0.
 ---@param stage string
 ---@param earlier? ac.Dependencies

@@ -21,21 +21,6 @@ local results = {}
 
 local CALIBRATION = "the calibration"
 
--- The changes of two lists, each once.
----@param changes string[]
----@param more string[]
----@return string[]
-function results.union(changes, more)
-  local known = {}
-  for _, change in ipairs(changes) do
-    known[change] = true
-  end
-  for _, change in ipairs(more) do
-    if not known[change] then changes[#changes + 1] = change end
-  end
-  return changes
-end
-
 -- A stage that the config leaves out is held to the model and the data, and not to its own keys.
 ---@param flat ac.Dependencies
 ---@param stage string
@@ -59,7 +44,7 @@ local function changes_of(run, stage, is_calibrated)
     before, now = without_own(before, stage), without_own(now, stage)
   end
   if not is_calibrated then now[CALIBRATION] = before[CALIBRATION] end
-  local changes = results.union(dependencies.changes(before, now), run.reads:changes(stage, record))
+  local changes = tables.union(dependencies.changes(before, now), run.reads:changes(stage, record))
   local name = folders.RESULTS[stage][1]
   local path = run.folder:file(name)
   if record.wrote and core.exists(path) and core.digest_file(path, 1) ~= record.wrote then

@@ -62,7 +62,7 @@ local function check_training(run, stage)
     before, now = extension.without_length(plan, stage, before), extension.without_length(plan, stage, now)
   end
   local own = plan[stage] and dependencies.changes(before, now) or {}
-  changes = results.union(results.union(changes, own), run.reads:changes(stage, record))
+  changes = tables.union(tables.union(changes, own), run.reads:changes(stage, record))
   if #changes == 0 and earlier_steps then
     return record_of(run, stage, record.read, extension.new(plan, folder, stage, earlier_steps))
   end
@@ -327,7 +327,8 @@ local Result = {
 }
 
 ---@param source string|table a config, or its path
----@param options { fresh?: boolean, overrides?: string[], on_begin?: function } that is called once nothing refuses it
+---@param options { fresh?: boolean, overrides?: string[], on_begin?: fun(files: string[]) } that hears what it
+---reads, once nothing refuses it
 ---@return ac.Result
 return function(source, options)
   local run = { started = core.clock(), is_checked = {} }
@@ -339,7 +340,7 @@ return function(source, options)
     local records = check_trainings(run)
     is_running = true
     begin(run, origin)
-    if options.on_begin then options.on_begin() end
+    if options.on_begin then options.on_begin(run.reads:files(origin.path)) end
     local result = blaming_changes(run_stages, run, records)
     is_running = false
     run.reads.watch:finish()
