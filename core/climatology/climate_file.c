@@ -28,6 +28,23 @@ typedef struct ac_climate_table {
 
 const ac_value *ac_climate_table_files(const ac_climate_table *table) { return table->files; }
 
+// Each hour may have a series of its own.
+bool ac_climate_table_screen(const ac_climate_table *table, ac_screen *screen) {
+  const ac_series *done[AC_COUNT(table->entries[0])];
+  int count = 0;
+  for (int row = 0; row < AC_COUNT(table->entries); row++) {
+    for (int hour = 0; hour < AC_COUNT(done); hour++) {
+      const ac_series *series = table->entries[row][hour].series;
+      int at = 0;
+      while (at < count && done[at] != series) at++;
+      if (!series || at < count || count == AC_COUNT(done)) continue;
+      done[count++] = series;
+      if (!ac_series_screen(series, screen, NULL, series->count)) return false;
+    }
+  }
+  return true;
+}
+
 static int row_of(const ac_climate_table *table, ac_calendar calendar, double time) {
   ac_date date = ac_time_to_date(calendar, time + 30);
   if (table->has[MONTH]) return date.month;
@@ -135,6 +152,11 @@ static ac_source *open_source(const ac_data *data, const char *path, const char 
   ac_value *options = ac_value_set(ac_value_table(), "path", AC_LIST_OF(ac_value_string(path)));
   if (time) options = ac_set_string(options, "time", time);
   if (select->count) options = ac_value_set(options, "select", select);
+  // Without a scale, an offset moves the field's origin and does not unpack it.
+  const ac_value *offset = ac_value_get(data->options, "offset"),
+                 *missing = ac_value_get(data->options, "missing_value");
+  if (offset && !ac_value_get(data->options, "scale")) options = ac_value_set(options, "offset", offset);
+  if (missing && missing->kind == AC_TABLE) options = ac_value_set(options, "missing_value", missing);
   return ac_data_open_beside(data, options, data->layout->predicted, time != NULL);
 }
 

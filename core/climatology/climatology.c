@@ -95,6 +95,17 @@ ac_climatology *ac_climatology_plan(ac_data *data, const char *choice, const cha
   return climatology->draws ? climatology : NULL;
 }
 
+bool ac_climatology_screen(const ac_climatology *climatology, ac_screen *screen, bool mean_is_known) {
+  const ac_series *training = climatology->training, *series = climatology->series;
+  if (climatology->table && !ac_climate_table_screen(climatology->table, screen)) return false;
+  if (series && series != training && !ac_series_screen(series, screen, NULL, series->count)) return false;
+  if (screen->has_training || !training->count) return true;
+  if (ac_phase_bins(climatology->phases) > 1 || (series == training && !mean_is_known))
+    return ac_series_screen(training, screen, NULL, training->count);
+  const int64_t *members = ac_climate_draws_of_all_time(climatology);
+  return members && ac_series_screen(training, screen, members, climatology->members);
+}
+
 static ac_tensor *new_frame(const ac_climatology *climatology) {
   const ac_data *data = climatology->data;
   return ac_empty(ac_shape_join(data->grid->shape, AC_SHAPE(data->layout->predicted.count)), AC_FLOAT32, ac_cpu());

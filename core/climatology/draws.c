@@ -91,6 +91,8 @@ static int64_t *choose(const ac_climatology *climatology, int slot) {
   return nearest ? memcpy(chosen, nearest, (size_t)members * sizeof *chosen) : NULL;
 }
 
+const int64_t *ac_climate_draws_of_all_time(const ac_climatology *climatology) { return choose(climatology, 0); }
+
 static ac_tensor *mean_at(const ac_climatology *climatology, ac_start at) {
   return ac_climatology_mean(climatology, ac_data_time(climatology->data, at));
 }

@@ -54,6 +54,13 @@ ac_tensor *ac_series_read(const ac_series *series, ac_start at) {
   return frame;
 }
 
+bool ac_series_screen(const ac_series *series, ac_screen *screen, const int64_t *chosen, int64_t count) {
+  ac_start *frames = ac_array_new(count, sizeof *frames);
+  if (!frames) return false;
+  for (int64_t i = 0; i < count; i++) frames[i] = ac_series_frame(series, chosen ? chosen[i] : i);
+  return ac_screen_frames(screen, series->source, series->channels, frames, count);
+}
+
 ac_phases ac_phases_resolved(ac_timeline timeline) {
   ac_phases phases = {.timeline = timeline, .year_bins = 1, .day_bins = 1};
   double days = ac_typical_step(timeline) / AC_SECONDS_PER_DAY;

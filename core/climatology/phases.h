@@ -3,6 +3,7 @@
 #define AC_CLIMATOLOGY_PHASES_H
 
 #include "core/data/data.h"
+#include "core/data/screen.h"
 
 enum { AC_SECONDS_PER_DAY = 86400, AC_MOST_BINS = 24 };
 
@@ -33,6 +34,9 @@ static inline int64_t ac_series_values(const ac_series *series) {
 }
 // float32 [*grid, fields], on the host.
 ac_tensor *ac_series_read(const ac_series *series, ac_start at);
+
+// Has `count` of its frames screened: those `chosen`, or with NULL, the first.
+bool ac_series_screen(const ac_series *series, ac_screen *screen, const int64_t *chosen, int64_t count);
 
 // The year is cut into calendar months or into 24 equal parts, and the day into hours. A cycle that is left out has
 // one bin.

@@ -178,14 +178,31 @@ static ac_source *coarsen(ac_source *source, const ac_value *given, const ac_gri
   return source ? ac_source_coarsen(source, block) : NULL;
 }
 
+static ac_source *thin(ac_source *whole, const ac_value *data, const ac_source *stored) {
+  int64_t stride = AC_MAX(1, ac_get_integer(data, "time_stride"));
+  ac_source *source = whole ? ac_source_thin(whole, stride) : NULL;
+  if (!source) return NULL;
+  source->stored = stored;
+  source->stored_stride = stride;
+  return source;
+}
+
 ac_source *ac_source_cut(ac_source *source, const ac_value *data, const ac_request *request) {
   data = ac_source_expand_names(source, data);
   if (!data) return NULL;
   bool cropped = false;
+  const ac_source *stored = source;
   source = settle_seam(source, ac_value_get(data, "wrap_longitude"), request);
   if (source && ac_value_get(data, "crop")) source = crop(source, ac_value_get(data, "crop"), &cropped);
   if (source && ac_value_get(data, "region")) source = keep_region(source, data, &cropped);
   if (source && ac_value_get(data, "mask")) source = mask(source, data);
+  ac_source *fine = source;
   if (source && ac_value_get(data, "coarsen")) source = coarsen(source, ac_value_get(data, "coarsen"), request->target);
-  return source ? ac_source_thin(source, AC_MAX(1, ac_get_integer(data, "time_stride"))) : NULL;
+  bool is_coarse = source != fine;
+  source = thin(source, data, stored);
+  if (!ac_hold(source, request)) return NULL;
+  source->request = request;
+  if (!is_coarse) return source;
+  source->fine = ac_hold(source, thin(fine, data, stored));
+  return source->fine ? source : NULL;
 }

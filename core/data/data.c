@@ -4,6 +4,7 @@
 #include "core/backend/profile.h"
 #include "core/base/log.h"
 #include "core/data/expectation.h"
+#include "core/data/field_keys.h"
 #include "core/data/frame_cache.h"
 #include "core/data/weights.h"
 #include "core/readers/reader.h"
@@ -44,7 +45,8 @@ static const ac_layout *choose_roles(const ac_data *data, const ac_value *option
                      .grid = data->grid,
                      .north_first = ac_grid_has_north_first(data->grid),
                      .time_stride = ac_get_integer(options, "time_stride"),
-                     .mask = ac_value_get(options, "mask")};
+                     .mask = ac_value_get(options, "mask"),
+                     .offset = ac_value_get(options, "offset")};
   for (ac_role role = 0; role < AC_ROLES; role++) {
     ac_fields all = ac_source_offers(source, role);
     if (!(draft.roles[role].items = ac_array_new(all.count + 2, sizeof(ac_field)))) return NULL;
@@ -112,6 +114,10 @@ static ac_request *request_for_model(const ac_value *options, const ac_layout *l
 static const ac_value *options_for_model(const ac_value *given, const ac_layout *layout) {
   ac_value *options = ac_value_merge(ac_value_table(), "", given), *forcings = ac_value_list();
   if (layout->mask && !ac_value_get(given, "mask")) options = ac_value_set(options, "mask", layout->mask);
+  // Checkpoints of format 1 numbered trajectories in byte order, and another order would put them in other parts.
+  const char *files = ac_get_string(given, "files");
+  if (!layout->time_stride && !ac_value_get(given, "order") && !(files && strcmp(files, "time") == 0))
+    options = ac_set_string(options, "order", "bytes");
   for (int i = 0; i < layout->roles[AC_FORCINGS].count; i++)
     forcings = ac_value_append(forcings, ac_value_string(layout->roles[AC_FORCINGS].items[i].name));
   if (!forcings) return NULL;
@@ -120,7 +126,7 @@ static const ac_value *options_for_model(const ac_value *given, const ac_layout 
 
 static bool take_source(ac_data *data, ac_source *source, const ac_value *options) {
   data->source = ac_hold(data, source);
-  if (!data->source) return false;
+  if (!data->source || !ac_field_keys_check_names(source, options)) return false;
   data->grid = source->grid;
   data->options = ac_hold(data, ac_source_expand_names(source, options));
   return data->options;
@@ -205,6 +211,11 @@ static bool follow_layout(ac_data *data) {
 }
 
 static ac_data *open_data(const ac_value *options, const ac_expectation *expected) {
+  // Only the user can tell whether these files are stored as the model's were.
+  if (expected && expected->layout->offset && !ac_value_get(options, "offset"))
+    return ac_refuse("data.offset: the model was trained with data.offset = %s; give the same, or 0 if these files "
+                     "have it added already",
+                     ac_value_describe(expected->layout->offset));
   ac_data *data = ac_object_new(sizeof *data, NULL);
   if (!data) return NULL;
   bool tunes = expected && expected->trains_again;
@@ -267,7 +278,7 @@ ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields
 
 // Files of forcings are unpacked as the data are.
 static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths) {
-  static const char *const packing[] = {"scale", "missing_value"};
+  static const char *const packing[] = {"scale", "offset", "missing_value"};
   ac_fields forcings = data->layout->roles[AC_FORCINGS];
   ac_value *names = ac_value_list();
   for (int i = 0; i < forcings.count; i++) names = ac_value_append(names, ac_value_string(forcings.items[i].name));

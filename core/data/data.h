@@ -29,6 +29,7 @@ typedef struct {
   ac_source *forcing_source; // optional
   const int *forcing_channels;
   struct ac_frame_cache *cache;
+  const ac_value *trained_on; // is set with `measured`; see provenance.h
 } ac_data;
 
 // What a trained model asks of the data that it is run on.
@@ -56,6 +57,8 @@ ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths);
 ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cached);
 // [count, *grid, forcing channels], clocks included. The frames may pass the data's end.
 ac_tensor *ac_data_forcings(ac_data *data, ac_start first, int64_t count, bool cached);
+// The frame of the forcing source that has the same date, or -1.
+int64_t ac_data_dated_forcing_frame(const ac_data *data, ac_start position);
 // Refuses, naming the frame, unless there are forcings for all of these.
 bool ac_data_check_forcings(const ac_data *data, ac_start first, int64_t count);
 // [*grid, constants] and [scalars]. Ask only if the layout has some.

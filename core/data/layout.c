@@ -1,6 +1,7 @@
 #include "core/data/layout.h"
 
 #include "core/data/cut.h"
+#include "core/data/field_keys.h"
 #include "core/tensor/ops.h"
 
 #define ROLE(key)                                                                                                      \
@@ -33,6 +34,7 @@ static const ac_option description_options[] = {
     {.name = "north_first", .type = AC_OPTION_BOOLEAN},
     {.name = "time_stride", .type = AC_OPTION_INTEGER, AC_AT_LEAST(1)},
     {.name = "mask", .type = AC_OPTION_TABLE, .members = ac_mask_options},
+    {.name = "offset", .type = AC_OPTION_CUSTOM, .takes = "as data.offset", .check = ac_offset_check},
     {0},
 };
 
@@ -65,6 +67,7 @@ ac_layout *ac_layout_new(const ac_layout *draft) {
   if (draft->north_first) table = ac_set_boolean(table, "north_first", true);
   if (draft->time_stride) table = ac_set_integer(table, "time_stride", draft->time_stride);
   if (draft->mask) table = ac_value_set(table, "mask", draft->mask);
+  if (draft->offset) table = ac_value_set(table, "offset", draft->offset);
   table = ac_set_integer(table, "inputs", draft->inputs);
   table = ac_set_integer(table, "outputs", draft->outputs);
   table = ac_set_string(table, "calendar", ac_calendar_name(draft->timeline.calendar));
@@ -111,6 +114,7 @@ ac_layout *ac_layout_from_description(const ac_value *description, const ac_grid
   layout->north_first = ac_get_boolean(description, "north_first");
   layout->time_stride = ac_get_integer(description, "time_stride");
   layout->mask = ac_value_get(description, "mask");
+  layout->offset = ac_value_get(description, "offset");
   layout->inputs = ac_get_integer(description, "inputs");
   layout->outputs = ac_get_integer(description, "outputs");
   layout->timeline.step = ac_get_number(description, "step");

@@ -22,10 +22,11 @@ typedef struct {
   ac_fields predicted; // the state, then the diagnostics
   int64_t inputs, outputs;
   ac_timeline timeline;
-  const ac_grid *grid;  // the one that it was trained on; models of format 1 know only its sizes and boundary
-  bool north_first;     // latitude descends in the frames that it takes and gives
-  int64_t time_stride;  // the data.time_stride that it was trained with; 0 if that is not known
-  const ac_value *mask; // likewise data.mask, or NULL
+  const ac_grid *grid;    // the one that it was trained on; models of format 1 know only its sizes and boundary
+  bool north_first;       // latitude descends in the frames that it takes and gives
+  int64_t time_stride;    // the data.time_stride that it was trained with; 0 if that is not known
+  const ac_value *mask;   // likewise data.mask, or NULL
+  const ac_value *offset; // and data.offset
 } ac_layout;
 
 // Copies a draft, and holds its grid.

@@ -7,6 +7,21 @@
 #include "core/readers/reader.h"
 #include "core/simulators/simulator.h"
 
+// Copies are found once the frames are read.
+static bool check_parts_apart(ac_source *const *parts, int count) {
+  for (int p = 1; p < count; p++) {
+    for (int earlier = 0; earlier < p; earlier++) {
+      const char *shared[2];
+      if (!ac_paths_find_shared(parts[earlier]->files, parts[p]->files, shared)) return false;
+      if (shared[0])
+        return ac_refuse("data.path: %s and %s are the same file, so the model would be judged on what it has seen; "
+                         "give each part its own files, or set data.allow_seen = true",
+                         shared[0], shared[1]);
+    }
+  }
+  return true;
+}
+
 static ac_source *open_parts(const char *const folders[AC_PARTS], const char *name, const ac_request *request) {
   ac_source *parts[AC_PARTS];
   int64_t sizes[AC_PARTS] = {0};
@@ -21,6 +36,7 @@ static ac_source *open_parts(const char *const folders[AC_PARTS], const char *na
     sizes[p] = part->trajectories;
     parts[count++] = part;
   }
+  if (!request->allows_seen && !check_parts_apart(parts, count)) return NULL;
   ac_source *source = ac_source_join(parts, count, request);
   if (!source) return NULL;
   memcpy(source->part_sizes, sizes, sizeof sizes);
@@ -30,7 +46,7 @@ static ac_source *open_parts(const char *const folders[AC_PARTS], const char *na
 }
 
 static ac_source *open_paths(const ac_value *given, const ac_request *request) {
-  const ac_value *paths = ac_paths_expand(given);
+  const ac_value *paths = ac_paths_expand(given, request->order);
   if (!paths) return NULL;
   const char *name = given->count ? given->items[0]->string : "", *folders[AC_PARTS];
   if (given->count > 1) name = ac_phrase("%s and %d more", name, given->count - 1);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/data/cut.h"
+#include "core/data/field_keys.h"
 #include "core/data/open.h"
 #include "core/data/split.h"
 #include "core/grid/region.h"
@@ -100,6 +101,10 @@ const ac_option ac_data_options[] = {
      .takes = "a table, or a list of its three parts",
      .members = ac_split_options,
      .check = ac_split_check},
+    {.name = "allow_seen",
+     .affects = AC_AFFECTS_NOTHING,
+     .type = AC_OPTION_BOOLEAN,
+     .help = "true lets a model be validated, calibrated and scored on what it was trained on, with a finding"},
     {.name = "select",
      .type = AC_OPTION_CUSTOM,
      .help = "NetCDF coordinate values to keep",
@@ -114,14 +119,33 @@ const ac_option ac_data_options[] = {
      .type = AC_OPTION_STRING,
      .help = "whether files of plain arrays follow each other in time or are trajectories",
      AC_CHOICES("time", "trajectory")},
+    {.name = "order",
+     .type = AC_OPTION_STRING,
+     .help = "of the files in a folder or glob; by default natural, with f2 before f10",
+     AC_CHOICES("natural", "bytes")},
     {.name = "time",
      .type = AC_OPTION_STRING,
      .help = "the dimension to use as time, where the file does not mark one"},
-    {.name = "missing_value", .type = AC_OPTION_NUMBER, .help = "a stored value that means missing"},
+    {.name = "missing_value",
+     .type = AC_OPTION_CUSTOM,
+     .help = "stored values that mean missing",
+     .takes = "a number for the time-varying fields, or by name, as in { t = -9999, depth = { 1e20, \"inf\" } }",
+     .check = ac_missing_value_check},
+    {.name = "true_range",
+     .affects = AC_AFFECTS_NOTHING,
+     .type = AC_OPTION_CUSTOM,
+     .help = "values that are accepted, however far they lie from the others",
+     .takes = "ranges by field, as in { rain = { 0, 5000 } }",
+     .check = ac_true_range_check},
     {.name = "scale",
      .type = AC_OPTION_NUMBER,
      .help = "multiplies stored values, where the file gives no factor of its own",
      .check = check_scale},
+    {.name = "offset",
+     .type = AC_OPTION_CUSTOM,
+     .help = "is added after `scale`, before values are rounded to float32",
+     .takes = "a number for the time-varying fields, or by name, as in { p = -100000 }",
+     .check = ac_offset_check},
     {.name = "flip_latitude",
      .type = AC_OPTION_BOOLEAN,
      .fallback = "true",

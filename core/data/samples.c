@@ -15,8 +15,7 @@ ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cac
   return ac_slice(ac_frame_cache_read(data->cache, first, count, cached), -1, 0, data->layout->predicted.count);
 }
 
-// The frame of the forcing source that has the same date, or -1.
-static int64_t dated_forcing_frame(const ac_data *data, ac_start position) {
+int64_t ac_data_dated_forcing_frame(const ac_data *data, ac_start position) {
   const ac_source *source = data->forcing_source;
   if (!source) return -1;
   double time = ac_data_time(data, position), slack = data->timeline.months ? 3 * 86400 : 1e-3 * data->timeline.step;
@@ -35,7 +34,8 @@ static bool check_forcing_frame(const ac_data *data, ac_start position) {
   ac_fields forcings = data->layout->roles[AC_FORCINGS];
   int64_t length = data->source->lengths[position.trajectory];
   for (int i = 0; i < forcings.count; i++) {
-    if ((position.frame < length && data->channels[AC_FORCINGS][i] >= 0) || dated_forcing_frame(data, position) >= 0)
+    if ((position.frame < length && data->channels[AC_FORCINGS][i] >= 0) ||
+        ac_data_dated_forcing_frame(data, position) >= 0)
       continue;
     ac_calendar calendar = data->timeline.calendar;
     return ac_refuse("there is no forcing \"%s\" for frame %lld%s (%s has %lld frames%s); ask for fewer leads, or give "
@@ -56,7 +56,7 @@ bool ac_data_check_forcings(const ac_data *data, ac_start first, int64_t count) 
 
 static ac_tensor *read_forcing_frame(ac_data *data, ac_start position, bool cached) {
   int count = data->layout->roles[AC_FORCINGS].count;
-  int64_t frame = dated_forcing_frame(data, position);
+  int64_t frame = ac_data_dated_forcing_frame(data, position);
   if (frame < 0)
     return ac_slice(ac_frame_cache_read(data->cache, position, 1, cached), -1, data->layout->predicted.count, count);
   ac_tensor *out = ac_empty(ac_shape_splice(AC_SHAPE(1, count), 1, 1, data->grid->shape), AC_FLOAT32, ac_cpu());

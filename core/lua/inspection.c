@@ -12,8 +12,8 @@ static int overview(lua_State *L) {
 }
 
 static int expand_path(lua_State *L) {
-  return ac_lua_push_value(L,
-                           ac_paths_expand(ac_lua_need(L, AC_LIST_OF(ac_value_string(ac_lua_string(L, 1, "path"))))));
+  const ac_value *paths = ac_lua_need(L, AC_LIST_OF(ac_value_string(ac_lua_string(L, 1, "path"))));
+  return ac_lua_push_value(L, ac_paths_expand(paths, AC_NATURAL_ORDER));
 }
 
 static int array_shapes(lua_State *L) { return ac_lua_push_value(L, ac_array_shapes(ac_lua_string(L, 1, "path"))); }

@@ -1,12 +1,14 @@
 // The stages that the Lua package strings together, and what it does between them. Configs arrive here checked.
 #include <sys/stat.h>
 
+#include "core/base/log.h"
 #include "core/lua/bind.h"
 #include "core/model/calibration.h"
 #include "core/model/checkpoint.h"
 #include "core/model/preparation.h"
 #include "core/model/rollout_options.h"
 #include "core/run/config.h"
+#include "core/run/screening.h"
 #include "core/run/stage.h"
 #include "core/score/evaluate.h"
 
@@ -123,6 +125,25 @@ static int plan_stage(lua_State *L) {
   return ac_lua_push(L, &stage_class, ac_stage_plan(name, given.config, given.data, given.model, calibration));
 }
 
+// screen(config, data, model, whether it is new, the model that it is fine-tuned from or nil, stage, ...)
+static int screen(lua_State *L) {
+  enum { FIRST_STAGE = 6 };
+  inputs given = check_inputs(L);
+  int count = AC_MAX(0, lua_gettop(L) - FIRST_STAGE + 1);
+  ac_stage **stages = ac_lua_need(L, ac_array_new(count, sizeof(ac_stage *)));
+  for (int i = 0; i < count; i++) stages[i] = ac_lua_check(L, FIRST_STAGE + i, &stage_class);
+  ac_screening screening = {.stages = stages,
+                            .count = count,
+                            .data = given.data,
+                            .model = given.model,
+                            .is_new = lua_toboolean(L, 4),
+                            .source = ac_lua_test(L, 5, &ac_model_class),
+                            .from_checkpoint = ac_value_get(given.config, "checkpoint") != NULL};
+  if (screening.is_new) ac_lua_require(L, ac_model_check_statistics_file(given.config, given.data));
+  ac_lua_require(L, ac_screen_stages(&screening));
+  return 0;
+}
+
 static int stage_sizes(lua_State *L) {
   const ac_stage *stage = check_stage(L);
   return ac_lua_push_value(L, stage->type->sizes(stage));
@@ -185,6 +206,7 @@ static int stage_run(lua_State *L) {
   ac_stage_output output = {.path = ac_lua_string(L, 2, "path"),
                             .key = ac_lua_string(L, 3, "key"),
                             .started = ac_lua_number(L, 4, "started")};
+  if (stage->doubt) ac_finding("%s", stage->doubt);
   ac_lua_require(L, stage->type->run(stage, output));
   return 0;
 }
@@ -212,6 +234,7 @@ void ac_lua_open_stages(lua_State *L) {
                                        {"restore", restore},
                                        {"describe_checkpoint", describe_checkpoint},
                                        {"plan_stage", plan_stage},
+                                       {"screen", screen},
                                        {"load_calibration", load_calibration},
                                        {"store_calibration", store_calibration},
                                        {"same_file", same_file},

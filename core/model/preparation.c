@@ -2,6 +2,7 @@
 
 #include "core/backend/profile.h"
 #include "core/data/dataset.h"
+#include "core/data/provenance.h"
 #include "core/data/statistics.h"
 #include "core/model/checkpoint.h"
 #include "core/nn/periodic.h"
@@ -81,6 +82,7 @@ static ac_value *load_autoencoder(const ac_model *model, const char *path, ac_va
     return ac_encoder_load(model->autoencoder, path) ? statistics : ac_explain("encoder.weights");
   const ac_value *own = load_own_autoencoder(model, path);
   if (!own) return ac_explain("encoder.weights: %s", path);
+  statistics = ac_provenance_inherit(statistics, own);
   if (ac_value_get(own, "data_std")) statistics = ac_value_set(statistics, "data_std", ac_value_get(own, "data_std"));
   statistics = ac_value_set(statistics, "mean", ac_value_get(own, "mean"));
   return ac_value_set(statistics, "std", ac_value_get(own, "std"));
@@ -144,14 +146,18 @@ static bool normalizes(const ac_value *config, const char *way) {
   return chosen && strcmp(chosen, way) == 0;
 }
 
+bool ac_model_check_statistics_file(const ac_value *config, const ac_data *data) {
+  return !normalizes(config, "file") || ac_statistics_file_read(data->source);
+}
+
 static bool prepare(ac_model *model, ac_data *data, const ac_value *config, const char *autoencoder_weights) {
   bool by_file = normalizes(config, "file");
-  if (by_file && !ac_statistics_file_read(data->source)) return false; // before the long pass over the data
-  if (!data->measured && !(data->measured = ac_hold(data, ac_statistics_compute(data)))) return false;
+  if (!ac_model_check_statistics_file(config, data)) return false;
+  if (!data->measured && !ac_data_measure(data, (ac_frame_watcher){0})) return false;
   const ac_value *measured = by_file ? ac_statistics_from_file(data, data->measured) : data->measured;
   if (model->transforms)
     measured = ac_transforms_measure(ac_value_get(model->architecture, "transform"), data, measured);
-  ac_value *statistics = ac_normalization_choose(config, data->layout, measured);
+  ac_value *statistics = ac_value_merge(ac_normalization_choose(config, data->layout, measured), "", data->trained_on);
   if (!autoencoder_weights) autoencoder_weights = ac_get_string(ac_value_get(config, "encoder"), "weights");
   if (model->autoencoder && autoencoder_weights) statistics = load_autoencoder(model, autoencoder_weights, statistics);
   if (statistics && data->weights) statistics = ac_table_put(statistics, "area", data->weights);

@@ -2,6 +2,7 @@
 
 #include "core/base/digest.h"
 #include "core/base/log.h"
+#include "core/data/provenance.h"
 #include "core/data/statistics.h"
 #include "core/grid/match.h"
 #include "core/model/channels.h"
@@ -219,7 +220,7 @@ static bool keep_statistics(ac_model *model, const ac_model *source) {
   }
   for (ac_role role = 0; role < AC_ROLES; role++)
     if (prefixes[role] && !keep_role(&m, model->layout, role)) return false;
-  if (!keep_normals(&m, model)) return false;
+  if (!keep_normals(&m, model) || !ac_provenance_inherit(m.own, source->statistics)) return false;
   if (scales_latents && !keep_latents(&m, model)) return false;
   return ac_model_set_statistics(model, m.own);
 }

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "core/base/file.h"
-#include "core/base/log.h"
 #include "core/base/yaml.h"
 #include "core/readers/mapped.h"
 #include "core/readers/paths.h"
@@ -10,7 +9,7 @@
 
 enum { MOST_SHOWN = 12 };
 
-const char *const ac_array_source_keys[] = {"axes", "files", "scale", "missing_value", NULL};
+const char *const ac_array_source_keys[] = {"axes", "files", "scale", "offset", "missing_value", NULL};
 
 typedef struct {
   ac_container *(*open_container)(const char *path);
@@ -283,6 +282,7 @@ static ac_source *open_file(const char *path, const ac_request *request, const v
     ac_stored_array *array = i ? container->open(container, names->items[i]->string) : first;
     if (!array || !add_array(source, container, array, &d, request, s)) return NULL;
   }
+  source = ac_mapped_declare(source, request);
   if (!source || !s->statistics_path) return source;
   return (source->statistics_path = ac_hold(source, s->statistics_path)) ? source : NULL;
 }
@@ -336,11 +336,6 @@ ac_source *ac_array_source_open(const ac_value *files, const ac_request *request
     return ac_refuse("%s is one of %d files, which do not say how they belong together; add files = \"trajectory\" to "
                      "data if each is a trajectory, or files = \"time\" if each continues the one before",
                      first, files->count);
-  for (int i = 1; in_time && i < files->count; i++) {
-    const char *a = files->items[i - 1]->string, *b = files->items[i]->string;
-    if (strcmp(a, b) >= 0 || strverscmp(a, b) <= 0) continue;
-    ac_log("warning: %s is taken to come before %s; pad the numbers with zeros, or list the files in order", a, b);
-    break;
-  }
+  if (in_time && !ac_paths_check_order(files, request->order)) return NULL;
   return files->count == 1 ? sources[0] : (in_time ? ac_source_chain : ac_source_join)(sources, files->count, request);
 }

@@ -252,6 +252,7 @@ bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *map
   variable *v = names ? ac_hold(self, ac_object_new(sizeof *v, NULL)) : NULL;
   if (!v || !ac_hold(v, mapping->array) || !ac_hold(v, names) || !make_room(self, kind, names->count)) return false;
   *v = (variable){*mapping, ac_packing_plain(mapping->array->type)};
+  v->packing.file = source->name;
   if (request && !ac_packing_configure(&v->packing, request->packing)) return false;
   ac_fields *fields = fields_of(source, kind), earlier = *fields;
   for (int i = 0; i < names->count; i++) {
@@ -262,6 +263,29 @@ bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *map
     fields->items[fields->count++] = (ac_field){.name = name, .units = "", .long_name = "", .standard_name = ""};
   }
   return !group || ac_value_set(self->groups, group, names);
+}
+
+// It gets a variable of its own, since the other channels of its array are decoded as before.
+static bool declare_channel(mapped *self, channel *own, const char *name, const ac_request *request) {
+  variable *v = ac_hold(self, ac_object_new(sizeof *v, NULL));
+  if (!v) return false;
+  *v = *own->variable;
+  own->variable = v;
+  return ac_packing_configure_named(&v->packing, request->packing, name);
+}
+
+ac_source *ac_mapped_declare(ac_source *source, const ac_request *request) {
+  if (!source) return NULL;
+  mapped *self = (mapped *)source;
+  for (ac_mapped_kind kind = 0; kind < AC_AS_COUNT; kind++) {
+    const ac_fields *fields = fields_of(source, kind);
+    for (int i = 0; i < fields->count; i++) {
+      const char *name = fields->items[i].name;
+      if (!ac_packing_names(request->packing, name)) continue;
+      if (!declare_channel(self, &self->channels[kind][i], name, request)) return NULL;
+    }
+  }
+  return source;
 }
 
 ac_value *ac_names_numbered(const char *prefix, int count) {
@@ -279,7 +303,8 @@ ac_source **ac_sources_open_each(const ac_value *files, const ac_request *reques
   for (int i = 0; sources && i < files->count; i++) {
     const char *path = files->items[i]->string;
     ac_scope scope = ac_scope_enter();
-    if ((sources[i] = ac_scope_return(scope, open(path, request, context)))) continue;
+    sources[i] = ac_scope_return(scope, open(path, request, context));
+    if (sources[i]) continue;
     // A file that cannot be opened is named already.
     bool named = !strncmp(ac_error_message(), path, strlen(path)) ||
                  (!strncmp(ac_error_message(), "cannot ", 7) && strstr(ac_error_message(), path));

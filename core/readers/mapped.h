@@ -25,9 +25,12 @@ ac_source *ac_mapped_new(const char *path, int64_t trajectories, int64_t frames,
 // How many channels a mapping has, or AC_MAX_CHANNELS + 1 if more.
 int ac_mapping_channels(const ac_mapping *mapping);
 // Adds a mapping's channels, whose shape the caller has checked, under a list of as many names. `group` is NULL or a
-// name for them all. With a `request`, its scale and missing_value apply. Refuses a name that is taken.
+// name for them all. With a `request`, what it states for every field applies. Refuses a name that is
+// taken.
 bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *mapping, const ac_value *names,
                    const char *group, const ac_request *request);
+// Applies what the request states for channels by name, once all are added. Returns the source, which may be NULL.
+ac_source *ac_mapped_declare(ac_source *source, const ac_request *request);
 // The list <prefix>_0, <prefix>_1, and so on.
 ac_value *ac_names_numbered(const char *prefix, int count);
 

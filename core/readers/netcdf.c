@@ -317,7 +317,7 @@ static ac_match recognise(const ac_probe *probe) {
 
 static const ac_reader netcdf = {
     .component = {.name = "netcdf", .kind = "reader", .help = "CF NetCDF (classic, 64-bit offset, CDF-5 or NetCDF-4)"},
-    .keys = (const char *const[]){"select", "time", "scale", "missing_value", NULL},
+    .keys = (const char *const[]){"select", "time", "scale", "offset", "missing_value", NULL},
     .recognise = recognise,
     .open = open_files,
 };

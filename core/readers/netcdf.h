@@ -100,7 +100,8 @@ typedef struct {
   ac_field field;
   ac_netcdf_variable *variable;
   size_t level;
-  bool used; // it has been read
+  bool used;          // it has been read
+  ac_packing packing; // the variable's, with what is stated for this channel
 } ac_netcdf_channel;
 
 typedef struct {

@@ -282,6 +282,9 @@ static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_ne
       return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
                        channel.field.name);
     }
+    channel.packing = variable->packing;
+    channel.packing.file = self->file->path;
+    if (!ac_packing_configure_named(&channel.packing, self->request->packing, channel.field.name)) return false;
     if (!append_channel(self->file, channels, channel)) return false;
   }
   return true;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/readers/paths.h"
+
 static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
 
 typedef struct {
@@ -57,7 +59,7 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
   (void)trajectory;
   const series *self = (const series *)source;
   int f = locate(self, frame), own = self->field_indices[(int64_t)f * source->fields.count + channel];
-  return &self->files[f]->fields.items[own].variable->packing;
+  return &self->files[f]->fields.items[own].packing;
 }
 
 static void crop(ac_source *source, const ac_grid_box *box) {
@@ -86,6 +88,12 @@ static bool share_channels(series *self, const ac_request *request, bool constan
 static int compare_files(const void *left, const void *right) {
   const ac_netcdf_file *a = *(ac_netcdf_file *const *)left, *b = *(ac_netcdf_file *const *)right;
   return *a->times != *b->times ? (*a->times < *b->times ? -1 : 1) : strcmp(a->path, b->path);
+}
+
+static bool check_order(const series *self, const ac_request *request) {
+  ac_value *paths = ac_value_list();
+  for (int f = 0; f < self->count; f++) paths = ac_value_append(paths, ac_value_string(self->files[f]->path));
+  return paths && ac_paths_check_order(paths, request->order);
 }
 
 static bool join_times(series *self) {
@@ -136,6 +144,7 @@ ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int tot
   source->methods = &methods;
   source->name = files[0]->path;
   if (self->files[0]->times) qsort(self->files, (size_t)self->count, sizeof *self->files, compare_files);
+  if (!self->files[0]->times && !check_order(self, request)) return NULL;
   if (!share_channels(self, request, false, &source->fields, &self->field_indices) ||
       !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self))
     return NULL;

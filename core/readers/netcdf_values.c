@@ -195,13 +195,13 @@ static bool read_block(const ac_netcdf_file *file, const ac_netcdf_channel *chan
   void *stored = ac_array_new(total, ac_dtype_bytes(variable->packing.type));
   float *values = ac_array_new(total, sizeof *values);
   if (!stored || !values || !fetch_stored(file->id, variable, start, count, stored)) return false;
-  ac_packing_decode(&variable->packing, stored, total, values);
+  ac_packing_decode(&channel->packing, stored, total, values);
   if (variable->expver >= 0) {
     // ERA5's final values are under 1, and the preliminary ones for recent months under 5.
     float *recent = ac_array_new(total, sizeof *recent);
     start[variable->expver] = variable->recent;
     if (!recent || !fetch_stored(file->id, variable, start, count, stored)) return false;
-    ac_packing_decode(&variable->packing, stored, total, recent);
+    ac_packing_decode(&channel->packing, stored, total, recent);
     for (int64_t i = 0; i < total; i++) values[i] = isnan(values[i]) ? recent[i] : values[i];
   }
   deliver(file, variable, count, frames, values, out, stride);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "core/base/file.h"
+#include "core/base/log.h"
 
 bool ac_path_is_folder(const char *path) {
   struct stat status;
@@ -18,18 +19,7 @@ static const char *inside(const char *folder, const char *name) {
   return ac_phrase("%s%s%s", folder, ac_path_ends_with(folder, "/") ? "" : "/", name);
 }
 
-// The order must not follow the locale, since it numbers the trajectories.
-static int compare_strings(const void *a, const void *b) {
-  return strcmp((*(const ac_value *const *)a)->string, (*(const ac_value *const *)b)->string);
-}
-
-static ac_value *sort_from(ac_value *list, int first) {
-  if (list && list->count > first)
-    qsort(list->items + first, (size_t)(list->count - first), sizeof *list->items, compare_strings);
-  return list;
-}
-
-static ac_value *append_matches(ac_value *list, const char *pattern) {
+static ac_value *append_matches(ac_value *list, const char *pattern, ac_name_order order) {
   glob_t matches = {0};
   int status = glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches), first = list->count;
   for (size_t i = 0; !status && i < matches.gl_pathc; i++)
@@ -37,10 +27,10 @@ static ac_value *append_matches(ac_value *list, const char *pattern) {
       list = ac_value_append(list, ac_value_string(matches.gl_pathv[i]));
   globfree(&matches);
   if (list && list->count == first) return ac_refuse("data.path: no file matches %s; check the pattern", pattern);
-  return sort_from(list, first);
+  return ac_names_sort(list, first, order);
 }
 
-ac_value *ac_paths_expand(const ac_value *paths) {
+ac_value *ac_paths_expand(const ac_value *paths, ac_name_order order) {
   ac_value *list = ac_value_list();
   for (int i = 0; list && i < paths->count; i++) {
     const char *path = paths->items[i]->string;
@@ -49,14 +39,14 @@ ac_value *ac_paths_expand(const ac_value *paths) {
     if (ac_path_exists(path))
       list = ac_value_append(list, ac_value_string(path));
     else if (strpbrk(path, "*?[{"))
-      list = append_matches(list, path);
+      list = append_matches(list, path, order);
     else
       return ac_refuse("data.path: cannot read %s: %s; %s", path, strerror(errno), ac_path_advice(path));
   }
   return list;
 }
 
-ac_value *ac_folder_list(const char *folder) {
+ac_value *ac_folder_list(const char *folder, ac_name_order order) {
   DIR *stream = opendir(folder);
   if (!stream) return ac_refuse("cannot list %s: %s; check its permissions", folder, strerror(errno));
   ac_value *list = ac_value_list();
@@ -66,7 +56,7 @@ ac_value *ac_folder_list(const char *folder) {
       list = ac_value_append(list, ac_value_string(path));
   }
   closedir(stream);
-  return sort_from(list, 0);
+  return ac_names_sort(list, 0, order);
 }
 
 bool ac_folder_find_parts(const char *folder, const char *parts[AC_PARTS]) {
@@ -87,21 +77,67 @@ bool ac_folder_find_parts(const char *folder, const char *parts[AC_PARTS]) {
   return parts[AC_PART_TRAIN] != NULL;
 }
 
-bool ac_paths_check_distinct(const ac_value *files) {
-  struct identity {
-    dev_t device;
-    ino_t node;
-  } *seen = ac_array_new(files->count, sizeof *seen);
-  for (int i = 0; seen && i < files->count; i++) {
+typedef struct {
+  dev_t device;
+  ino_t node; // 0 if it cannot be told
+} identity;
+
+static identity *identify(const ac_value *files) {
+  identity *all = ac_array_new(files->count, sizeof *all);
+  for (int i = 0; all && i < files->count; i++) {
     struct stat status;
-    if (stat(files->items[i]->string, &status) != 0 || !status.st_ino) continue;
-    seen[i] = (struct identity){status.st_dev, status.st_ino};
-    for (int j = 0; j < i; j++)
-      if (seen[j].node == seen[i].node && seen[j].device == seen[i].device)
-        return ac_refuse("data.path: %s and %s are the same file; name it once", files->items[j]->string,
-                         files->items[i]->string);
+    if (stat(files->items[i]->string, &status) == 0)
+      all[i] = (identity){.device = status.st_dev, .node = status.st_ino};
   }
-  return seen != NULL;
+  return all;
+}
+
+static int find_identity(const identity *all, int count, identity wanted) {
+  for (int i = 0; wanted.node && i < count; i++)
+    if (all[i].node == wanted.node && all[i].device == wanted.device) return i;
+  return -1;
+}
+
+bool ac_paths_check_distinct(const ac_value *files) {
+  const identity *all = identify(files);
+  for (int i = 0; all && i < files->count; i++) {
+    int earlier = find_identity(all, i, all[i]);
+    if (earlier >= 0)
+      return ac_refuse("data.path: %s and %s are the same file; name it once", files->items[earlier]->string,
+                       files->items[i]->string);
+  }
+  return all != NULL;
+}
+
+bool ac_paths_find_shared(const ac_value *files, const ac_value *others, const char *shared[2]) {
+  const identity *own = identify(files), *other = identify(others);
+  shared[0] = shared[1] = NULL;
+  for (int i = 0; own && other && !shared[0] && i < files->count; i++) {
+    int found = find_identity(other, others->count, own[i]);
+    if (found < 0) continue;
+    shared[0] = files->items[i]->string;
+    shared[1] = others->items[found]->string;
+  }
+  return own && other;
+}
+
+// A list that a shell or a script has sorted has f10 before f2, and nothing in the files would show it.
+bool ac_paths_check_order(const ac_value *files, ac_name_order order) {
+  for (int i = 1; i < files->count; i++)
+    if (strcmp(files->items[i - 1]->string, files->items[i]->string) > 0) return true;
+  ac_value *copy = ac_value_list_of((const ac_value *const *)files->items, files->count);
+  const ac_value *counted = ac_names_sort(copy, 0, AC_NATURAL_ORDER);
+  if (!counted) return false;
+  int at = 0;
+  while (at < files->count && counted->items[at] == files->items[at]) at++;
+  if (at == files->count) return true;
+  const char *early = files->items[at]->string, *late = counted->items[at]->string;
+  if (order == AC_NATURAL_ORDER)
+    return ac_refuse("data.path: %s is listed before %s, against their numbers; give a folder or a glob, list them "
+                     "in the order of time, or if this is that order, set data.order = \"bytes\"",
+                     early, late);
+  ac_finding("data.order is \"bytes\", so %s comes before %s in time", early, late);
+  return true;
 }
 
 char *ac_path_folder_above(const char *file, int levels) {

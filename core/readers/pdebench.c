@@ -83,6 +83,7 @@ static ac_source *describe_stacked(hid_t file, const char *path, const ac_reques
     bool along_axis = i >= FIRST_VELOCITY && next && strcmp(variables[i] + 1, next) == 0;
     if (along_axis && !ac_value_append(velocity, name)) return NULL;
   }
+  source = ac_mapped_declare(source, request);
   if (!source || velocity->count != g.rank) return source;
   return (source->vectors = ac_hold(source, AC_LIST_OF(velocity))) ? source : NULL;
 }
@@ -95,15 +96,15 @@ static ac_source *describe_seed(hid_t file, const char *path, const char *seed, 
   int channels = ac_mapping_channels(&mapping);
   if (!channels) return ac_refuse("%s has no channels; finish writing the file", mapping.array->name);
   ac_source *source = source_on(ac_phrase("%s (seed %s)", path, seed), &g, 1, mapping.array->shape[0]);
-  return source && ac_mapped_add(source, AC_AS_FIELDS, &mapping, ac_names_numbered("field", channels), NULL, request)
-             ? source
-             : NULL;
+  if (!source || !ac_mapped_add(source, AC_AS_FIELDS, &mapping, ac_names_numbered("field", channels), NULL, request))
+    return NULL;
+  return ac_mapped_declare(source, request);
 }
 
 static bool is_seed(const char *name) { return *name && !name[strspn(name, "0123456789")]; }
 
 static ac_source *describe_seeds(hid_t file, const char *path, const ac_request *request) {
-  const ac_value *names = ac_hdf5_members(file, "/");
+  const ac_value *names = ac_names_sort(ac_hdf5_members(file, "/"), 0, request->order);
   ac_source **seeds = names ? ac_array_new(names->count, sizeof *seeds) : NULL;
   int count = 0;
   for (int i = 0; seeds && i < names->count; i++) {
@@ -154,7 +155,7 @@ static ac_match recognise(const ac_probe *probe) {
 
 static const ac_reader pdebench = {
     .component = {.name = "pdebench", .kind = "reader", .help = "PDEBench"},
-    .keys = (const char *const[]){"scale", "missing_value", NULL},
+    .keys = (const char *const[]){"scale", "offset", "missing_value", NULL},
     .recognise = recognise,
     .open = open_files,
 };

@@ -72,7 +72,7 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
       if (!add_file(files, &reader, paths->items[i], true)) return NULL;
       continue;
     }
-    const ac_value *inside = ac_folder_list(path);
+    const ac_value *inside = ac_folder_list(path, request->order);
     int before = files->count;
     if (!inside) return NULL;
     for (int j = 0; j < inside->count; j++)
@@ -96,9 +96,13 @@ bool ac_reader_check_keys(const char *const *keys, const ac_request *request, co
     const char *name;
     bool given;
   } all[] = {
-      {"select", request->select != NULL},    {"time", request->time != NULL},
-      {"scale", request->packing.scale != 0}, {"missing_value", request->packing.has_missing_value},
-      {"axes", request->axes != NULL},        {"files", request->files != NULL},
+      {"select", request->select != NULL},
+      {"time", request->time != NULL},
+      {"scale", request->packing.scale != 0},
+      {"missing_value", request->packing.has_missing_value || request->packing.missing_values},
+      {"offset", request->packing.offset != 0 || request->packing.offsets},
+      {"axes", request->axes != NULL},
+      {"files", request->files != NULL},
   };
   int count = 0;
   while (keys && keys[count]) count++;

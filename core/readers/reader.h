@@ -17,8 +17,9 @@ typedef struct {
 typedef enum { AC_MATCH_NONE, AC_MATCH_CONTAINER, AC_MATCH_LAYOUT, AC_MATCH_EXACT } ac_match;
 
 typedef struct {
-  ac_component component;  // its help names the format in the list of those that are read
-  const char *const *keys; // those of select, time, scale, missing_value, axes and files that it obeys; ends with NULL
+  ac_component component; // its help names the format in the list of those that are read
+  // Those of select, time, scale, offset, missing_value, axes and files that it obeys; ends with NULL.
+  const char *const *keys;
   // Judges by content. Runs between ac_hdf5_begin and ac_hdf5_end, in a scope of its own.
   ac_match (*recognise)(const ac_probe *probe);
   // Opens a list of at least one path as a source. The caller fills in `name`, `format` and `files`.

@@ -274,7 +274,7 @@ static ac_source *open_file(const char *path, const ac_request *request, const v
   (void)context;
   ac_hdf5_begin();
   hid_t file = ac_hdf5_open_for_arrays(path);
-  ac_source *source = file < 0 ? NULL : describe_file(file, path, request);
+  ac_source *source = file < 0 ? NULL : ac_mapped_declare(describe_file(file, path, request), request);
   ac_hdf5_end();
   return source;
 }
@@ -306,7 +306,7 @@ static ac_match recognise(const ac_probe *probe) {
 
 static const ac_reader the_well = {
     .component = {.name = "well", .kind = "reader", .help = "The Well"},
-    .keys = (const char *const[]){"scale", "missing_value", NULL},
+    .keys = (const char *const[]){"scale", "offset", "missing_value", NULL},
     .recognise = recognise,
     .open = open_files,
 };

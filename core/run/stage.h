@@ -20,6 +20,7 @@ typedef struct ac_stage {
   ac_ensemble *ensemble; // of a stage that rolls one out
   const ac_value *files; // a list of those that it reads beside the data's, or NULL
   ac_value *settled;     // the options whose defaults it chose
+  const char *doubt;     // a finding that the screening of its data has left for it to make when it runs; or NULL
 } ac_stage;
 
 typedef struct {

@@ -20,6 +20,25 @@ static bool score_start(ac_verification *verification, const ac_stored_forecast 
   return true;
 }
 
+static bool screen_data(const ac_stored_forecast *forecast, const ac_verification *verification) {
+  const ac_starts *starts = forecast->starts;
+  ac_screen *screen = ac_screen_new(forecast->data);
+  int64_t *leads = ac_array_new(starts->count, sizeof *leads);
+  if (!screen || !leads) return false;
+  for (int64_t i = 0; i < starts->count; i++)
+    for (int64_t lead = 0; lead < forecast->leads; lead++)
+      if (ac_stored_forecast_has(forecast, i, lead)) leads[i] = lead + 1;
+  ac_screened_windows windows = {.stage = "score",
+                                 .part = AC_PART_TEST,
+                                 .data = forecast->data,
+                                 .starts = starts->items,
+                                 .count = starts->count,
+                                 .leads = leads};
+  const char *doubt = NULL;
+  return ac_screen_windows(screen, &windows, &doubt) && ac_verification_screen(verification, screen, false) &&
+         ac_screen_judge(screen);
+}
+
 static bool score_all(const ac_stored_forecast *forecast, const ac_value *options, int64_t seed, const char *path) {
   bool *first_start_has = ac_array_new(forecast->leads, sizeof(bool));
   if (!first_start_has) return false;
@@ -33,7 +52,8 @@ static bool score_all(const ac_stored_forecast *forecast, const ac_value *option
                              .sources[AC_SOURCE_MODEL].members = forecast->members,
                              .first_start_has = first_start_has};
   const ac_verification *planned = ac_verification_plan(&draft, "score", false);
-  ac_verification *verification = planned ? ac_verification_begin(planned, &planned->plan, NULL, ac_cpu()) : NULL;
+  if (!planned || !screen_data(forecast, planned)) return false;
+  ac_verification *verification = ac_verification_begin(planned, &planned->plan, NULL, ac_cpu());
   if (!verification) return false;
   forecast->data->source->cursors = verification->cycle ? 2 : 1;
   ac_progress("score", 0, forecast->starts->count, NULL);

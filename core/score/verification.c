@@ -64,6 +64,20 @@ ac_verification *ac_verification_begin(const ac_verification *planned, const ac_
   return make_cards(verification) ? verification : NULL;
 }
 
+bool ac_verification_screen(const ac_verification *verification, ac_screen *screen, bool mean_is_known) {
+  if (!ac_climatology_screen(verification->climatology, screen, mean_is_known)) return false;
+  const ac_starts *starts = verification->plan.starts;
+  int64_t each = AC_MIN(verification->cycle, verification->plan.leads), count = 0;
+  ac_start *frames = ac_array_new(starts->count * each, sizeof *frames);
+  if (!frames) return false;
+  for (int64_t i = 0; i < starts->count * each; i++) {
+    ac_start at = starts->items[i / each];
+    at.frame += i % each + 1 - verification->cycle;
+    if (at.frame >= 0) frames[count++] = at;
+  }
+  return ac_screen_frames(screen, verification->plan.data->source, NULL, frames, count);
+}
+
 static ac_start start_of(const ac_verification *verification, ac_piece piece, int64_t i) {
   return verification->plan.starts->items[piece.first + i * piece.step];
 }

@@ -27,6 +27,8 @@ const ac_value *ac_regions_check(const ac_value *value, const char *path);
 // Takes a draft with its options, data, starts, leads and seed, and the model's members. Refuses whatever is wrong,
 // and reads no frame.
 ac_verification *ac_verification_plan(const ac_scorecard_plan *draft, const char *stage, bool mean_is_known);
+// Has the frames screened that the baselines will read.
+bool ac_verification_screen(const ac_verification *verification, ac_screen *screen, bool mean_is_known);
 // Every rank calls this. It makes the climatology, of which the all-time mean may be known, and the sums. The result
 // is a copy, which belongs to the scope, as must anything that `plan` points to.
 ac_verification *ac_verification_begin(const ac_verification *planned, const ac_scorecard_plan *plan,

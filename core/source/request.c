@@ -44,14 +44,15 @@ ac_request *ac_request_new(const ac_value *data) {
   ac_request *request = ac_object_new(sizeof *request, NULL);
   if (!ac_hold(request, data)) return NULL;
   const ac_value *flip = ac_value_get(data, "flip_latitude");
+  const char *order = ac_get_string(data, "order");
   *request = (ac_request){.every_field = !ac_value_get(data, "fields"),
                           .select = ac_value_get(data, "select"),
                           .axes = ac_value_get(data, "axes"),
                           .time = ac_get_string(data, "time"),
                           .files = ac_get_string(data, "files"),
-                          .packing = {.scale = ac_get_number(data, "scale"),
-                                      .has_missing_value = ac_value_get(data, "missing_value") != NULL,
-                                      .missing_value = ac_get_number(data, "missing_value")},
+                          .packing = ac_packing_stated_in(data),
+                          .order = order && strcmp(order, "bytes") == 0 ? AC_BYTE_ORDER : AC_NATURAL_ORDER,
+                          .allows_seen = ac_get_boolean(data, "allow_seen"),
                           .latitude_order = flip && !flip->boolean ? AC_AS_STORED : AC_SOUTH_FIRST};
   return require_named_fields(request, data) ? request : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef AC_SOURCE_REQUEST_H
 #define AC_SOURCE_REQUEST_H
 
+#include "core/base/natural_order.h"
 #include "core/base/value.h"
 #include "core/grid/grid.h"
 #include "core/store/packing.h"
@@ -19,7 +20,7 @@ typedef struct {
 typedef enum { AC_SOUTH_FIRST, AC_AS_STORED, AC_NORTH_FIRST } ac_latitude_order;
 
 // An object.
-typedef struct {
+typedef struct ac_request {
   ac_wanted_fields required; // the state comes first
   ac_wanted_fields optional; // read if the data have them
   bool every_field;          // no state is named, so every time-varying field is required
@@ -33,6 +34,8 @@ typedef struct {
   bool keeps_pieces;     // a region that is stored in two pieces stays so, unless data.wrap_longitude is true
   const ac_grid *target; // the points that data.coarsen should give, or NULL
   bool undated;          // frames are taken in their stored order, and their times are not read
+  ac_name_order order;   // of the files in a folder or glob
+  bool allows_seen;      // the parts may share files
 } ac_request;
 
 // What data.weights may be, other than the name of a field.

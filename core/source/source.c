@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/backend/profile.h"
+#include "core/source/whereabouts.h"
 
 void ac_source_crop(ac_source *source, const ac_grid_box *box, const ac_grid *grid) {
   source->grid = grid;
@@ -28,9 +29,13 @@ static int64_t find_infinite(const float *values, int64_t count) {
   return -1;
 }
 
-static void *refuse_infinite(const ac_source *source, const char *name, const char *place, int64_t trajectory) {
-  return ac_refuse("%s: %s is infinite, or too large for float32, in %strajectory %lld; mark such values as missing",
-                   source->name, name, place, (long long)trajectory + 1);
+// `channel` is negative for what is no time-varying field, and `point` for a scalar.
+static void *refuse_infinite(const ac_source *source, const char *name, ac_start at, int channel, int64_t point) {
+  const char *place = point < 0 ? "" : ac_phrase(", at %s", ac_source_describe_point(source, point));
+  return ac_refuse("%s: %s is infinite, or too large for float32, in %s%s; correct it, or if it means missing, set "
+                   "data.missing_value = { %s = \"inf\" }",
+                   ac_source_file_at(source, at, channel), name, ac_source_describe_frame(source, at), place,
+                   ac_name_as_key(name));
 }
 
 static bool check_frames(const ac_source *source, int64_t trajectory, int64_t first, int64_t count) {
@@ -55,8 +60,10 @@ bool ac_source_read(ac_source *source, int64_t trajectory, int64_t first, int64_
   if (!ac_scope_finish(scope, source->methods->read(source, trajectory, first, count, channels, channel_count, out)))
     return false;
   int64_t frame_size = ac_source_points(source) * channel_count, at = find_infinite(out, count * frame_size);
-  return at < 0 || refuse_infinite(source, source->fields.items[channels[at % channel_count]].name,
-                                   ac_phrase("frame %lld of ", first + at / frame_size + 1LL), trajectory);
+  if (at < 0) return true;
+  int channel = channels[at % channel_count];
+  return refuse_infinite(source, source->fields.items[channel].name, (ac_start){trajectory, first + at / frame_size},
+                         channel, at % frame_size / channel_count);
 }
 
 static bool read_fixed(ac_source *source, int64_t trajectory, bool (*read)(ac_source *, int64_t, float *),
@@ -65,7 +72,8 @@ static bool read_fixed(ac_source *source, int64_t trajectory, bool (*read)(ac_so
   ac_scope scope = ac_scope_enter();
   if (!ac_scope_finish(scope, read(source, trajectory, out))) return false;
   int64_t at = find_infinite(out, points * fields.count);
-  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
+  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, (ac_start){trajectory, -1}, -1,
+                                   points > 1 ? at / fields.count : -1);
 }
 
 bool ac_source_read_constants(ac_source *source, int64_t trajectory, float *out) {
@@ -85,7 +93,8 @@ bool ac_source_read_time_scalars(ac_source *source, int64_t trajectory, int64_t 
   ac_scope scope = ac_scope_enter();
   if (!ac_scope_finish(scope, source->methods->read_time_scalars(source, trajectory, first, count, out))) return false;
   int64_t at = find_infinite(out, count * fields.count);
-  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name, "", trajectory);
+  return at < 0 || refuse_infinite(source, fields.items[at % fields.count].name,
+                                   (ac_start){trajectory, first + at / fields.count}, -1, -1);
 }
 
 static bool read_one_constant(ac_source *source, int64_t trajectory, int constant, float *out) {

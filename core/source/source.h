@@ -72,6 +72,11 @@ struct ac_source {
   // NULL, or the symmetries of space that its physics lacks: a table with a `reason`, and lists `flip`, `roll` and
   // `rotate` of the names of the axes that do not suit those.
   const ac_value *asymmetry;
+  // Of a source that a config's keys have cut; otherwise NULL. Both have its trajectories and channels.
+  const ac_source *stored; // what the reader gave, whose frames lie `stored_stride` times as close
+  int64_t stored_stride;
+  ac_source *fine;                  // its frames as they were before blocks were averaged, if any were
+  const struct ac_request *request; // what the reader was asked for
 };
 
 // Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. `grid` is that of

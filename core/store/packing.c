@@ -45,10 +45,22 @@ bool ac_packing_add_missing(ac_packing *packing, double value) {
   return true;
 }
 
+ac_stated_packing ac_packing_stated_in(const ac_value *data) {
+  const ac_value *missing = ac_value_get(data, "missing_value"), *offset = ac_value_get(data, "offset");
+  bool by_channel = missing && missing->kind == AC_TABLE;
+  return (ac_stated_packing){.scale = ac_get_number(data, "scale"),
+                             .has_missing_value = missing && !by_channel,
+                             .missing_value = ac_get_number(data, "missing_value"),
+                             .offset = ac_get_number(data, "offset"),
+                             .missing_values = by_channel ? missing : NULL,
+                             .offsets = offset && offset->kind == AC_TABLE ? offset : NULL};
+}
+
 bool ac_packing_configure(ac_packing *packing, ac_stated_packing stated) {
   if (stated.scale && (packing->scale != 1 || packing->offset != 0))
     return ac_refuse("data.scale is set, but the file gives its own scale and offset; remove data.scale");
   if (stated.scale) packing->scale = stated.scale;
+  packing->offset += stated.offset;
   if (!stated.has_missing_value) return true;
   double value = stated.missing_value;
   if (!ac_stored_represent(packing->type, &value))
@@ -56,6 +68,40 @@ bool ac_packing_configure(ac_packing *packing, ac_stated_packing stated) {
                      "before any scaling",
                      value);
   return ac_packing_add_missing(packing, value);
+}
+
+bool ac_packing_names(ac_stated_packing stated, const char *channel) {
+  return ac_value_get(stated.missing_values, channel) || ac_value_get(stated.offsets, channel);
+}
+
+// Messages show a value as float32 has it, and that figure must serve for a wider type too. The files of one field may
+// differ in type, so a value that this one cannot hold is no mistake.
+static bool add_named_missing(ac_packing *packing, const ac_value *given) {
+  if (given->kind == AC_STRING) {
+    packing->misses_infinite = true;
+    return true;
+  }
+  double value = given->number;
+  if (ac_dtype_bytes(packing->type) > 2 && packing->type != AC_FLOAT32)
+    packing->rounds_missing = true;
+  else if (!ac_stored_represent(packing->type, &value))
+    return true;
+  return ac_packing_add_missing(packing, value);
+}
+
+bool ac_packing_configure_named(ac_packing *packing, ac_stated_packing stated, const char *channel) {
+  packing->offset += ac_get_number(stated.offsets, channel);
+  const ac_value *missing = ac_value_get(stated.missing_values, channel);
+  if (!missing) return true;
+  if (missing->kind != AC_LIST) return add_named_missing(packing, missing);
+  for (int i = 0; i < missing->count; i++)
+    if (!add_named_missing(packing, missing->items[i])) return false;
+  return true;
+}
+
+bool ac_packing_is_float32(const ac_packing *packing) {
+  return packing->type == AC_FLOAT32 && packing->scale == 1 && packing->offset == 0 && !packing->missing_count &&
+         packing->low == -INFINITY && packing->high == INFINITY && !packing->misses_infinite;
 }
 
 // One pass per missing value keeps every loop free of branches, so that the compiler vectorises it.
@@ -78,4 +124,9 @@ void ac_packing_decode(const ac_packing *packing, const void *stored, int64_t co
     PACKED_TYPES(DECODE)
   default: abort(); // no reader delivers another type
   }
+  for (int m = 0; packing->rounds_missing && m < packing->missing_count; m++) {
+    float missing = (float)(packing->missing[m] * scale + offset);
+    for (int64_t i = 0; i < count; i++) out[i] = out[i] == missing ? NAN : out[i];
+  }
+  for (int64_t i = 0; packing->misses_infinite && i < count; i++) out[i] = isinf(out[i]) ? NAN : out[i];
 }

@@ -15,6 +15,9 @@ typedef struct {
   double scale, offset, low, high;
   double missing[AC_MAX_MISSING];
   int missing_count;
+  bool rounds_missing;  // so is one that gives the same float32 as one of `missing`
+  bool misses_infinite; // and one that gives an infinity
+  const char *file;     // that holds the values, for messages; or NULL
 } ac_packing;
 
 // Whether the type can hold `*value`, which is rounded if the type is float32.
@@ -25,15 +28,24 @@ ac_packing ac_packing_plain(ac_dtype type);
 // Adds a value that the type can hold. Refuses more than AC_MAX_MISSING different ones.
 bool ac_packing_add_missing(ac_packing *packing, double value);
 
-// What data.scale and data.missing_value say of stored numbers.
+// What data.scale, data.offset and data.missing_value say of stored numbers.
 typedef struct {
   double scale; // 0 if it is not given
   bool has_missing_value;
   double missing_value;
+  double offset;
+  const ac_value *missing_values, *offsets; // NULL, or where those keys are tables by channel
 } ac_stated_packing;
 
-// Refuses a second scale, and a missing value that cannot occur.
+// Of a checked `data` table, which must outlive the result.
+ac_stated_packing ac_packing_stated_in(const ac_value *data);
+// Applies what is stated for every time-varying field. Refuses a second scale, and a missing value that cannot occur.
 bool ac_packing_configure(ac_packing *packing, ac_stated_packing stated);
+// Whether something is stated for one channel of any kind by its name, and the applying of that.
+bool ac_packing_names(ac_stated_packing stated, const char *channel);
+bool ac_packing_configure_named(ac_packing *packing, ac_stated_packing stated, const char *channel);
+// Whether decoding would leave every value as it is.
+bool ac_packing_is_float32(const ac_packing *packing);
 
 // Decodes `count` values in the machine's byte order. Missing ones become NaN, and those too large for float32
 // infinite.

@@ -6,8 +6,7 @@ bool ac_stored_array_read(ac_stored_array *array, const ac_packing *packing, con
   for (int i = 0; i < array->rank; i++) total *= extent[i];
   if (!total) return true;
   ac_packing own = packing ? *packing : ac_packing_plain(array->type);
-  bool direct = array->type == AC_FLOAT32 && own.scale == 1 && own.offset == 0 && !own.missing_count &&
-                own.low == -INFINITY && own.high == INFINITY;
+  bool direct = array->type == AC_FLOAT32 && ac_packing_is_float32(&own);
   ac_scope scope = ac_scope_enter();
   void *stored = direct ? out : ac_array_new(total, ac_dtype_bytes(array->type));
   bool ok = stored && array->read(array, start, extent, stored);

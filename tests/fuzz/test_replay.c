@@ -5,7 +5,8 @@
 
 TEST(kept_inputs_and_their_beginnings_are_accepted_or_refused_with_a_reason) {
   for (int target = 0; target < AC_COUNT(fuzz_targets); target++) {
-    const ac_value *paths = ac_folder_list(test_file(ac_text("../fuzz/inputs/%s", fuzz_targets[target].name)));
+    const ac_value *paths =
+        ac_folder_list(test_file(ac_text("../fuzz/inputs/%s", fuzz_targets[target].name)), AC_BYTE_ORDER);
     OK(paths && paths->count);
     for (int i = 0; i < paths->count; i++) {
       const char *path = paths->items[i]->string;

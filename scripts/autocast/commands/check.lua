@@ -8,6 +8,7 @@ local draft_of = require "autocast.run.automatic"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local capacity = require "autocast.run.capacity"
+local screening = require "autocast.run.screening"
 local simulation = require "autocast.run.simulation"
 local sweeps = require "autocast.config.sweep"
 
@@ -17,6 +18,7 @@ local function report(checked)
   local settings, processor = plan.config, plan.model.architecture.processor
   capacity.check(plan)
   simulation.keep(plan.data, settings.data)
+  screening.all(plan)
   if not config.borrows(settings) then core.prepare(settings, plan.data, plan.model) end
   print(table.concat(description.of_plan(plan), "\n"))
   local grid, layout = table.concat(plan.data.grid, ", "), plan.model.layout

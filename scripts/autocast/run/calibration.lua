@@ -7,6 +7,7 @@ local literal = require "autocast.base.literal"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local capacity = require "autocast.run.capacity"
+local screening = require "autocast.run.screening"
 
 local calibration = {}
 
@@ -73,6 +74,7 @@ function calibration.run(plan, folder, depends, weights, started)
   end
   if record and record.finished then capacity.check(plan, { "calibrate" }) end
   if changes then log.say("calibrate: running again, because %s", table.concat(changes, "; ")) end
+  screening.from(plan, "calibrate")
   folder:record("calibrate", { depends_on = depends_on, finished = false })
   core.simulate(plan.data)
   local found = folder:run_stage(plan.calibrate, FILE, literal.line(depends_on), started)

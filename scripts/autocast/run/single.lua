@@ -15,6 +15,7 @@ local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
 local read_scores = require "autocast.run.scores"
 local capacity = require "autocast.run.capacity"
+local screening = require "autocast.run.screening"
 local simulation = require "autocast.run.simulation"
 local tables = require "autocast.base.tables"
 local tuning = require "autocast.run.tuning"
@@ -93,8 +94,10 @@ local function train(plan, folder, depends, stage, record, started)
     core.simulate(plan.data)
     plan[stage]:resume(folder.path)
     log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
+    if stage == "train" then screening.from(plan, "calibrate") end
     added = record.extension
   else
+    screening.all(plan, stage)
     folder:record(stage, record_of(depends, stage, false))
     if stage == "train" then
       prepare(plan, folder)
@@ -135,6 +138,7 @@ local function choose_weights(plan, folder, trained)
     if plan.config.processor and not plan.config.processor.weights then
       log.finding "the config has no train table and no checkpoint, so the model is untrained"
     end
+    screening.all(plan, "calibrate")
     prepare(plan, folder)
     return nil
   end
@@ -169,6 +173,7 @@ local function run_stage(plan, folder, stage, file, depends_on, started)
   end
   if record and record.finished then capacity.check(plan, { stage }) end -- the others were checked at the start
   if changes then log.say("%s: running again, because %s", stage, table.concat(changes, "; ")) end
+  screening.from(plan, stage)
   folder:record(stage, { depends_on = depends_on, finished = false })
   core.simulate(plan.data)
   local found = folder:run_stage(plan[stage], file, literal.line(depends_on), started)
@@ -214,8 +219,10 @@ local function begin(plan, folder, origin)
   plan.config.output = folder.path
   if not config.borrows(plan.config) then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
-  ranks.lead(write_configs, plan, folder, origin)
   log.line(table.concat(description.of_plan(plan), "\n"))
+  -- A config that was chosen from bad data must not be kept.
+  if not next(folder.stages) and not plan.config.data.simulator then screening.all(plan) end
+  ranks.lead(write_configs, plan, folder, origin)
   ranks.each(simulation.keep, plan.data, plan.config.data, folder:file "simulation")
 end
 
