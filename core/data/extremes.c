@@ -35,10 +35,16 @@ static void insert(ac_tail *tail, ac_end end, const ac_extreme *extreme) {
   tail->count = count;
 }
 
-// The innermost value that the tail still takes.
+// The innermost value that a tail still takes. One that is too short to hold a gap takes only what lies beyond it,
+// which changes no verdict, and spares a dry day's zeros from being looked up.
 static float gate(const ac_extremes *extremes, ac_end end) {
+  enum { LAST = AC_TAIL_LENGTH - 1 };
   const ac_tail *tail = &extremes->tails[end];
-  return (float)(tail->count < AC_TAIL_LENGTH ? outwards(end, -INFINITY) : tail->items[AC_TAIL_LENGTH - 1].value);
+  if (tail->count < AC_TAIL_LENGTH) return (float)outwards(end, -INFINITY);
+  double inner = extremes->tails[AC_HIGH_END].items[LAST].value - extremes->tails[AC_LOW_END].items[LAST].value;
+  if (fabs(tail->items[0].value - tail->items[LAST].value) < NEGATIVE_MARKER_GAP * inner)
+    return nextafterf((float)tail->items[0].value, (float)outwards(end, INFINITY));
+  return (float)tail->items[LAST].value;
 }
 
 int64_t ac_extremes_add(ac_extremes *extremes, const float *values, int64_t points, int64_t step, ac_sighting at) {
@@ -53,7 +59,7 @@ int64_t ac_extremes_add(ac_extremes *extremes, const float *values, int64_t poin
     }
     ac_extreme run = {.value = value, .count = 1, .first = at};
     run.first.point = i;
-    for (; i + 1 < points && values[(i + 1) * step] == value; i++) run.count++; // such as a dry land's zeros
+    for (; i + 1 < points && values[(i + 1) * step] == value; i++) run.count++; // such as a mask's
     if (value <= low) insert(&extremes->tails[AC_LOW_END], AC_LOW_END, &run);
     if (value >= high) insert(&extremes->tails[AC_HIGH_END], AC_HIGH_END, &run);
     low = gate(extremes, AC_LOW_END);

@@ -29,7 +29,7 @@ typedef struct {
 
 // Adds a value for each point; they lie `step` apart. Returns how many are not missing.
 int64_t ac_extremes_add(ac_extremes *extremes, const float *values, int64_t points, int64_t step, ac_sighting at);
-// The result does not depend on how the values were shared out.
+// The verdict on the result does not depend on how the values were shared out.
 void ac_extremes_merge(ac_extremes *into, const ac_extremes *other);
 
 // Empty if low > high.

@@ -12,11 +12,12 @@
 enum { MOST_FRAMES = 1 << 16, FEWEST_EDGES = 8 };
 static const char DATES[] = "trained_dates", FRAMES[] = "trained_frames", KNOWN[] = "trained_known";
 
-// Every NaN is alike, and so are the two zeros.
+// Every NaN is alike, and so are the two zeros. Masks serve for branches, which rain would have mispredicted.
 static uint32_t bits_of(float value) {
   uint32_t bits;
   memcpy(&bits, &value, sizeof bits);
-  return isnan(value) ? UINT32_MAX : value == 0 ? 0 : bits;
+  uint32_t magnitude = bits & 0x7fffffffU;
+  return (bits & -(uint32_t)(magnitude != 0)) | -(uint32_t)(magnitude > 0x7f800000U);
 }
 
 // A sum of terms that do not wait for each other, since every frame of the training part goes through this.
@@ -28,7 +29,7 @@ double ac_fingerprint(const float *frame, int64_t points, int channels, int stri
     uint32_t before = bits_of(frame[c]);
     for (int64_t i = 0; i < points; i++) {
       uint32_t bits = bits_of(frame[i * stride + c]);
-      edges += bits != before && bits != UINT32_MAX && before != UINT32_MAX;
+      edges += (bits != before) & (bits != UINT32_MAX) & (before != UINT32_MAX);
       before = bits;
       place += odd;
       uint64_t term = (place ^ bits) * odd;
