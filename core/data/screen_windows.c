@@ -144,7 +144,7 @@ typedef struct {
   bool is_certain;
 } leak;
 
-// Members that are split by trajectory share their dates by the user's choice, and have a finding for that.
+// Parts that are different runs through the same dates have a finding for that, and only their frames are compared.
 static leak find_leak(const survey *s, int64_t index) {
   const ac_data *data = s->screen->data;
   const ac_value *records = s->screen->records;
@@ -156,8 +156,10 @@ static leak find_leak(const survey *s, int64_t index) {
     if (ac_provenance_has_frame(records->items[i], fingerprint))
       return (leak){.text = "is a frame that the model was trained on", .is_certain = true};
   ac_calendar calendar = data->timeline.calendar;
-  if (!calendar || (data->split->shares_dates && !data->split->by_time)) return (leak){0};
+  if (!calendar || data->split->reuses_dates) return (leak){0};
   double time = ac_data_time(data, ac_frame_set_position(&s->own, s->screen, index)), period[2];
+  if (ac_provenance_has_date(data->trained_on, calendar, time, period))
+    return (leak){.text = "lies within the dates of the training part", .is_certain = true};
   for (int i = 0; i < count; i++)
     if (ac_provenance_has_date(records->items[i], calendar, time, period))
       return (leak){.text = ac_phrase("lies within the dates that the model was trained on, %s to %s",

@@ -172,6 +172,16 @@ static bool tests_on_training_dates(const ac_split *split, const period *periods
   return false;
 }
 
+static bool training_overlaps(const ac_split *split, const period *periods, int64_t count) {
+  double reached = -INFINITY;
+  for (int64_t i = 0; i < count; i++) {
+    if (!split->parts[AC_PART_TRAIN][periods[i].trajectory].end) continue;
+    if (periods[i].first <= reached) return true;
+    reached = fmax(reached, periods[i].last);
+  }
+  return false;
+}
+
 ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
   ac_split *split = ac_object_new(sizeof *split, NULL);
   if (!split) return NULL;
@@ -195,6 +205,8 @@ ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
   if (split->by_time && split->shares_dates) return divide_dates(split, source, periods, options) ? split : NULL;
   if (split->by_time) return divide_frames(split, source, options) ? split : NULL;
   if (!divide_trajectories(split, source, options)) return NULL;
+  if (split->shares_dates)
+    split->reuses_dates = !has_folders || training_overlaps(split, periods, source->trajectories);
   if (periods && tests_on_training_dates(split, periods, source->trajectories))
     ac_finding("data.split: the test part of %s has dates of the training part, so a model may score well by "
                "remembering them; divide it by time",

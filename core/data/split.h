@@ -13,6 +13,8 @@ typedef struct {
   ac_frame_range *parts[AC_PARTS]; // for each trajectory: the frames that the part has, often all or none
   bool by_time;
   bool shares_dates; // some trajectories run through the same dates, as the members of an ensemble do
+  // The parts are different runs through the same dates, by the user's choice or as those of the training part are.
+  bool reuses_dates;
 } ac_split;
 
 extern const char *const ac_part_names[AC_PARTS];

@@ -35,7 +35,8 @@ end
 
 t.test("a marker in any part is refused before training, and the key in the message makes it missing", function()
   jobs.config(FORCED .. "; config.report = false")
-  local cases = { { 9, 1e20, "1e+20" }, { 44, -9999, "-9999" }, { 55, -999, "-999" }, { 20, 9.96921e36, "9.96921e+36" } }
+  local cases =
+    { { 9, 1e20, "1e+20" }, { 44, -9999, "-9999" }, { 55, -999, "-999" }, { 20, 9.96921e36, "9.96921e+36" } }
   cases[#cases + 1] = { 58, 12345.678901234, "12345.679" }
   for i, case in ipairs(cases) do
     local hour, value, shown = table.unpack(case)
@@ -73,7 +74,10 @@ end)
 t.test("the file is named among many, and averaging hides nothing, but what is cut off does no harm", function()
   jobs.config "config.data.path = 'part*.nc'"
   jobs.weather("part1.nc", { frames = 30 })
-  jobs.weather("part2.nc", { frames = 30, from = 30, fields = { { "temperature", spoiled(jobs.temperature, 34, -999), "K" } } })
+  jobs.weather(
+    "part2.nc",
+    { frames = 30, from = 30, fields = { { "temperature", spoiled(jobs.temperature, 34, -999), "K" } } }
+  )
   t.contains(jobs.refused "data.coarsen=2", 'part2.nc: "temperature" is -999 in frame 35', "lat = 15, lon = 90")
   jobs.run "data.crop={lat={3,6}}"
 end)
@@ -180,7 +184,10 @@ t.test("a part, start, forcing or constant that is missing throughout is refused
   t.contains(log, 'forecast: weather.nc: "temperature" is missing everywhere in frame 51', "forecast.starts")
   t.contains(jobs.refused("forecast=false", "evaluate.starts={52}"), "in frame 51", "other evaluate.starts")
   t.contains(jobs.refused("forecast=false", "evaluate.starts=first"), "no other start is whole")
-  t.contains(refused { sun = emptied(jobs.sun, 53, 53) }, 'forecast: weather.nc: "sun" is missing everywhere in frame 54')
+  t.contains(
+    refused { sun = emptied(jobs.sun, 53, 53) },
+    'forecast: weather.nc: "sun" is missing everywhere in frame 54'
+  )
   assert(not jobs.exists "runs/job/checkpoints")
   weather { temperature = emptied(emptied(jobs.temperature, 45, 45), 56, 56), sun = emptied(jobs.sun, 58, 58) }
   jobs.run()

@@ -1,6 +1,7 @@
 -- No model is judged on what it was trained on, and files are taken in the order of their numbers.
 local ac = require "autocast"
 local core = require "autocast.core"
+local forecasts = require "forecasts"
 local jobs = require "jobs"
 local ranks = require "ranks"
 local series = require "series"
@@ -40,7 +41,8 @@ t.test("a fine-tuned model keeps its source's record, and each of several has it
   jobs.prepare()
   jobs.run()
   local source, later = t.path("runs/job" .. BEST), jobs.weather("later.nc", { from = 1000 })
-  local tuned = use { checkpoint = source, data = { path = later }, train = { steps = 1 }, evaluate = {} }.output .. BEST
+  local tuned = use { checkpoint = source, data = { path = later }, train = { steps = 1 }, evaluate = {} }.output
+    .. BEST
   for _, path in ipairs { later, t.path "weather.nc" } do
     local config = { checkpoint = tuned, data = { path = path, split = { test = 1 } }, evaluate = {} }
     t.raises(function() use(config) end, "the model was trained on")
@@ -48,7 +50,8 @@ t.test("a fine-tuned model keeps its source's record, and each of several has it
   local both = { checkpoint = { source, tuned }, data = { path = later, split = { test = 1 } }, evaluate = {} }
   t.raises(function() use(both) end, "the model was trained on")
   local swapped = { split = { train = { 41, 60 }, test = { 1, 40 } } }
-  local config = { checkpoint = source, data = swapped, train = { steps = 1 }, evaluate = {}, output = t.path "swapped" }
+  local config =
+    { checkpoint = source, data = swapped, train = { steps = 1 }, evaluate = {}, output = t.path "swapped" }
   t.raises(function() use(config) end, "evaluate: ", "the model was trained on")
   assert(not jobs.exists "swapped/checkpoints")
 end)
@@ -116,6 +119,30 @@ t.test("a part that links to another, or copies the training part, is refused", 
   t.raises(function() use { data = data, evaluate = {} } end, "b.h5", "repeats a frame of the training part")
 end)
 
+t.test("folders of one series may not overlap in time, but those of several runs may", function()
+  t.shell "mkdir -p set/train set/test"
+  local function write(name, from, rise)
+    local function field(hour, y, x) return jobs.temperature(hour, y, x) + rise end
+    local fields = { { "temperature", field, "K" } }
+    jobs.weather(name, { frames = 10, from = from, fields = fields })
+  end
+  write("set/train/a.nc", 0, 0)
+  write("set/test/b.nc", 7, 0.01)
+  local function run() return use { data = { path = t.path "set" }, evaluate = {} } end
+  t.raises(run, "test/b.nc: frame 2 (2020-01-01T08:00:00)", "dates of the training part")
+  write("set/test/b.nc", 9, 0.01)
+  assert(run().scores)
+  t.shell "rm set/*/*.nc"
+  local function write_members(name, rises)
+    local function field(at) return jobs.temperature(at.time, at.y, at.x) + at.number end
+    local coordinates = { { "number", rises }, series.hours(6), series.Y, series.X }
+    forecasts.write(name, coordinates, { { "t", "number time y x", field } })
+  end
+  write_members("set/train/a.nc", { 1, 2 })
+  write_members("set/test/b.nc", { 3, 4 })
+  t.contains(series.findings(run()), "has dates of the training part")
+end)
+
 -- Writes a frame for each name, full of its place in the list.
 local function write_frames(names)
   t.shell "rm -rf frames && mkdir frames"
@@ -165,7 +192,9 @@ end)
 
 t.test("a run folder and a checkpoint of format 1 keep the byte order that they were trained in", function()
   local stored = t.data "checkpoints/format_1/"
-  t.shell(("cp -r %s run && cp %s . && chmod -R u+w ."):format(t.quote(stored .. "stopped"), t.quote(stored .. "weather.nc")))
+  t.shell(
+    ("cp -r %s run && cp %s . && chmod -R u+w ."):format(t.quote(stored .. "stopped"), t.quote(stored .. "weather.nc"))
+  )
   t.contains(jobs.exits(0, t.autocast("run", "run/config.lua", "output=run", "train.time_limit=nil")), "resuming after")
   t.equal(dofile(t.path "run/config.lua").data.order, "bytes")
   local constants = { { "height", function(_, y) return y end, "m" } }

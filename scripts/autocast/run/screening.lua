@@ -18,7 +18,9 @@ local function screen(plan, first, is_new)
     reached = reached or name == first
     if reached and plan[name] then stages[#stages + 1] = plan[name] end
   end
-  core.screen(plan.config, plan.data, plan.model, is_new, plan.source, table.unpack(stages))
+  -- Beside a checkpoint, `processor` is no whole component, so the config as it stands would not pass its check.
+  local keys = { data = {}, checkpoint = plan.config.checkpoint, normalization = plan.config.normalization }
+  core.screen(keys, plan.data, plan.model, is_new, plan.source, table.unpack(stages))
   screened[plan] = true
 end
 
