@@ -128,7 +128,13 @@ bool ac_frame_set_read(ac_frame_set *set, ac_screen *screen) {
   if (!set->items || !set->notes || !set->filled || !reader.slots || !reader.channels || !reader.values) return false;
   for (int64_t i = 0, next = 0; i < frames; i++)
     if (set->uses[i]) set->items[next++] = i;
-  if (!read_share(set->count, read_frame, &reader)) return false;
+  // Frames are read once and in order, so the readers need keep no chunks behind them.
+  ac_source *finest = ac_source_finest(source);
+  int64_t cursors = source->cursors;
+  source->cursors = finest->cursors = 1;
+  bool read = read_share(set->count, read_frame, &reader);
+  source->cursors = finest->cursors = cursors;
+  if (!read) return false;
   int64_t numbers = set->count * (int64_t)(sizeof *set->notes / sizeof(double));
   return ac_team_sum((double *)set->notes, numbers) && ac_team_sum(set->filled, screen->varying);
 }

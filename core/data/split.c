@@ -205,7 +205,7 @@ ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
   if (split->by_time && split->shares_dates) return divide_dates(split, source, periods, options) ? split : NULL;
   if (split->by_time) return divide_frames(split, source, options) ? split : NULL;
   if (!divide_trajectories(split, source, options)) return NULL;
-  if (split->shares_dates)
+  if (periods && split->shares_dates)
     split->reuses_dates = !has_folders || training_overlaps(split, periods, source->trajectories);
   if (periods && tests_on_training_dates(split, periods, source->trajectories))
     ac_finding("data.split: the test part of %s has dates of the training part, so a model may score well by "

@@ -125,6 +125,13 @@ t.test("a checkpoint's start, forcings and climatology are checked, and only tho
   t.contains(use(2, "evaluate.climatology=usual.nc"), 'usual.nc: "temperature" is 1e+20 in frame 6')
 end)
 
+t.test("a run without a config keeps none that it chose from bad data", function()
+  jobs.weather("weather.nc", { fields = { { "temperature", spoiled(jobs.temperature, 9, 1e20), "K" } } })
+  t.contains(jobs.exits(2, t.autocast("run", "weather.nc")), "data.missing_value = { temperature = 1e+20 }")
+  assert(not jobs.exists "runs/weather/config.source.lua")
+  jobs.exits(0, t.autocast("run", "weather.nc", "data.missing_value={temperature=1e20}", "train.steps=2"))
+end)
+
 t.test("the truth of a stored forecast is checked", function()
   jobs.prepare()
   jobs.run()

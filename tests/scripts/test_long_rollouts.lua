@@ -10,7 +10,8 @@ local function peak_kilobytes(stage, leads)
   return tonumber((select(2, jobs.exits(0, t.autocast("lua", "-e", code:format(stage, leads))))))
 end
 
-t.test("1,000 leads peak within a tenth of 20, with data in chunks", function()
+-- By 200 leads the cache of chunks has filled, which alone adds most of a tenth to the peak of 20.
+t.test("1,000 leads peak within 6% of 200, with data in chunks", function()
   if t.read("/proc/self/maps"):find "libasan" then t.skip "AddressSanitizer holds on to freed memory" end
   ac.write(t.path "data.h5", { data = ac.randn({ 1, 1020, 32, 32, 2 }, { seed = 1 }) })
   for stage, starts in pairs { evaluate = '"first"', forecast = "-1" } do
@@ -18,6 +19,6 @@ t.test("1,000 leads peak within a tenth of 20, with data in chunks", function()
       config.data = { path = "data.h5", split = { train = { 1, 10 }, test = { 11, 1020 } } }
       config.evaluate, config.forecast = nil, nil
       config.%s = { starts = %s }]]):format(stage, starts))
-    t.near(peak_kilobytes(stage, 1000) / peak_kilobytes(stage, 20), 1, 0.1)
+    t.near(peak_kilobytes(stage, 1000) / peak_kilobytes(stage, 200), 1, 0.06)
   end
 end)

@@ -192,17 +192,18 @@ end)
 
 t.test("a run folder and a checkpoint of format 1 keep the byte order that they were trained in", function()
   local stored = t.data "checkpoints/format_1/"
-  t.shell(
-    ("cp -r %s run && cp %s . && chmod -R u+w ."):format(t.quote(stored .. "stopped"), t.quote(stored .. "weather.nc"))
-  )
-  t.contains(jobs.exits(0, t.autocast("run", "run/config.lua", "output=run", "train.time_limit=nil")), "resuming after")
+  local from, weather = t.quote(stored .. "stopped"), t.quote(stored .. "weather.nc")
+  t.shell(("cp -r %s run && cp %s . && chmod -R u+w ."):format(from, weather))
+  local log = jobs.exits(0, t.autocast("run", "run/config.lua", "output=run", "train.time_limit=nil"))
+  t.contains(log, "resuming after")
   t.equal(dofile(t.path "run/config.lua").data.order, "bytes")
   local constants = { { "height", function(_, y) return y end, "m" } }
   jobs.weather("w10.nc", { frames = 4, from = 4, constants = constants })
   jobs.weather("w9.nc", { frames = 4, constants = constants })
   jobs.prepare()
   jobs.run()
-  local function first_file(checkpoint) return core.open({ path = t.path "w[19]*.nc" }, ac.load(checkpoint)).files[1] end
+  local data = { path = t.path "w[19]*.nc" }
+  local function first_file(checkpoint) return core.open(data, ac.load(checkpoint)).files[1] end
   t.equal(first_file(t.path("runs/job" .. BEST)), t.path "w9.nc")
   t.equal(first_file(stored .. "unet.h5"), t.path "w10.nc")
 end)
