@@ -202,7 +202,8 @@ ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
   }
   const char *by = ac_get_string(options, "by");
   split->by_time = by ? strcmp(by, "time") == 0 : !has_folders && (source->trajectories == 1 || split->shares_dates);
-  if (split->by_time && split->shares_dates) return divide_dates(split, source, periods, options) ? split : NULL;
+  if (split->by_time && periods && split->shares_dates)
+    return divide_dates(split, source, periods, options) ? split : NULL;
   if (split->by_time) return divide_frames(split, source, options) ? split : NULL;
   if (!divide_trajectories(split, source, options)) return NULL;
   if (periods && split->shares_dates)
