@@ -47,7 +47,7 @@ t.test("one changed bit in weights, statistics, names, settings or the optimizer
   t.contains(jobs.run(), "resuming after step 1")
 end)
 
-t.test("a damaged best.h5 or calibration.h5 names the way on", function()
+t.test("a damaged best.h5 names the way on, and a damaged calibration.h5 is made again", function()
   jobs.prepare "config.calibrate = {}"
   jobs.run()
   local mend = damage(BEST, first_numbers(BEST, "weights/" .. BIAS, "<ff"))
@@ -63,7 +63,7 @@ t.test("a damaged best.h5 or calibration.h5 names the way on", function()
   t.contains(refused("inspect " .. BEST), "best.h5", "truncated")
   jobs.run "use=last"
   damage("runs/job/calibration.h5", first_numbers("runs/job/calibration.h5", "calibration/margins", "<dd"))
-  t.contains(refused "run job.lua use=last", "calibration.h5", "delete it")
+  t.contains(jobs.run "use=last", "calibrate: running again, because calibration.h5 is not as it was written")
   os.remove(t.path "runs/job/calibration.h5")
   jobs.run "use=last"
 end)

@@ -82,6 +82,7 @@ t.test("cached latents give the same training, also on ranks, and a foreign cach
   local same = { "encoder.weights=plain/checkpoints/autoencoder.h5", "autoencoder=false", "train.cache_latents=true" }
   local function start(output, ...)
     t.shell(("mkdir %s && cp first/latents.bin %s"):format(output, output))
+    t.write(output .. "/state.json", '{"format_version": 2, "stages": {}, "defaults": {}}')
     return jobs.exits(
       75,
       t.autocast("run", "job.lua", "train.time_limit=0.0001", "output=" .. output, same[1], same[2], same[3], ...)

@@ -81,7 +81,7 @@ t.test("a region is scored as the data cut to it are, and leaves when the config
   assert(jobs.score("whole", "model", "rmse", 1) ~= jobs.score("cut", "model", "rmse", 1))
   t.write("whole/regions/south/notes.txt", "mine")
   run {}
-  t.equal(jobs.list "whole/regions" .. " " .. jobs.list "whole/regions/south", "south notes.txt")
+  t.equal({ jobs.exists "whole/regions", t.read "whole/earlier/1/regions/south/notes.txt" }, { false, "mine" })
   t.raises(function() run { regions = { ["../up"] = box } } end, "cannot name a folder")
   t.raises(function() run { regions = { arctic = { latitude = { 80, 90 } } } } end, "evaluate.regions.arctic")
   t.raises(function() run { regions = box } end, "each region needs a name")

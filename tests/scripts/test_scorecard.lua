@@ -45,9 +45,9 @@ local BY_TRAJECTORY = { train = { 1, 1 }, test = { 2, 33 } }
 t.test("the bootstrap reports its progress", function()
   local log, shares = require "autocast.base.log", {}
   local function note(task, done, total) shares[#shares + 1] = task == "bootstrap" and done / total or nil end
-  core.observe { line = log.line, finding = log.finding, progress = note }
+  core.observe(setmetatable({ progress = note }, { __index = log.OBSERVER }))
   run("watched", ramps(33, 6), BY_TRAJECTORY, { scores = "mae", leads = 3 })
-  core.observe { line = log.line, finding = log.finding, progress = log.progress }
+  core.observe(log.OBSERVER)
   t.equal({ shares[1], shares[#shares], #shares > 8 }, { 0, 1, true })
 end)
 

@@ -51,7 +51,7 @@ t.test("more steps go on from a finished run, and learn", function()
   jobs.prepare 'config.train = { steps = 100, optimizer = { type = "adamw", lr = 0.01 } }'
   jobs.run()
   local before, rmse = jobs.csv "runs/job/history.csv", jobs.score("runs/job", "model", "rmse", 1)
-  t.contains(jobs.run "train.steps=200", "resuming after step 100", "evaluate: running again", "forecast: running")
+  t.contains(jobs.run "train.steps=200", "resuming after step 100", "evaluate: wrote", "forecast: wrote")
   local rows = jobs.csv "runs/job/history.csv"
   t.equal({ table.unpack(rows, 1, 100) }, before)
   t.equal(#rows, 200)

@@ -27,7 +27,7 @@ local function equals(folder)
   end
   t.equal(history "runs/job", history(folder))
   t.equal(t.read "runs/job/scores.csv", t.read(folder .. "/scores.csv"))
-  t.equal(jobs.list "runs/job", jobs.list(folder))
+  t.equal((jobs.list("runs/job"):gsub(" earlier", "")), jobs.list(folder))
   t.equal(jobs.list "runs/job/checkpoints", jobs.list(folder .. "/checkpoints"))
 end
 

@@ -145,12 +145,13 @@ function log.progress(name, done, total, detail)
   if width then draw_bar(width, name, done / total, text) end
 end
 
-core.observe {
+log.OBSERVER = {
   line = log.line,
   finding = log.finding,
   progress = log.progress,
   input = watch.note_file,
   check_inputs = watch.check,
 }
+core.observe(log.OBSERVER)
 
 return log

@@ -112,7 +112,7 @@ function earlier.begin(folder)
   end
   for name, mark in pairs(MARKS) do
     local path = folder:file(name)
-    if core.exists(path) and not beginning(path):find(mark) then
+    if core.file_bytes(path) > 0 and not beginning(path):find(mark) then
       earlier.move(folder, { name }, "it is not as a run wrote it")
     end
   end

@@ -239,14 +239,14 @@ end
 
 -- Calls a function that runs a stage. What it reads goes into the stage's record at once, in case the run is killed.
 ---@param folder ac.Folder
----@param stage? string
+---@param stage string
 ---@param action function
 ---@return any result its first
 function Reads:run(folder, stage, action, ...)
   local function on_new(name)
-    local read = folder.lock and stage and folder.stages[stage].read
-    if not read then return end
-    read[name] = fingerprint(self, name)
+    local record = folder.lock and folder.stages[stage]
+    if not record or not record.read then return end
+    record.read[name] = fingerprint(self, name)
     folder:save()
   end
   return watch.listening(listener(self, self.running, on_new), action, ...)

@@ -6,6 +6,7 @@ local earlier = require "autocast.run.earlier"
 local folders = require "autocast.run.folder"
 local log = require "autocast.base.log"
 local ranks = require "autocast.base.ranks"
+local screening = require "autocast.run.screening"
 local tables = require "autocast.base.tables"
 
 ---@class ac.Running a run under way
@@ -75,12 +76,13 @@ function results.retire(run, stage, reason)
   run.folder:record(stage, nil)
 end
 
--- Refuses a stage that cannot fit. Those that had not finished were checked at the start.
+-- Refuses a stage that cannot fit, or whose data are bad, before its earlier results are moved.
 ---@param run ac.Running
 ---@param stage string
-function results.check_room(run, stage)
+local function admit(run, stage)
   if not run.is_checked[stage] then capacity.check(run.plan, { stage }) end
   run.is_checked[stage] = true
+  screening.from(run.plan, stage)
 end
 
 -- Retires a stage if anything has changed that the stage rests on.
@@ -93,7 +95,7 @@ function results.retire_if_stale(run, stage, is_calibrated)
   if #changes == 0 then return end
   local reason = table.concat(changes, "; ")
   if run.plan[stage] then
-    results.check_room(run, stage)
+    admit(run, stage)
     log.say("%s: %s again, because %s", stage, record.finished and "running" or "starting", reason)
   end
   results.retire(run, stage, reason)
@@ -106,7 +108,7 @@ end
 ---@return ac.Dependencies
 function results.begin(run, stage)
   local folder, record = run.folder, run.folder.stages[stage]
-  results.check_room(run, stage)
+  admit(run, stage)
   if not record or record.finished then
     local reason = record and stage .. " runs again" or "no stage of this folder wrote it"
     ranks.lead(earlier.move, folder, folders.RESULTS[stage], reason)

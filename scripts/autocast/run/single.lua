@@ -19,6 +19,7 @@ local read_scores = require "autocast.run.scores"
 local reads = require "autocast.run.reads"
 local results = require "autocast.run.results"
 local capacity = require "autocast.run.capacity"
+local screening = require "autocast.run.screening"
 local simulation = require "autocast.run.simulation"
 local tables = require "autocast.base.tables"
 local texts = require "autocast.run.texts"
@@ -93,7 +94,6 @@ local function clear_for_training(run, stage)
   if not run.folder.stages[stage] then
     earlier.move(run.folder, { FILES[stage].best, FILES[stage].last, history }, "no stage of this folder wrote it")
   end
-  os.remove(run.folder:file "latents.bin")
   texts.copy_code(run.folder, run.reads.sources, true)
 end
 
@@ -115,29 +115,32 @@ end
 local function train(run, stage, record)
   if record and record.finished then return log.say("%s: finished earlier", stage) end
   local plan, folder = run.plan, run.folder
+  local resumes = record ~= nil and folder:has(FILES[stage].last)
+  if resumes then
+    core.simulate(plan.data)
+    plan[stage]:resume(folder.path)
+    log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
+    if stage == "train" then screening.from(plan, "calibrate") end
+  else
+    screening.all(plan, stage)
+    ranks.lead(clear_for_training, run, stage)
+  end
   for _, later in ipairs(plans.LATER_STAGES) do
     results.retire(run, later, "the model is being trained")
   end
-  local resumes = record ~= nil and folder:has(FILES[stage].last)
-  if not resumes then ranks.lead(clear_for_training, run, stage) end
   local added = resumes and record and record.extension or nil
   local read = ranks.lead(run.reads.of, run.reads, stage, resumes and record and record.read or nil)
-  local function work()
-    if resumes then
-      core.simulate(plan.data)
-      plan[stage]:resume(folder.path)
-      log.say("%s: resuming after step %d", stage, plan[stage]:sizes().step)
-    end
-    folder:record(stage, record_of(run, stage, read, added))
-    if not resumes then begin_training(run, stage) end
-    if added then
-      plan[stage]:extend(added.from, added.earlier_steps)
-      log.say("%s: going on to %d steps, from a run of %d", stage, plan[stage]:sizes().steps, added.earlier_steps)
-    end
-    if stage == "train" then bounds.settle(plan, folder) end
-    plan[stage]:run(folder.path, literal.line(run.depends.autoencoder), run.started)
+  local latents_key = ranks.lead(
+    function() return literal.line { run.depends.autoencoder, run.reads.given.autoencoder } end
+  )
+  folder:record(stage, record_of(run, stage, read, added))
+  if not resumes then begin_training(run, stage) end
+  if added then
+    plan[stage]:extend(added.from, added.earlier_steps)
+    log.say("%s: going on to %d steps, from a run of %d", stage, plan[stage]:sizes().steps, added.earlier_steps)
   end
-  run.reads:run(folder, stage, work)
+  if stage == "train" then bounds.settle(plan, folder) end
+  plan[stage]:run(folder.path, latents_key, run.started)
   folder.stages[stage].finished = true
   folder:record()
 end
@@ -164,6 +167,7 @@ local function choose_weights(plan, folder, trained)
     if plan.config.processor and not plan.config.processor.weights then
       log.finding "the config has no train table and no checkpoint, so the model is untrained"
     end
+    screening.all(plan, "calibrate")
     prepare(plan, folder)
     return nil
   end
@@ -228,8 +232,10 @@ local function begin(run, origin)
   plan.config.output = folder.path
   if not config.borrows(plan.config) then folder.defaults = plan.defaults end
   log.open(folder:file "log.txt")
-  ranks.lead(write_texts, run, origin)
   log.line(table.concat(description.of_plan(plan), "\n"))
+  -- A config that was chosen from bad data must not be kept.
+  if not next(folder.stages) and not plan.config.data.simulator then screening.all(plan) end
+  ranks.lead(write_texts, run, origin)
   ranks.each(simulation.keep, plan.data, plan.config.data, folder:file "simulation")
 end
 
@@ -247,7 +253,7 @@ local function run_stages(run, records)
   local plan, folder = run.plan, run.folder
   if plan.source then tuning.doubt_step(plan) end
   for _, stage in ipairs(plans.TRAINING_STAGES) do
-    if plan[stage] then train(run, stage, records[stage]) end
+    if plan[stage] then run.reads:run(folder, stage, train, run, stage, records[stage]) end
     core.release(plan[stage])
   end
   run.weights = choose_weights(plan, folder, plan.train ~= nil or records.train ~= nil)
