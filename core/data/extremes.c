@@ -76,12 +76,13 @@ void ac_extremes_merge(ac_extremes *into, const ac_extremes *other) {
 }
 
 // The range of what is left without so many values at each end, and of what is trusted.
-static ac_interval rest_without(const ac_extremes *extremes, const int dropped[AC_ENDS], ac_interval trusted) {
+static ac_value_range rest_without(const ac_extremes *extremes, const int dropped[AC_ENDS], ac_value_range trusted) {
   const ac_tail *lows = &extremes->tails[AC_LOW_END], *highs = &extremes->tails[AC_HIGH_END];
   if (dropped[AC_LOW_END] == lows->count || dropped[AC_HIGH_END] == highs->count) return trusted;
-  ac_interval rest = {.low = lows->items[dropped[AC_LOW_END]].value, .high = highs->items[dropped[AC_HIGH_END]].value};
+  ac_value_range rest = {.low = lows->items[dropped[AC_LOW_END]].value,
+                         .high = highs->items[dropped[AC_HIGH_END]].value};
   if (rest.low > rest.high) return trusted;
-  return (ac_interval){.low = fmin(rest.low, trusted.low), .high = fmax(rest.high, trusted.high)};
+  return (ac_value_range){.low = fmin(rest.low, trusted.low), .high = fmax(rest.high, trusted.high)};
 }
 
 // Few values lie out there, and the others come to an end without thinning out as a long tail does.
@@ -94,7 +95,7 @@ static bool is_rare_beyond_short_tail(const ac_extremes *extremes, ac_end end, i
   return count <= fmax(MOST_WILD, RARE_SHARE * extremes->values) && length <= range / 2;
 }
 
-static bool are_wild(const ac_extremes *extremes, ac_end end, int dropped, ac_interval rest,
+static bool are_wild(const ac_extremes *extremes, ac_end end, int dropped, ac_value_range rest,
                      const ac_extremes_judge *judge) {
   const ac_extreme *nearest = &extremes->tails[end].items[dropped - 1];
   double value = nearest->value;
@@ -114,7 +115,7 @@ static bool are_wild(const ac_extremes *extremes, ac_end end, int dropped, ac_in
 
 // Both ends are tried together, since 9999 and -9999 would hide each other.
 const ac_extreme *ac_extremes_find_wild(const ac_extremes *extremes, const ac_extremes_judge *judge,
-                                        ac_interval *rest) {
+                                        ac_value_range *rest) {
   int most = AC_MIN(MOST_WILD, extremes->tails[AC_LOW_END].count); // both tails are of one length
   for (int lows = most; lows >= 0; lows--) {
     for (int highs = most; highs >= (lows ? 0 : 1); highs--) {

@@ -35,10 +35,10 @@ void ac_extremes_merge(ac_extremes *into, const ac_extremes *other);
 // Empty if low > high.
 typedef struct {
   double low, high;
-} ac_interval;
+} ac_value_range;
 
 typedef struct {
-  ac_interval trusted; // values that are known to be true
+  ac_value_range trusted; // values that are known to be true
   // Whether it is a number that people use to mean missing.
   bool (*is_marker)(const void *context, const ac_extreme *extreme);
   // Whether it belongs to an initial condition, which may be a spike that is gone by the next frame.
@@ -47,6 +47,7 @@ typedef struct {
 } ac_extremes_judge;
 
 // A value that is too far from the rest, whose range is then set; or NULL.
-const ac_extreme *ac_extremes_find_wild(const ac_extremes *extremes, const ac_extremes_judge *judge, ac_interval *rest);
+const ac_extreme *ac_extremes_find_wild(const ac_extremes *extremes, const ac_extremes_judge *judge,
+                                        ac_value_range *rest);
 
 #endif

@@ -49,7 +49,7 @@ static ac_source *open_shifted(const ac_screen *screen, const double *origins) {
 }
 
 typedef struct {
-  ac_interval range;
+  ac_value_range range;
   double loss; // the most that rounding to float32 would move a value
 } detail;
 
@@ -64,7 +64,7 @@ static bool add_detail(ac_source *shifted, ac_slot field, ac_start at, double or
                                          : ac_source_read_constants(shifted, at.trajectory, values);
   for (int64_t i = 0; read && i < points; i++) {
     double own = values[i * step + (varies ? 0 : field.channel)], whole = origin + own;
-    found->range = (ac_interval){.low = fmin(found->range.low, own), .high = fmax(found->range.high, own)};
+    found->range = (ac_value_range){.low = fmin(found->range.low, own), .high = fmax(found->range.high, own)};
     found->loss = fmax(found->loss, fabs(whole - (float)whole));
   }
   return read;

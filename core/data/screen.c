@@ -3,7 +3,7 @@
 #include "core/data/screen_parts.h"
 #include "core/parallel/team.h"
 
-static const ac_interval NOTHING = {.low = INFINITY, .high = -INFINITY};
+static const ac_value_range NOTHING = {.low = INFINITY, .high = -INFINITY};
 enum { AUXILIARIES = 2 };
 
 int ac_screen_slot_of(const ac_screen *screen, ac_role role, int index) {
@@ -40,8 +40,8 @@ ac_slot ac_screen_slot(const ac_screen *screen, int slot) {
 }
 
 static void trust(ac_screen *screen, int slot, double low, double high) {
-  ac_interval *own = &screen->trusted[slot];
-  *own = (ac_interval){.low = fmin(own->low, (float)low), .high = fmax(own->high, (float)high)};
+  ac_value_range *own = &screen->trusted[slot];
+  *own = (ac_value_range){.low = fmin(own->low, (float)low), .high = fmax(own->high, (float)high)};
 }
 
 ac_screen *ac_screen_new(ac_data *data) {

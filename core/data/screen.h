@@ -11,8 +11,8 @@
 typedef struct {
   ac_data *data;
   int varying, slots;
-  ac_extremes *extremes; // [slot]: what this rank has seen
-  ac_interval *trusted;  // [slot]
+  ac_extremes *extremes;   // [slot]: what this rank has seen
+  ac_value_range *trusted; // [slot]
   struct ac_screened_source *sources;
   int source_count;
   ac_value *records; // a list of the statistics of trained models; see provenance.h

@@ -69,7 +69,7 @@ static const char *as_stored(const ac_packing *packing, double value) {
   return ac_phrase("%.17g", stored + 0.0);
 }
 
-static bool refuse(const suspect *self, const ac_extreme *wild, ac_interval rest) {
+static bool refuse(const suspect *self, const ac_extreme *wild, ac_value_range rest) {
   const ac_source *source = source_of(self, wild);
   ac_slot field = ac_screen_slot(self->screen, self->slot);
   ac_packing packing = packing_of(self, wild), plain = ac_packing_plain(AC_FLOAT32);
@@ -94,7 +94,7 @@ bool ac_screen_check_wild(const ac_screen *screen, const ac_extremes *extremes) 
     suspect self = {.screen = screen, .slot = slot};
     ac_extremes_judge judge = {
         .trusted = screen->trusted[slot], .is_marker = is_marker, .is_initial = is_initial, .context = &self};
-    ac_interval rest;
+    ac_value_range rest;
     const ac_extreme *wild = ac_extremes_find_wild(&extremes[slot], &judge, &rest);
     if (wild) return refuse(&self, wild, rest);
   }
