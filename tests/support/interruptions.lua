@@ -20,6 +20,8 @@ local function run_with(prefix) return t.shell(("%s %s run job.lua"):format(pref
 
 local function history(folder) return (t.read(folder .. "/history.csv"):gsub(",[^,\n]*\n", "\n")) end
 
+local function files(folder) return (jobs.list(folder):gsub(" earlier", "")) end
+
 -- runs/job has the same weights, history, scores and files as this folder.
 local function equals(folder)
   for _, name in ipairs { "/checkpoints/last.h5", "/checkpoints/best.h5" } do
@@ -27,7 +29,7 @@ local function equals(folder)
   end
   t.equal(history "runs/job", history(folder))
   t.equal(t.read "runs/job/scores.csv", t.read(folder .. "/scores.csv"))
-  t.equal((jobs.list("runs/job"):gsub(" earlier", "")), jobs.list(folder))
+  t.equal(files "runs/job", files(folder))
   t.equal(jobs.list "runs/job/checkpoints", jobs.list(folder .. "/checkpoints"))
 end
 
