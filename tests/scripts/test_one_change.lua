@@ -12,7 +12,8 @@ local ac = require "autocast"
 local settings = setmetatable({}, { __index = { gain = GAIN } })
 ac.register("processor", "mine", { build = function(_, shapes)
   local layer = ac.nn.linear(shapes.in_channels, shapes.out_channels)
-  return { parameters = layer, map = function(_, x) return layer(x:tanh()) * settings.gain + require("helper").shift end }
+  local function map(_, x) return layer(x:tanh()) * settings.gain + require("helper").shift end
+  return { parameters = layer, map = map }
 end })
 ac.register("score", "own", function(f, y) return ((f:mean(2) - y):abs() ^ io.open("power"):read "n"):mean() end)
 ac.register("loss", "own", function(f, y) return ((f - y):abs() ^ EXPONENT):mean() end)

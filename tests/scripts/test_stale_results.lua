@@ -41,7 +41,11 @@ for name, spoil in pairs {
   end
 end
 
-local function write_values(name, seed) ac.write(t.path(name), { data = ac.randn({ 6, 8, 4, 4, 1 }, { seed = seed }) }) end
+local function write_values(name, seed)
+  local values = ac.randn({ 6, 8, 4, 4, 1 }, { seed = seed })
+  ac.write(t.path(name), { data = values })
+end
+
 local ARRAYS = "config.data, config.forecast = { path = %q }, nil"
 
 for _, name in ipairs { "virtual.h5", "linked.h5", "nested.h5" } do
@@ -78,7 +82,8 @@ end)
 
 t.test("one value in a file that is too large to sample counts, even if its time is put back", function()
   t.shell "truncate -s 530M large && touch -d 2020-01-01 large"
-  local function fingerprint() return fingerprints.of_data({ t.path "large" }, "data.path", { earlier = {}, used = {} }) end
+  local memory = { earlier = {}, used = {} }
+  local function fingerprint() return fingerprints.of_data({ t.path "large" }, "data.path", memory) end
   local before = fingerprint()["the contents of data.path"]
   t.shell "printf x | dd of=large bs=1 seek=1500000 conv=notrunc && touch -d 2020-01-01 large"
   assert(fingerprint()["the contents of data.path"] ~= before)

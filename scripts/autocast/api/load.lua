@@ -31,7 +31,7 @@ return function(paths, options)
   local model = core.load(paths, options)
   if not next(dependencies.built_with) then return model end
   for _, path in ipairs(type(paths) == "table" and paths or { paths }) do
-    check_code(path, options ~= nil and options.other_code == true)
+    check_code(tostring(path), options ~= nil and options.other_code == true)
   end
   return model
 end

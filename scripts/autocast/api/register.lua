@@ -96,7 +96,7 @@ local function check_option(kind, name, declaration)
   return option
 end
 
--- A network's code is digested as late as can be, when all that it uses is defined, but before it can change any of that.
+-- A network's code is digested when it is first built: all that it uses is defined by then, and not yet changed.
 ---@param kind string
 ---@param name string
 ---@param build function

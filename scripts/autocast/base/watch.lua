@@ -1,4 +1,4 @@
--- Notes what a run reads, whether the core opens it or the user's Lua code does, and sees that no file changes under it.
+-- Notes what a run reads, in the core or in the user's Lua code, and sees that no file changes under it.
 local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local tables = require "autocast.base.tables"

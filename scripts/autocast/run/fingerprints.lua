@@ -4,7 +4,7 @@ local core = require "autocast.core"
 
 local fingerprints = {
   -- Files of up to this many bytes together are read whole. Larger ones are known by their sizes and times, which errs
-  -- towards doing the work again. That would refuse a training, so it gets more, and at least a few times what it reads.
+  -- towards doing the work again. That would refuse a training, so it gets more: at least a few times what it reads.
   WHOLE = 2 ^ 30,
   WHOLE_FOR_TRAINING = 2 ^ 34,
 }
@@ -21,7 +21,7 @@ local SETTLING_SECONDS = 3
 function fingerprints.memory(folder) return { earlier = folder.digests, used = {} } end
 
 ---@param paths string[]
----@return string[] those, and then the files that they take values from
+---@return string[] all those and then the files that they take values from
 function fingerprints.with_files_behind(paths)
   local all = table.move(paths, 1, #paths, 1, {})
   for _, path in ipairs(paths) do
