@@ -2,14 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
 
 #include "core/base/file.h"
 #include "core/base/lock.h"
+#include "core/base/capacity.h"
 
 #define CHANGED "the file was changed or removed while it was in use; run the command again"
+
+static const double LEAST_FREE = 4e9;
 
 // Guarded by the lock.
 static struct {
@@ -72,6 +80,20 @@ ac_region *ac_region_temporary(int64_t bytes) {
   }
   ac_library_unlock(AC_LOCK_FILES);
   return region->offset < 0 ? NULL : region;
+}
+
+bool ac_region_can_spare(int64_t bytes) {
+#ifdef __linux__
+  struct statfs system;
+  if (statfs(temporary_folder(), &system) == 0 && system.f_type == TMPFS_MAGIC) return false;
+#endif
+  ac_disk_capacity disk;
+  if (!ac_capacity_of_disk(temporary_folder(), &disk)) return false;
+  ac_library_lock(AC_LOCK_FILES);
+  double taken = temporary.regions ? (double)temporary.end : 0;
+  ac_library_unlock(AC_LOCK_FILES);
+  // The run's own files may be on the same disk.
+  return disk.bytes - (double)bytes >= fmax(LEAST_FREE, taken / 2);
 }
 
 bool ac_region_write(const ac_region *region, int64_t at, const void *from, int64_t bytes) {

@@ -20,6 +20,8 @@ typedef struct ac_region {
 ac_region *ac_region_new(const char *path, int64_t offset, int64_t bytes);
 // Room in the process's one temporary file, which has no name and lies in TMPDIR, or else /var/tmp.
 ac_region *ac_region_temporary(int64_t bytes);
+// Whether it can take that much of what is only worth having: it lies on a disk, which would keep a good deal free.
+bool ac_region_can_spare(int64_t bytes);
 // Only for a temporary region.
 bool ac_region_write(const ac_region *region, int64_t at, const void *from, int64_t bytes);
 
