@@ -5,7 +5,7 @@
 #include "core/base/file.h"
 #include "core/climatology/climatology.h"
 #include "core/data/expectation.h"
-#include "core/readers/netcdf.h"
+#include "core/readers/cf.h"
 #include "core/tensor/ops.h"
 
 enum { MOST_ENTRIES = 366 * 24 };
@@ -91,18 +91,18 @@ typedef struct {
   ac_value *select; // what it has of data.select
 } contents;
 
-static bool survey_dates(int file, int time, contents *found) {
-  int id = ac_netcdf_coordinate(file, time);
-  if (id < 0 || ac_netcdf_length(file, time) > MOST_ENTRIES) return true;
-  const ac_value *values = ac_netcdf_labels(file, time);
+static bool survey_dates(ac_store *store, int time, contents *found) {
+  int id = ac_cf_coordinate(store, time);
+  if (id < 0 || ac_cf_length(store, time) > MOST_ENTRIES) return true;
+  const ac_value *values = ac_cf_labels(store, time);
   if (!values) return false;
   bool rises = true;
   for (int i = 1; i < values->count; i++) rises = rises && values->items[i]->number >= values->items[i - 1]->number;
   if (rises) return true;
-  const char *calendar = ac_netcdf_text(file, id, "calendar");
+  const char *calendar = ac_store_text(store, id, "calendar");
   double unit = 0, epoch = 0;
   if (!ac_calendar_parse(*calendar ? calendar : "standard", &found->calendar)) return false;
-  if (!ac_time_units_parse(found->calendar, ac_netcdf_text(file, id, "units"), &unit, &epoch)) return false;
+  if (!ac_time_units_parse(found->calendar, ac_store_text(store, id, "units"), &unit, &epoch)) return false;
   found->count = values->count;
   found->shuffled = ac_array_new(found->count, sizeof *found->shuffled);
   for (int i = 0; found->shuffled && i < found->count; i++) {
@@ -113,35 +113,34 @@ static bool survey_dates(int file, int time, contents *found) {
   return found->shuffled;
 }
 
-static bool survey_dimensions(int file, const ac_value *select, contents *found) {
-  int id = 0;
+static bool survey_dimensions(ac_store *store, const ac_value *select, contents *found) {
   for (dimension d = 0; d < DIMENSIONS; d++) {
-    if (nc_inq_dimid(file, dimension_names[d], &id) != NC_NOERR) continue;
-    if (ac_netcdf_coordinate(file, id) < 0)
+    int id = ac_store_find_dimension(store, dimension_names[d]);
+    if (id < 0) continue;
+    if (ac_cf_coordinate(store, id) < 0)
       return ac_refuse("its dimension %s has no coordinate; add one", dimension_names[d]);
-    found->labels[d] = ac_netcdf_labels(file, id);
+    found->labels[d] = ac_cf_labels(store, id);
     if (!found->labels[d]) return false;
   }
-  if (nc_inq_dimid(file, "time", &id) == NC_NOERR && !survey_dates(file, id, found)) return false;
+  int time = ac_store_find_dimension(store, "time");
+  if (time >= 0 && !survey_dates(store, time, found)) return false;
   for (int i = 0; select && i < select->count; i++)
-    if (nc_inq_dimid(file, select->keys[i], &id) == NC_NOERR &&
+    if (ac_store_find_dimension(store, select->keys[i]) >= 0 &&
         !ac_value_set(found->select, select->keys[i], select->items[i]))
       return false;
   return true;
 }
 
-// A folder, or a file of another kind, has none.
+// What is no store has none.
 static bool survey_file(const char *path, const ac_value *select, contents *found) {
   *found = (contents){.select = ac_value_table()};
   path = ac_path_expand_home(path);
   if (!found->select || !path || !ac_path_check_local(path)) return false;
-  int file = -1;
-  ac_netcdf_begin();
-  bool opened = ac_netcdf_open(path, &file) == NC_NOERR;
-  bool ok = !opened || survey_dimensions(file, select, found);
-  if (opened) nc_close(file);
-  ac_netcdf_end();
-  if (!opened && select) found->select = ac_value_merge(found->select, "", select);
+  ac_store *store = ac_reader_open_store(path);
+  if (!store && ac_error_status() == AC_FAILED) return ac_explain("%s", path);
+  bool ok = !store || survey_dimensions(store, select, found);
+  if (store) ac_store_rest(store);
+  if (!store && select) found->select = ac_value_merge(found->select, "", select);
   return (ok && found->select) || ac_explain("%s", path);
 }
 

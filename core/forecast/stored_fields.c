@@ -18,11 +18,11 @@ static bool add_channel(offer *self, const ac_stored_axes *axes, const ac_value 
   const ac_stored_variable *variable = axes->variable;
   ac_stored_channel *channel = &self->channels[self->count++];
   *channel = (ac_stored_channel){.axes = *axes, .level = level, .renamed = variable->renamed};
-  ac_netcdf_variable described = ac_stored_as_netcdf(self->file, axes);
-  if (!ac_netcdf_describe_field(self->file->id, &described, level, &channel->field)) return false;
+  ac_cf_variable described = ac_stored_as_cf(self->file, axes);
+  if (!ac_cf_describe_field(self->file->store, &described, level, &channel->field)) return false;
   channel->field.name = variable->name;
   if (!labels) return true;
-  const char *label = ac_netcdf_label_text(labels->items[level]);
+  const char *label = ac_cf_label_text(labels->items[level]);
   const char *own_name = ac_phrase("%s_%s", variable->own_name, label);
   const char *given = ac_get_string(self->file->rename, own_name);
   channel->field.name = given ? given : ac_phrase("%s_%s", variable->name, label);
@@ -38,13 +38,13 @@ static bool list_channels(offer *self) {
   for (int id = 0; id < file->count; id++) {
     if (file->variables[id].supporting) continue;
     axes[id] = ac_stored_find_axes(file, &file->variables[id]);
-    total += axes[id].level < 0 ? 1 : (int64_t)ac_netcdf_length(file->id, axes[id].level);
+    total += axes[id].level < 0 ? 1 : (int64_t)ac_cf_length(file->store, axes[id].level);
   }
   self->channels = ac_array_new(total, sizeof *self->channels);
   if (!self->channels) return false;
   for (int id = 0; id < file->count; id++) {
     if (!axes[id].space_rank) continue;
-    const ac_value *labels = axes[id].level < 0 ? NULL : ac_netcdf_labels(file->id, axes[id].level);
+    const ac_value *labels = axes[id].level < 0 ? NULL : ac_cf_labels(file->store, axes[id].level);
     if (axes[id].level >= 0 && !labels) return false;
     for (int level = 0; level < (labels ? labels->count : 1); level++)
       if (!add_channel(self, &axes[id], labels, (size_t)level)) return false;
@@ -58,7 +58,7 @@ static bool check_renamed_exist(offer *self) {
     const ac_stored_variable *variable = &file->variables[id];
     if (!add_name(self, variable->own_name)) return false;
     for (int i = 0; i < variable->rank; i++)
-      if (!add_name(self, ac_netcdf_dimension_name(file->id, variable->dimensions[i]))) return false;
+      if (!add_name(self, ac_store_dimension_name(file->store, variable->dimensions[i]))) return false;
   }
   ac_names known = AC_NAMES(self->own_names->keys, self->own_names->count);
   for (int i = 0; file->rename && i < file->rename->count; i++) {
@@ -74,7 +74,7 @@ static bool check_renamed_exist(offer *self) {
 
 // The ending, such as _500, that a field's name has if it is one of several levels.
 static const char *ending_of(const ac_value *level) {
-  return ac_phrase("_%s", ac_netcdf_label_text(ac_value_get(level, "value")));
+  return ac_phrase("_%s", ac_cf_label_text(ac_value_get(level, "value")));
 }
 
 // A field's name without its level.
@@ -159,8 +159,8 @@ static bool find_channel(const offer *self, const ac_field *wanted, int *found) 
 static bool check_dimensions(const ac_stored_file *file, const ac_stored_axes *axes) {
   const ac_stored_variable *variable = axes->variable;
   for (int i = 0; i < variable->rank; i++) {
-    const char *name = ac_netcdf_dimension_name(file->id, variable->dimensions[i]);
-    if (!ac_netcdf_length(file->id, variable->dimensions[i]))
+    const char *name = ac_store_dimension_name(file->store, variable->dimensions[i]);
+    if (!ac_cf_length(file->store, variable->dimensions[i]))
       return ac_refuse("its dimension %s is empty; finish writing the file", name);
     if (ac_stored_position(variable, variable->dimensions[i]) != i)
       return ac_refuse("%s has the dimension %s twice; leave it out by listing data.fields", variable->own_name, name);
@@ -169,10 +169,10 @@ static bool check_dimensions(const ac_stored_file *file, const ac_stored_axes *a
     return ac_refuse("%s has %d space axes, but %s has %d; give data on the forecast's grid", variable->own_name,
                      axes->space_rank, file->data->source->name, file->data->grid->rank);
   if (axes->unknown < 0) return true;
-  const char *name = ac_netcdf_dimension_name(file->id, axes->unknown);
+  const char *name = ac_store_dimension_name(file->store, axes->unknown);
   return ac_refuse("the meaning of the dimension %s (length %zu) of %s is not known; say what it is with "
                    "rename.%s=start, member, lead or level, or keep one entry of it",
-                   name, ac_netcdf_length(file->id, axes->unknown), variable->own_name, name);
+                   name, ac_cf_length(file->store, axes->unknown), variable->own_name, name);
 }
 
 static bool check_channel(const ac_stored_file *file, const ac_stored_channel *channel, const ac_field *wanted) {

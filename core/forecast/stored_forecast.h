@@ -1,8 +1,9 @@
-// A forecast in a NetCDF file, ours or another system's, matched against data and read a frame at a time.
+// A forecast in a store, ours or another system's, matched against data and read a frame at a time.
 #ifndef AC_FORECAST_STORED_FORECAST_H
 #define AC_FORECAST_STORED_FORECAST_H
 
 #include "core/data/starts.h"
+#include "core/store/store.h"
 
 // An object, which closes the file when it is released.
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
   ac_starts *starts;      // those that the data have, with a lead to score
   int64_t members, leads; // `leads` is the last that the data have for any start
   // The rest is the reader's own.
-  int file;
+  ac_store *store;
   int64_t slot_count;   // the file's frames, scored or not
   const int64_t *slots; // [start, lead]: the frame's position along the file's time dimensions, or -1
   const struct ac_stored_field *fields;

@@ -30,21 +30,21 @@ int ac_stored_position(const ac_stored_variable *variable, int dimension) {
 }
 
 const char *ac_stored_dimension_name(const ac_stored_file *file, int dimension) {
-  int coordinate = ac_netcdf_coordinate(file->id, dimension);
+  int coordinate = ac_cf_coordinate(file->store, dimension);
   if (coordinate >= 0) return file->variables[coordinate].name;
-  const char *name = ac_netcdf_dimension_name(file->id, dimension);
+  const char *name = ac_store_dimension_name(file->store, dimension);
   const char *given = ac_get_string(file->rename, name);
   return given ? given : name;
 }
 
 bool ac_stored_is_dated(const ac_stored_file *file, const ac_stored_variable *variable) {
-  return variable && strstr(ac_netcdf_text(file->id, variable->id, "units"), " since ");
+  return variable && strstr(ac_store_text(file->store, variable->id, "units"), " since ");
 }
 
 ac_timeline ac_stored_duration(const ac_stored_file *file, const ac_stored_variable *variable) {
-  const char *units = variable ? ac_netcdf_text(file->id, variable->id, "units") : "";
-  if (ac_netcdf_lists("month months", units)) return (ac_timeline){.months = 1};
-  if (ac_netcdf_lists("year years", units)) return (ac_timeline){.months = 12};
+  const char *units = variable ? ac_store_text(file->store, variable->id, "units") : "";
+  if (ac_cf_lists("month months", units)) return (ac_timeline){.months = 1};
+  if (ac_cf_lists("year years", units)) return (ac_timeline){.months = 12};
   if (!*units || strchr(units, ' ')) return (ac_timeline){0};
   double seconds = 0, epoch = 0;
   if (ac_time_units_parse(AC_CALENDAR_STANDARD, ac_phrase("%s since 1970-01-01", units), &seconds, &epoch))
@@ -65,12 +65,12 @@ static ac_stored_meaning meaning_of_name(const char *name, bool is_dimension) {
   if (is_dimension && strcmp(name, "S") == 0) return AC_STORED_START;
   if (is_dimension && strcmp(name, "L") == 0) return AC_STORED_LEAD;
   for (ac_stored_meaning meaning = AC_STORED_START; meaning < AC_STORED_MEANINGS; meaning++)
-    if (ac_netcdf_lists(names[meaning], name)) return meaning;
+    if (ac_cf_lists(names[meaning], name)) return meaning;
   return AC_STORED_NOTHING;
 }
 
 static bool is_coordinate(const ac_stored_file *file, const ac_stored_variable *variable) {
-  return variable->rank == 1 && ac_netcdf_coordinate(file->id, variable->dimensions[0]) == variable->id;
+  return variable->rank == 1 && ac_cf_coordinate(file->store, variable->dimensions[0]) == variable->id;
 }
 
 static bool is_axis_by_name(const ac_stored_file *file, int dimension, const ac_axis *axis) {
@@ -78,7 +78,7 @@ static bool is_axis_by_name(const ac_stored_file *file, int dimension, const ac_
 }
 
 static bool is_axis_by_kind(const ac_stored_file *file, int dimension, const ac_axis *axis) {
-  return axis->kind != AC_AXIS_PLAIN && axis->kind == ac_netcdf_axis_kind(file->id, dimension);
+  return axis->kind != AC_AXIS_PLAIN && axis->kind == ac_cf_axis_kind(file->store, dimension);
 }
 
 static bool is_known_axis(const ac_stored_file *file, int dimension) {
@@ -98,7 +98,7 @@ static ac_stored_meaning meaning_of(const ac_stored_file *file, const ac_stored_
   bool is_dated = ac_stored_is_dated(file, variable);
   ac_stored_meaning meaning = meaning_of_name(variable->name, is_dimension);
   if (!variable->renamed) {
-    const char *standard = ac_netcdf_text(file->id, variable->id, "standard_name");
+    const char *standard = ac_store_text(file->store, variable->id, "standard_name");
     if (strcmp(standard, "forecast_reference_time") == 0) meaning = AC_STORED_START;
     if (strcmp(standard, "forecast_period") == 0) meaning = AC_STORED_LEAD;
     if (!meaning && is_dated && (is_dimension || strcmp(standard, "time") == 0)) meaning = AC_STORED_TIME;
@@ -110,27 +110,28 @@ static ac_stored_meaning meaning_of(const ac_stored_file *file, const ac_stored_
 
 static bool describe_variable(const ac_stored_file *file, int id, ac_stored_variable *variable) {
   // Our own files keep a name that NetCDF does not allow in an attribute.
-  const char *original = ac_netcdf_text(file->id, id, "autocast_name");
-  const char *own_name = *original ? original : ac_netcdf_variable_name(file->id, id);
+  const char *original = ac_store_text(file->store, id, "autocast_name");
+  const char *own_name = *original ? original : ac_store_variable_name(file->store, id);
   const char *given = ac_get_string(file->rename, own_name);
   *variable = (ac_stored_variable){.name = given ? given : own_name, .own_name = own_name, .renamed = given, .id = id};
-  if (!ac_netcdf_check(nc_inq_varndims(file->id, id, &variable->rank))) return false;
-  if (variable->rank > AC_NETCDF_MAX_RANK)
-    return ac_refuse("%s has more than %d dimensions; drop those of length 1", own_name, AC_NETCDF_MAX_RANK);
-  return ac_netcdf_check(nc_inq_vardimid(file->id, id, variable->dimensions));
+  variable->rank = file->store->variables[id].rank;
+  if (variable->rank > AC_CF_MAX_RANK)
+    return ac_refuse("%s has more than %d dimensions; drop those of length 1", own_name, AC_CF_MAX_RANK);
+  memcpy(variable->dimensions, file->store->variables[id].dimensions, sizeof variable->dimensions);
+  return true;
 }
 
 static void mark_supporting(ac_stored_file *file, int id) {
   ac_stored_variable *variable = &file->variables[id];
   if (variable->meaning || !variable->rank || is_coordinate(file, variable)) variable->supporting = true;
   const char *named =
-      ac_phrase("%s %s", ac_netcdf_text(file->id, id, "coordinates"), ac_netcdf_text(file->id, id, "bounds"));
+      ac_phrase("%s %s", ac_store_text(file->store, id, "coordinates"), ac_store_text(file->store, id, "bounds"));
   for (int other = 0; other < file->count; other++)
-    if (ac_netcdf_lists(named, file->variables[other].own_name)) file->variables[other].supporting = true;
+    if (ac_cf_lists(named, file->variables[other].own_name)) file->variables[other].supporting = true;
 }
 
 bool ac_stored_list_variables(ac_stored_file *file) {
-  if (!ac_netcdf_check(nc_inq_nvars(file->id, &file->count))) return false;
+  file->count = file->store->variable_count;
   file->variables = ac_array_new(file->count, sizeof *file->variables);
   if (!file->variables) return false;
   for (int id = 0; id < file->count; id++)
@@ -143,10 +144,9 @@ bool ac_stored_list_variables(ac_stored_file *file) {
 }
 
 static bool is_member(const ac_stored_file *file, int dimension) {
-  const char *standard = ac_netcdf_text(file->id, ac_netcdf_coordinate(file->id, dimension), "standard_name");
+  const char *standard = ac_store_text(file->store, ac_cf_coordinate(file->store, dimension), "standard_name");
   if (is_known_axis(file, dimension)) return false;
-  return strcmp(standard, "realization") == 0 ||
-         ac_netcdf_lists(MEMBER_NAMES, ac_stored_dimension_name(file, dimension));
+  return strcmp(standard, "realization") == 0 || ac_cf_lists(MEMBER_NAMES, ac_stored_dimension_name(file, dimension));
 }
 
 static bool is_time(const ac_stored_file *file, int dimension) {
@@ -156,10 +156,10 @@ static bool is_time(const ac_stored_file *file, int dimension) {
 }
 
 static bool is_level(const ac_stored_file *file, int dimension) {
-  int coordinate = ac_netcdf_coordinate(file->id, dimension);
-  if (coordinate >= 0 && ac_netcdf_marks_level(file->id, coordinate)) return true;
+  int coordinate = ac_cf_coordinate(file->store, dimension);
+  if (coordinate >= 0 && ac_cf_marks_level(file->store, coordinate)) return true;
   const char *name = ac_stored_dimension_name(file, dimension);
-  return ac_netcdf_lists("level levels lev plev pressure_level", name) ||
+  return ac_cf_lists("level levels lev plev pressure_level", name) ||
          ac_value_get(ac_value_get(file->data->options, "select"), name);
 }
 
@@ -169,18 +169,18 @@ typedef enum { NOT_SPACE, SINGLE, VERTICAL, UNNAMED, KNOWN } fitness;
 static fitness fitness_of(const ac_stored_file *file, int dimension) {
   if (is_known_axis(file, dimension)) return KNOWN;
   if (is_member(file, dimension) || is_time(file, dimension)) return NOT_SPACE;
-  if (ac_netcdf_length(file->id, dimension) == 1) return SINGLE;
+  if (ac_cf_length(file->store, dimension) == 1) return SINGLE;
   return is_level(file, dimension) ? VERTICAL : UNNAMED;
 }
 
 // A bit for each of the variable's dimensions that is space. Of equally good ones it takes the last, as is the custom.
 static unsigned choose_space(const ac_stored_file *file, const ac_stored_variable *variable) {
-  fitness found[AC_NETCDF_MAX_RANK] = {NOT_SPACE};
+  fitness found[AC_CF_MAX_RANK] = {NOT_SPACE};
   for (int i = 0; i < variable->rank; i++) found[i] = fitness_of(file, variable->dimensions[i]);
   unsigned chosen = 0;
   int count = 0;
   for (fitness wanted = KNOWN; wanted > NOT_SPACE; wanted--) {
-    for (int i = AC_NETCDF_MAX_RANK - 1; i >= 0 && count < file->data->grid->rank; i--) {
+    for (int i = AC_CF_MAX_RANK - 1; i >= 0 && count < file->data->grid->rank; i--) {
       if (found[i] != wanted) continue;
       chosen |= 1U << i;
       count++;
@@ -216,7 +216,7 @@ ac_stored_axes ac_stored_find_axes(const ac_stored_file *file, const ac_stored_v
     if (space >> i & 1) continue;
     bool is_vertical = fitness_of(file, dimension) != NOT_SPACE && is_level(file, dimension);
     if (is_vertical) axes.vertical |= 1U << i;
-    if (ac_netcdf_length(file->id, dimension) == 1) continue;
+    if (ac_cf_length(file->store, dimension) == 1) continue;
     if (is_member(file, dimension) && axes.member < 0)
       axes.member = dimension;
     else if (is_time(file, dimension))
@@ -229,19 +229,19 @@ ac_stored_axes ac_stored_find_axes(const ac_stored_file *file, const ac_stored_v
   return axes;
 }
 
-ac_netcdf_variable ac_stored_as_netcdf(const ac_stored_file *file, const ac_stored_axes *axes) {
+ac_cf_variable ac_stored_as_cf(const ac_stored_file *file, const ac_stored_axes *axes) {
   const ac_stored_variable *own = axes->variable;
-  ac_netcdf_variable variable = {.id = own->id,
-                                 .rank = own->rank,
-                                 .time = -1,
-                                 .member = -1,
-                                 .level = ac_stored_position(own, axes->level),
-                                 .expver = -1,
-                                 .dates = -1,
-                                 .vertical = axes->vertical};
+  ac_cf_variable variable = {.id = own->id,
+                             .rank = own->rank,
+                             .time = -1,
+                             .member = -1,
+                             .level = ac_stored_position(own, axes->level),
+                             .expver = -1,
+                             .dates = -1,
+                             .vertical = axes->vertical};
   for (int i = 0; i < own->rank; i++) {
     variable.dimensions[i] = own->dimensions[i];
-    variable.sizes[i] = ac_netcdf_length(file->id, own->dimensions[i]);
+    variable.sizes[i] = ac_cf_length(file->store, own->dimensions[i]);
   }
   for (int axis = 0; axis < AC_MAX_SPACE; axis++)
     if (axes->space[axis] >= 0) variable.space[variable.space_rank++] = ac_stored_position(own, axes->space[axis]);

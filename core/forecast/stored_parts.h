@@ -1,10 +1,9 @@
-// The steps of opening a stored forecast. Those that take an ac_stored_file are called between ac_netcdf_begin and
-// ac_netcdf_end. Only the last two, which read values, name the file in their messages.
+// The steps of opening a stored forecast. Only the last two, which read values, name the file in their messages.
 #ifndef AC_FORECAST_STORED_PARTS_H
 #define AC_FORECAST_STORED_PARTS_H
 
 #include "core/forecast/stored_forecast.h"
-#include "core/readers/netcdf.h"
+#include "core/readers/cf.h"
 
 // What a coordinate tells of a frame.
 typedef enum {
@@ -22,13 +21,13 @@ typedef struct {
   const char *name;     // after `rename`
   const char *own_name; // before it
   bool renamed;
-  int id, rank, dimensions[AC_NETCDF_MAX_RANK];
+  int id, rank, dimensions[AC_CF_MAX_RANK];
   ac_stored_meaning meaning;
   bool supporting; // a coordinate, bounds or the like, and so no field
 } ac_stored_variable;
 
 typedef struct {
-  int id;
+  ac_store *store;
   const ac_value *rename; // checked, or NULL
   const ac_data *data;
   ac_stored_variable *variables; // by id
@@ -39,8 +38,8 @@ typedef struct {
 // unless they are space.
 typedef struct {
   const ac_stored_variable *variable;
-  int time_rank, time[AC_NETCDF_MAX_RANK]; // a slot is a position along these, with the last fastest
-  int space_rank, space[AC_MAX_SPACE];     // in the order of the data's axes
+  int time_rank, time[AC_CF_MAX_RANK]; // a slot is a position along these, with the last fastest
+  int space_rank, space[AC_MAX_SPACE]; // in the order of the data's axes
   int member, level, unknown;
   unsigned vertical; // a bit for each of the variable's dimensions that is a level, of any length
 } ac_stored_axes;
@@ -54,7 +53,7 @@ ac_stored_axes ac_stored_find_axes(const ac_stored_file *file, const ac_stored_v
 // A dimension's position among a variable's, or -1.
 int ac_stored_position(const ac_stored_variable *variable, int dimension);
 // A field as the reader of data would describe it.
-ac_netcdf_variable ac_stored_as_netcdf(const ac_stored_file *file, const ac_stored_axes *axes);
+ac_cf_variable ac_stored_as_cf(const ac_stored_file *file, const ac_stored_axes *axes);
 bool ac_stored_is_dated(const ac_stored_file *file, const ac_stored_variable *variable);
 // The length of time that a variable's units are. All 0 if they are none.
 ac_timeline ac_stored_duration(const ac_stored_file *file, const ac_stored_variable *variable);

@@ -192,8 +192,8 @@ static bool refuse_other_points(const ac_grid *own, const ac_data *data, const a
 
 // The forecast's grid, whose axes are named as `rename` has them.
 static const ac_grid *read_grid(const ac_stored_file *file, const ac_stored_axes *model) {
-  ac_netcdf_variable variable = ac_stored_as_netcdf(file, model);
-  const ac_grid *stored = ac_netcdf_grid(file->id, &variable, AC_WITH_PLACES);
+  ac_cf_variable variable = ac_stored_as_cf(file, model);
+  const ac_grid *stored = ac_cf_grid(file->store, &variable, AC_WITH_PLACES);
   if (!stored) return NULL;
   ac_grid draft = *stored;
   for (int axis = 0; axis < draft.rank; axis++)

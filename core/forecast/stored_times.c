@@ -33,7 +33,7 @@ typedef struct {
 } coordinates;
 
 static bool varies_along(const ac_stored_file *file, const ac_stored_variable *variable, int position) {
-  return ac_netcdf_length(file->id, variable->dimensions[position]) != 1;
+  return ac_cf_length(file->store, variable->dimensions[position]) != 1;
 }
 
 // Whether `inner` varies along no dimension that `outer` lacks.
@@ -55,8 +55,8 @@ static int preference(const coordinates *self, const ac_stored_variable *variabl
   bool has_time = ac_stored_is_dated(file, variable) || ac_timeline_has_step(ac_stored_duration(file, variable));
   bool suits = has_time == (file->data->timeline.calendar != AC_CALENDAR_NONE);
   bool is_dimension = variable->rank == 1 && ac_stored_position(field, variable->dimensions[0]) >= 0 &&
-                      ac_netcdf_coordinate(file->id, variable->dimensions[0]) == variable->id;
-  bool is_listed = ac_netcdf_lists(ac_netcdf_text(file->id, field->id, "coordinates"), variable->own_name);
+                      ac_cf_coordinate(file->store, variable->dimensions[0]) == variable->id;
+  bool is_listed = ac_cf_lists(ac_store_text(file->store, field->id, "coordinates"), variable->own_name);
   return 8 * variable->renamed + 4 * suits + 2 * is_dimension + is_listed;
 }
 
@@ -93,7 +93,7 @@ static bool settle_time(coordinates *self) {
   if (!time) return true;
   bool is_valid = self->of[AC_STORED_START];
   if (!self->of[AC_STORED_START] && !self->of[AC_STORED_VALID_TIME] && lead) {
-    bool is_marked = strcmp(ac_netcdf_text(file->id, time->id, "standard_name"), "time") == 0;
+    bool is_marked = strcmp(ac_store_text(file->store, time->id, "standard_name"), "time") == 0;
     is_valid = !is_single(file, lead) && lies_within(file, lead, time);
     if (is_marked && !is_valid)
       return ac_refuse("%s could be the start or the valid time; say which, with rename.%s=start or "
@@ -108,7 +108,7 @@ static bool settle_time(coordinates *self) {
 // A slot's index along one of the time dimensions; 0 for any other dimension.
 static int64_t index_along(const coordinates *self, int64_t slot, int dimension) {
   for (int i = self->model->time_rank - 1; i >= 0; i--) {
-    int64_t length = (int64_t)ac_netcdf_length(self->file->id, self->model->time[i]);
+    int64_t length = (int64_t)ac_cf_length(self->file->store, self->model->time[i]);
     if (self->model->time[i] == dimension) return slot % length;
     slot /= length;
   }
@@ -117,12 +117,12 @@ static int64_t index_along(const coordinates *self, int64_t slot, int dimension)
 
 // A coordinate's value at each slot.
 static double *read_slots(const coordinates *self, const ac_stored_variable *variable) {
-  size_t first[AC_NETCDF_MAX_RANK] = {0}, sizes[AC_NETCDF_MAX_RANK] = {0}, total = 1;
+  size_t first[AC_CF_MAX_RANK] = {0}, sizes[AC_CF_MAX_RANK] = {0}, total = 1;
   for (int i = 0; i < variable->rank; i++) {
-    sizes[i] = ac_netcdf_length(self->file->id, variable->dimensions[i]);
+    sizes[i] = ac_cf_length(self->file->store, variable->dimensions[i]);
     total *= sizes[i];
   }
-  const double *stored = ac_netcdf_coordinates(self->file->id, variable->id, first, sizes, total);
+  const double *stored = ac_cf_coordinates(self->file->store, variable->id, first, sizes, total);
   double *values = stored ? ac_array_new(self->count, sizeof *values) : NULL;
   for (int64_t slot = 0; values && slot < self->count; slot++) {
     int64_t at = 0;
@@ -138,16 +138,16 @@ typedef struct {
   double unit, epoch;
 } date_units;
 
-static bool read_date_units(int file, int variable, date_units *out) {
-  const char *name = ac_netcdf_text(file, variable, "calendar");
+static bool read_date_units(ac_store *file, int variable, date_units *out) {
+  const char *name = ac_store_text(file, variable, "calendar");
   if (!ac_calendar_parse(*name ? name : "standard", &out->calendar)) return false;
-  return ac_time_units_parse(out->calendar, ac_netcdf_text(file, variable, "units"), &out->unit, &out->epoch);
+  return ac_time_units_parse(out->calendar, ac_store_text(file, variable, "units"), &out->unit, &out->epoch);
 }
 
 static double *read_dates(const coordinates *self, const ac_stored_variable *variable) {
   const ac_data *data = self->file->data;
   date_units units;
-  if (!read_date_units(self->file->id, variable->id, &units)) return ac_explain("%s", variable->own_name);
+  if (!read_date_units(self->file->store, variable->id, &units)) return ac_explain("%s", variable->own_name);
   double *times = read_slots(self, variable);
   for (int64_t i = 0; times && i < self->count; i++) {
     double time = units.epoch + times[i] * units.unit;
@@ -177,7 +177,7 @@ static int64_t stride_for(const ac_data *data, const char *step) {
 static bool check_counted_step(const coordinates *self) {
   const ac_data *data = self->file->data;
   const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
-  const char *step = lead ? ac_netcdf_text(self->file->id, lead->id, "step") : "";
+  const char *step = lead ? ac_store_text(self->file->store, lead->id, "step") : "";
   const char *found = ac_timeline_describe(data->timeline);
   if (!*step || !ac_timeline_has_step(data->timeline) || strcmp(step, found) == 0) return true;
   int64_t stride = stride_for(data, step);
@@ -223,7 +223,7 @@ static bool number_leads(const coordinates *self, ac_stored_times *times) {
   int dimension = -1;
   for (int i = 0; i < self->model->variable->rank; i++) {
     int own = self->model->variable->dimensions[i];
-    if (ac_netcdf_lists("lead step lead_time", ac_stored_dimension_name(self->file, own))) dimension = own;
+    if (ac_cf_lists("lead step lead_time", ac_stored_dimension_name(self->file, own))) dimension = own;
   }
   if (dimension < 0 && self->of[AC_STORED_TIME] && self->of[AC_STORED_TIME] == self->of[AC_STORED_START])
     return ac_refuse("%s is its only time coordinate, which does not say both when a forecast starts and how far it "
@@ -236,7 +236,7 @@ static bool number_leads(const coordinates *self, ac_stored_times *times) {
   if (self->file->data->timeline.calendar)
     return ac_refuse("%s has no coordinate, so its leads are not known; add one with units such as \"hours\", or \"1\" "
                      "for frames after the start",
-                     ac_netcdf_dimension_name(self->file->id, dimension));
+                     ac_store_dimension_name(self->file->store, dimension));
   double *leads = ac_array_new(self->count, sizeof *leads);
   for (int64_t slot = 0; leads && slot < self->count; slot++)
     leads[slot] = (double)index_along(self, slot, dimension) + 1;
@@ -248,7 +248,7 @@ static bool read_leads(const coordinates *self, ac_stored_times *times) {
   const ac_stored_variable *lead = self->of[AC_STORED_LEAD];
   if (!lead) return number_leads(self, times);
   const ac_data *data = self->file->data;
-  const char *units = ac_netcdf_text(self->file->id, lead->id, "units");
+  const char *units = ac_store_text(self->file->store, lead->id, "units");
   times->unit = ac_stored_duration(self->file, lead);
   times->leads = read_slots(self, lead);
   if (!times->leads) return false;
@@ -283,7 +283,7 @@ static bool derive_leads(const coordinates *self, const double *valid, ac_stored
     ac_calendar calendar = data->timeline.calendar;
     return ac_refuse("the start %s and a lead of %.9g %s do not add up to %s, which %s has; correct one of them",
                      ac_time_format(calendar, times->starts[i]), times->leads[i],
-                     ac_netcdf_text(self->file->id, lead->id, "units"), ac_time_format(calendar, valid[i]),
+                     ac_store_text(self->file->store, lead->id, "units"), ac_time_format(calendar, valid[i]),
                      self->of[AC_STORED_VALID_TIME]->own_name);
   }
   times->leads = leads;
@@ -328,11 +328,11 @@ static bool read_start_frames(const coordinates *self, ac_stored_times *times) {
 
 // A mean or a sum over one length of time is no forecast of that over another. `unit` is the coordinate's, in seconds.
 static bool check_period(const coordinates *self, const ac_stored_variable *variable, double unit) {
-  size_t ends = 0, first[AC_NETCDF_MAX_RANK] = {0}, count[] = {1, 1, 1};
-  int bounds = ac_netcdf_bounds(self->file->id, variable->id, &ends);
+  size_t ends = 0, first[AC_CF_MAX_RANK] = {0}, count[] = {1, 1, 1};
+  int bounds = ac_cf_bounds(self->file->store, variable->id, &ends);
   if (bounds < 0 || ends != 2) return true;
   count[variable->rank] = 2;
-  const double *edges = ac_netcdf_numbers(self->file->id, bounds, first, count, 2);
+  const double *edges = ac_cf_numbers(self->file->store, bounds, first, count, 2);
   if (!edges) return false;
   const ac_data *data = self->file->data;
   const double *period = data->source->first_period;
@@ -354,7 +354,7 @@ static bool check_periods(const coordinates *self) {
   if (lead && !check_period(self, lead, ac_stored_seconds(ac_stored_duration(self->file, lead)))) return false;
   if (!ac_stored_is_dated(self->file, valid)) return true;
   date_units units;
-  return read_date_units(self->file->id, valid->id, &units) && check_period(self, valid, units.unit);
+  return read_date_units(self->file->store, valid->id, &units) && check_period(self, valid, units.unit);
 }
 
 static bool read_starts_and_leads(const coordinates *self, ac_stored_times *times) {
@@ -389,7 +389,7 @@ bool ac_stored_read_times(const ac_stored_file *file, const ac_stored_channel *c
                           ac_stored_times *times) {
   coordinates self = {.file = file, .model = &channels[0].axes, .count = 1};
   for (int i = 0; i < self.model->time_rank; i++) {
-    double length = (double)ac_netcdf_length(file->id, self.model->time[i]);
+    double length = (double)ac_cf_length(file->store, self.model->time[i]);
     if (length * (double)self.count > 0x1p31) return ac_refuse("it has too many frames to list; split it by start");
     self.count *= (int64_t)length;
   }

@@ -5,11 +5,11 @@
 typedef struct ac_stored_field {
   int id, rank;
   ac_packing packing;
-  size_t first[AC_NETCDF_MAX_RANK], count[AC_NETCDF_MAX_RANK];
+  int64_t first[AC_CF_MAX_RANK], count[AC_CF_MAX_RANK];
   // Along a time dimension, a slot lies at slot / stride % length. The stride is 0 for other dimensions.
   struct {
     int64_t stride, length;
-  } time[AC_NETCDF_MAX_RANK];
+  } time[AC_CF_MAX_RANK];
   int64_t values;                                     // in the block
   int64_t member_stride, space_strides[AC_MAX_SPACE]; // within it
 } ac_stored_field;
@@ -29,24 +29,24 @@ static void plan_block(const ac_stored_forecast *self, const ac_stored_channel *
   for (int i = field->rank - 1; i >= 0; i--) {
     int dimension = channel->axes.variable->dimensions[i];
     field->count[i] = 1;
-    if (dimension == channel->axes.level) field->first[i] = channel->level;
+    if (dimension == channel->axes.level) field->first[i] = (int64_t)channel->level;
     if (dimension == model->member) {
-      field->count[i] = (size_t)self->members;
+      field->count[i] = self->members;
       field->member_stride = field->values;
     }
     for (int axis = 0; axis < model->space_rank; axis++) {
       if (dimension != model->space[axis]) continue;
-      field->first[i] = (size_t)self->box.first[axis];
-      field->count[i] = (size_t)self->box.size[axis];
+      field->first[i] = self->box.first[axis];
+      field->count[i] = self->box.size[axis];
       field->space_strides[axis] = field->values;
     }
-    field->values *= (int64_t)field->count[i];
+    field->values *= field->count[i];
   }
   int64_t stride = 1;
   for (int i = model->time_rank - 1; i >= 0; i--) {
     int at = ac_stored_position(channel->axes.variable, model->time[i]);
     field->time[at].stride = stride;
-    field->time[at].length = (int64_t)ac_netcdf_length(self->file, model->time[i]);
+    field->time[at].length = (int64_t)ac_cf_length(self->store, model->time[i]);
     stride *= field->time[at].length;
   }
 }
@@ -58,14 +58,14 @@ bool ac_stored_plan_reading(ac_stored_forecast *forecast, const ac_stored_file *
   ac_stored_field *fields = ac_hold(forecast, ac_array_new(count, sizeof *fields));
   if (!fields) return false;
   forecast->fields = fields;
-  forecast->members = model->member < 0 ? 1 : (int64_t)ac_netcdf_length(file->id, model->member);
+  forecast->members = model->member < 0 ? 1 : (int64_t)ac_cf_length(file->store, model->member);
   for (int i = 0; i < count; i++) {
     const ac_stored_variable *variable = channels[i].axes.variable;
     if (!has_dimensions_of(&channels[i].axes, model))
       return ac_refuse("%s and %s have different dimensions; score them apart, with data.fields",
                        model->variable->own_name, variable->own_name);
     fields[i] = (ac_stored_field){.id = variable->id, .rank = variable->rank};
-    if (!ac_netcdf_packing(file->id, variable->id, &fields[i].packing)) return ac_explain("%s", variable->own_name);
+    if (!ac_cf_packing(file->store, variable->id, &fields[i].packing)) return ac_explain("%s", variable->own_name);
     plan_block(forecast, &channels[i], model, &fields[i]);
   }
   return true;
@@ -75,13 +75,11 @@ static const float *read_block(const ac_stored_forecast *self, const ac_stored_f
   void *stored = ac_array_new(field->values, ac_dtype_bytes(field->packing.type));
   float *decoded = ac_array_new(field->values, sizeof *decoded);
   if (!stored || !decoded) return NULL;
-  size_t first[AC_NETCDF_MAX_RANK] = {0};
+  int64_t first[AC_CF_MAX_RANK] = {0};
   for (int i = 0; i < field->rank; i++)
-    first[i] = field->time[i].stride ? (size_t)(slot / field->time[i].stride % field->time[i].length) : field->first[i];
-  ac_netcdf_begin();
-  int status = nc_get_vara(self->file, field->id, first, field->count, stored);
-  ac_netcdf_end();
-  if (!ac_netcdf_check(status)) return ac_explain("%s", self->path);
+    first[i] = field->time[i].stride ? slot / field->time[i].stride % field->time[i].length : field->first[i];
+  if (!self->store->methods->read(self->store, field->id, first, field->count, stored))
+    return ac_explain("%s", self->path);
   ac_packing_decode(&field->packing, stored, field->values, decoded);
   return decoded;
 }

@@ -3,7 +3,9 @@
 #ifndef AC_FORECAST_WRITER_H
 #define AC_FORECAST_WRITER_H
 
-#include "core/readers/netcdf.h"
+#include "core/grid/selection.h"
+#include "core/readers/reader.h"
+#include "core/store/netcdf.h"
 
 typedef struct {
   int file, status;

@@ -52,7 +52,7 @@ ac_value *ac_folder_list(const char *folder, ac_name_order order) {
   ac_value *list = ac_value_list();
   for (const struct dirent *entry; list && (entry = readdir(stream));) {
     const char *path = inside(folder, entry->d_name);
-    if (*entry->d_name != '.' && !ac_path_ends_with(path, ".partial") && !ac_path_is_folder(path))
+    if (*entry->d_name != '.' && !ac_path_ends_with(path, ".partial"))
       list = ac_value_append(list, ac_value_string(path));
   }
   closedir(stream);

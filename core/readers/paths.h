@@ -8,7 +8,7 @@
 // Expands `~` and globs in a list of paths, and returns the list of files and folders that they name; a glob's matches
 // are put in `order`. Refuses URLs, and paths that name nothing.
 ac_value *ac_paths_expand(const ac_value *paths, ac_name_order order);
-// The paths of a folder's files in that order, less hidden files and unfinished drafts.
+// The paths of a folder's files and subfolders in that order, less hidden ones and unfinished drafts.
 ac_value *ac_folder_list(const char *folder, ac_name_order order);
 bool ac_path_is_folder(const char *path);
 // The absolute path of the folder that is `levels` above the one in which a file is named.

@@ -5,15 +5,18 @@
 
 #include "core/base/file.h"
 #include "core/readers/paths.h"
+#include "core/store/netcdf.h"
 
 // HDF5's signature lies at the start, or after a user block of 512 bytes times a power of two.
 bool ac_reader_recognise(const char *path, const ac_reader **found) {
   ac_scope scope = ac_scope_enter();
-  ac_probe probe = {.path = path, .hdf5 = -1};
-  ac_input *input = ac_input_open(path);
+  ac_probe probe = {.path = path, .hdf5 = -1, .is_folder = ac_path_is_folder(path)};
   *found = NULL;
-  if (!input || !fread(probe.head, 1, sizeof probe.head, input->stream)) return ac_scope_finish(scope, input);
-  if (ac_hdf5_has_signature(input) && (probe.hdf5 = ac_hdf5_open(path)) < 0) return ac_scope_finish(scope, false);
+  if (!probe.is_folder) {
+    ac_input *input = ac_input_open(path);
+    if (!input || !fread(probe.head, 1, sizeof probe.head, input->stream)) return ac_scope_finish(scope, input);
+    if (ac_hdf5_has_signature(input) && (probe.hdf5 = ac_hdf5_open(path)) < 0) return ac_scope_finish(scope, false);
+  }
   ac_error_clear(); // a reader that runs out of memory can only say that it found no match
   ac_names names = ac_registry_names("reader");
   ac_match best = AC_MATCH_NONE;
@@ -27,6 +30,14 @@ bool ac_reader_recognise(const char *path, const ac_reader **found) {
   }
   ac_hdf5_end();
   return ac_scope_finish(scope, ac_error_status() != AC_FAILED);
+}
+
+// The netCDF library also reads plain HDF5, and gives the reason where it cannot read a file.
+ac_store *ac_reader_open_store(const char *path) {
+  const ac_reader *reader = NULL;
+  if (!ac_reader_recognise(path, &reader) && ac_error_status() == AC_FAILED) return NULL;
+  if (reader && reader->open_store) return reader->open_store(path);
+  return ac_path_check_local(path) ? ac_netcdf_store_open(path) : NULL;
 }
 
 static const char *known_formats(void) {
@@ -49,7 +60,7 @@ static bool is_named_as_data(const char *path) {
 
 static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required) {
   const ac_reader *own = NULL;
-  required = required || is_named_as_data(path->string);
+  required = required || (is_named_as_data(path->string) && !ac_path_is_folder(path->string));
   if (!ac_reader_recognise(path->string, &own) && (required || ac_error_status() == AC_FAILED)) return false;
   if (!own && required)
     return ac_refuse("%s is not in a format that can be read; convert it to one of these: %s", path->string,
@@ -68,7 +79,10 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
   if (!paths || !files) return NULL;
   for (int i = 0; i < paths->count; i++) {
     const char *path = paths->items[i]->string;
-    if (!ac_path_is_folder(path)) {
+    const ac_reader *own = NULL;
+    bool is_folder = ac_path_is_folder(path);
+    if (is_folder && !ac_reader_recognise(path, &own)) return NULL;
+    if (!is_folder || own) {
       if (!add_file(files, &reader, paths->items[i], true)) return NULL;
       continue;
     }
@@ -83,7 +97,7 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
   }
   if (!reader) return ac_refuse("data.path: the list is empty; name at least one file");
   if (!ac_paths_check_distinct(files) || !ac_reader_check_keys(reader->keys, request, name)) return NULL;
-  ac_source *source = reader->open(files, request);
+  ac_source *source = reader->open ? reader->open(files, request) : ac_cf_open(files, request, reader->open_store);
   if (!source) return NULL;
   source->format = reader->component.name;
   source->files = ac_hold(source, files);

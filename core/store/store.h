@@ -62,4 +62,26 @@ struct ac_store {
   int variable_count;
 };
 
+// An index, or -1.
+int ac_store_find_variable(const ac_store *store, const char *name);
+int ac_store_find_dimension(const ac_store *store, const char *name);
+const char *ac_store_variable_name(const ac_store *store, int variable);
+const char *ac_store_dimension_name(const ac_store *store, int dimension);
+
+// An attribute's text without the spaces round it, as a phrase; several strings are joined by spaces. It is "" if the
+// attribute is absent or is no text, and if `variable` is negative, so that a failed search can be passed on.
+const char *ac_store_text(ac_store *store, int variable, const char *attribute);
+// The same for an item of any table of attributes, such as the whole store's. It may be NULL.
+const char *ac_attribute_text(const ac_value *item);
+// Whether such an item is a list of at least one number.
+bool ac_attribute_has_numbers(const ac_value *item);
+// An attribute's list of numbers, which is empty if it is absent or holds none.
+const ac_value *ac_store_numbers(ac_store *store, int variable, const char *attribute);
+
+// A box of a variable of numbers, as they are stored but widened. The box may be empty.
+double *ac_store_read_doubles(ac_store *store, int variable, const int64_t *start, const int64_t *count);
+// All the texts of a variable of strings or characters, as a list.
+const ac_value *ac_store_read_texts(ac_store *store, int variable);
+void ac_store_rest(ac_store *store);
+
 #endif

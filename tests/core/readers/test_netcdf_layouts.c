@@ -166,7 +166,7 @@ TEST(many_files_form_one_series_with_few_open) {
   for (int i = 0; i < 100; i++) NEAR(values[i], i / 2 == 7 ? i ^ 1 : i, 0);
   ck_assert_int_le(count_descriptors(), before + 16);
   ck_assert(truncate("0.nc", 100) == 0);
-  FAILED(ac_source_read(source, 0, 0, 1, (int[]){0}, 1, (float[2]){0}), "0.nc: the file was changed");
+  FAILED(ac_source_read(source, 0, 0, 1, (int[]){0}, 1, (float[2]){0}), "0.nc: cannot read u: the file was changed");
 }
 
 TEST(files_must_agree_in_units) {

@@ -1,7 +1,7 @@
 // Pairs eastward fields with northward ones, by their usual names or their standard names.
 #include <string.h>
 
-#include "core/readers/netcdf.h"
+#include "core/readers/cf.h"
 
 // ERA5's, CMIP's and NCEP's. A height or a level may follow.
 static const char *const usual_names[][2] = {
@@ -63,7 +63,7 @@ static ac_value *append_pairs(ac_value *vectors, ac_fields fields) {
   return vectors;
 }
 
-bool ac_netcdf_find_vectors(ac_source *source) {
+bool ac_cf_find_vectors(ac_source *source) {
   const ac_axis *first = &source->grid->axes[0];
   // On other grids it is not known which way the axes point.
   if (source->grid->rank != 2 || !(first->kind == AC_AXIS_LATITUDE || strcmp(first->field.name, "y") == 0)) return true;

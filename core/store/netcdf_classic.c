@@ -1,8 +1,9 @@
 // Walks the header of a classic NetCDF file to find where its data end. Sizes are doubles, which cannot overflow.
+#include <math.h>
 #include <string.h>
 
 #include "core/base/file.h"
-#include "core/readers/netcdf.h"
+#include "core/store/netcdf.h"
 
 typedef struct {
   const ac_input *input;

@@ -1,9 +1,9 @@
-// What each dimension of a NetCDF variable means: by its coordinate's attributes, then by name, never by position.
+// What each dimension of a variable means: by its coordinate's attributes, then by name, never by position.
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/readers/netcdf.h"
+#include "core/readers/cf.h"
 
 // Z, Y and X are in the delivered order. SPACE is a space axis whose direction is not known.
 typedef enum { UNKNOWN, FIXED, TIME, MEMBER, LEVEL, EXPVER, Z, Y, X, SPACE } role;
@@ -11,46 +11,47 @@ typedef enum { UNKNOWN, FIXED, TIME, MEMBER, LEVEL, EXPVER, Z, Y, X, SPACE } rol
 static bool is_one_of(const char *word, const char *list) {
   char *lower = ac_text("%s", word);
   for (char *at = lower; at && *at; at++) *at = (char)tolower((unsigned char)*at);
-  return lower && ac_netcdf_lists(list, lower);
+  return lower && ac_cf_lists(list, lower);
 }
 
-static bool has(int file, int variable, const char *attribute, const char *list) {
-  return is_one_of(ac_netcdf_text(file, variable, attribute), list);
+static bool has(ac_store *store, int variable, const char *attribute, const char *list) {
+  return is_one_of(ac_store_text(store, variable, attribute), list);
 }
 
-bool ac_netcdf_marks_latitude(int file, int variable) {
-  return has(file, variable, "units", "degrees_north degree_north degrees_n degree_n degreesn degreen") ||
-         has(file, variable, "standard_name", "latitude");
+bool ac_cf_marks_latitude(ac_store *store, int variable) {
+  return has(store, variable, "units", "degrees_north degree_north degrees_n degree_n degreesn degreen") ||
+         has(store, variable, "standard_name", "latitude");
 }
 
-bool ac_netcdf_marks_longitude(int file, int variable) {
-  return has(file, variable, "units", "degrees_east degree_east degrees_e degree_e degreese degreee") ||
-         has(file, variable, "standard_name", "longitude");
+bool ac_cf_marks_longitude(ac_store *store, int variable) {
+  return has(store, variable, "units", "degrees_east degree_east degrees_e degree_e degreese degreee") ||
+         has(store, variable, "standard_name", "longitude");
 }
 
-static bool marks_dates(int file, int variable) {
-  return strcasestr(ac_netcdf_text(file, variable, "units"), " since ") != NULL;
+static bool marks_dates(ac_store *store, int variable) {
+  return strcasestr(ac_store_text(store, variable, "units"), " since ") != NULL;
 }
 
-static bool marks_pressure(int file, int variable) {
-  return has(file, variable, "units", "pa hpa kpa mb mbar millibar millibars bar dbar") ||
-         has(file, variable, "standard_name", "air_pressure");
+static bool marks_pressure(ac_store *store, int variable) {
+  return has(store, variable, "units", "pa hpa kpa mb mbar millibar millibars bar dbar") ||
+         has(store, variable, "standard_name", "air_pressure");
 }
 
-static role role_by_attributes(int file, int variable) {
-  if (marks_dates(file, variable)) return TIME;
-  if (ac_netcdf_marks_latitude(file, variable)) return Y;
-  if (ac_netcdf_marks_longitude(file, variable)) return X;
-  if (has(file, variable, "axis", "t") || has(file, variable, "standard_name", "time")) return TIME;
-  if (has(file, variable, "axis", "y") || has(file, variable, "standard_name", "grid_latitude projection_y_coordinate"))
+static role role_by_attributes(ac_store *store, int variable) {
+  if (marks_dates(store, variable)) return TIME;
+  if (ac_cf_marks_latitude(store, variable)) return Y;
+  if (ac_cf_marks_longitude(store, variable)) return X;
+  if (has(store, variable, "axis", "t") || has(store, variable, "standard_name", "time")) return TIME;
+  if (has(store, variable, "axis", "y") ||
+      has(store, variable, "standard_name", "grid_latitude projection_y_coordinate"))
     return Y;
-  if (has(file, variable, "axis", "x") ||
-      has(file, variable, "standard_name", "grid_longitude projection_x_coordinate"))
+  if (has(store, variable, "axis", "x") ||
+      has(store, variable, "standard_name", "grid_longitude projection_x_coordinate"))
     return X;
-  if (has(file, variable, "axis", "e") || has(file, variable, "standard_name", "realization")) return MEMBER;
-  if (marks_pressure(file, variable) || has(file, variable, "axis", "z") ||
-      has(file, variable, "positive", "up down") ||
-      has(file, variable, "standard_name", "height depth altitude model_level_number"))
+  if (has(store, variable, "axis", "e") || has(store, variable, "standard_name", "realization")) return MEMBER;
+  if (marks_pressure(store, variable) || has(store, variable, "axis", "z") ||
+      has(store, variable, "positive", "up down") ||
+      has(store, variable, "standard_name", "height depth altitude model_level_number"))
     return LEVEL;
   return UNKNOWN;
 }
@@ -72,39 +73,40 @@ static role role_by_name(const char *name) {
   return UNKNOWN;
 }
 
-static role role_of(int file, int dimension) {
-  role meaning = role_by_attributes(file, ac_netcdf_coordinate(file, dimension));
-  return meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_dimension_name(file, dimension));
+static role role_of(ac_store *store, int dimension) {
+  role meaning = role_by_attributes(store, ac_cf_coordinate(store, dimension));
+  return meaning != UNKNOWN ? meaning : role_by_name(ac_store_dimension_name(store, dimension));
 }
 
-static role role_of_variable(int file, int variable) {
-  role meaning = role_by_attributes(file, variable);
-  return meaning != UNKNOWN ? meaning : role_by_name(ac_netcdf_variable_name(file, variable));
+static role role_of_variable(ac_store *store, int variable) {
+  role meaning = role_by_attributes(store, variable);
+  return meaning != UNKNOWN ? meaning : role_by_name(ac_store_variable_name(store, variable));
 }
 
-bool ac_netcdf_marks_level(int file, int variable) { return role_of_variable(file, variable) == LEVEL; }
+bool ac_cf_marks_level(ac_store *store, int variable) { return role_of_variable(store, variable) == LEVEL; }
 
-bool ac_netcdf_marks_horizontal(int file, int variable) {
-  role meaning = role_of_variable(file, variable);
+bool ac_cf_marks_horizontal(ac_store *store, int variable) {
+  role meaning = role_of_variable(store, variable);
   return meaning == Y || meaning == X;
 }
 
-bool ac_netcdf_marks_time_or_member(int file, int variable) {
-  role meaning = role_of_variable(file, variable);
+bool ac_cf_marks_time_or_member(ac_store *store, int variable) {
+  role meaning = role_of_variable(store, variable);
   return meaning == TIME || meaning == MEMBER || meaning == EXPVER;
 }
 
 // A name tells only where the attributes do not say otherwise.
-ac_axis_kind ac_netcdf_axis_kind(int file, int dimension) {
-  int variable = ac_netcdf_coordinate(file, dimension);
+ac_axis_kind ac_cf_axis_kind(ac_store *store, int dimension) {
+  int variable = ac_cf_coordinate(store, dimension);
   if (variable < 0) return AC_AXIS_PLAIN;
-  if (has(file, variable, "standard_name", "grid_latitude")) return AC_AXIS_ROTATED_LATITUDE;
-  if (has(file, variable, "standard_name", "grid_longitude")) return AC_AXIS_ROTATED_LONGITUDE;
-  if (ac_netcdf_marks_latitude(file, variable)) return AC_AXIS_LATITUDE;
-  if (ac_netcdf_marks_longitude(file, variable)) return AC_AXIS_LONGITUDE;
-  const char *name = ac_netcdf_dimension_name(file, dimension), *units = ac_netcdf_text(file, variable, "units");
+  if (has(store, variable, "standard_name", "grid_latitude")) return AC_AXIS_ROTATED_LATITUDE;
+  if (has(store, variable, "standard_name", "grid_longitude")) return AC_AXIS_ROTATED_LONGITUDE;
+  if (ac_cf_marks_latitude(store, variable)) return AC_AXIS_LATITUDE;
+  if (ac_cf_marks_longitude(store, variable)) return AC_AXIS_LONGITUDE;
+  const char *name = ac_store_dimension_name(store, dimension), *units = ac_store_text(store, variable, "units");
   bool in_degrees = !*units || is_one_of(units, "degrees degree deg");
-  if (!in_degrees || *ac_netcdf_text(file, variable, "standard_name") || role_of(file, dimension) != role_by_name(name))
+  if (!in_degrees || *ac_store_text(store, variable, "standard_name") ||
+      role_of(store, dimension) != role_by_name(name))
     return AC_AXIS_PLAIN;
   if (is_one_of(name, "latitude lat")) return AC_AXIS_LATITUDE;
   if (is_one_of(name, "longitude lon")) return AC_AXIS_LONGITUDE;
@@ -112,18 +114,18 @@ ac_axis_kind ac_netcdf_axis_kind(int file, int dimension) {
   return is_one_of(name, "rlon") ? AC_AXIS_ROTATED_LONGITUDE : AC_AXIS_PLAIN;
 }
 
-const char *ac_netcdf_label_text(const ac_value *label) {
+const char *ac_cf_label_text(const ac_value *label) {
   return label->kind == AC_STRING ? label->string : ac_phrase("%.7g", label->number);
 }
 
 static bool is_label(const ac_value *wanted, const ac_value *label) {
-  if (wanted->kind == AC_STRING) return strcmp(wanted->string, ac_netcdf_label_text(label)) == 0;
+  if (wanted->kind == AC_STRING) return strcmp(wanted->string, ac_cf_label_text(label)) == 0;
   if (label->kind != AC_STRING) return label->number == wanted->number || label->number == (float)wanted->number;
   char *end;
   return (double)strtol(label->string, &end, 10) == wanted->number && end != label->string && !*end; // as in "0001"
 }
 
-bool ac_netcdf_selects(const ac_value *choice, const ac_value *labels, int index) {
+bool ac_cf_selects(const ac_value *choice, const ac_value *labels, int index) {
   if (!choice) return true;
   if (choice->kind != AC_LIST) return is_label(choice, labels->items[index]);
   for (int i = 0; i < choice->count; i++)
@@ -137,15 +139,15 @@ static bool find_label(const ac_value *labels, const ac_value *wanted, size_t *i
   for (int i = 0; texts && i < labels->count; i++) {
     *index = (size_t)i;
     if (is_label(wanted, labels->items[i])) return true;
-    texts[i] = ac_netcdf_label_text(labels->items[i]);
+    texts[i] = ac_cf_label_text(labels->items[i]);
   }
   return texts && ac_refuse("there is no %s; choose from %s", ac_value_describe(wanted),
                             ac_names_join(AC_NAMES(texts, labels->count)));
 }
 
 // One value drops the dimension; a list makes channels of it.
-static bool apply_selection(int file, ac_netcdf_variable *self, int at, const ac_value *choice, role *meaning) {
-  const ac_value *labels = ac_netcdf_labels(file, self->dimensions[at]);
+static bool apply_selection(ac_store *store, ac_cf_variable *self, int at, const ac_value *choice, role *meaning) {
+  const ac_value *labels = ac_cf_labels(store, self->dimensions[at]);
   if (choice->kind != AC_LIST) {
     *meaning = FIXED;
     return find_label(labels, choice, &self->start[at]);
@@ -157,53 +159,55 @@ static bool apply_selection(int file, ac_netcdf_variable *self, int at, const ac
   return true;
 }
 
-static int position_of(const ac_netcdf_variable *self, int dimension) {
+static int position_of(const ac_cf_variable *self, int dimension) {
   for (int i = 0; i < self->rank; i++)
     if (self->dimensions[i] == dimension) return i;
   return -1;
 }
 
 // The positions, as bits, of the dimensions along which another variable changes; -1 if it has a dimension of its own.
-static int varying_positions(int file, const ac_netcdf_variable *self, const role *roles, int other) {
-  int rank, dimensions[AC_NETCDF_MAX_RANK], bits = 0;
-  if (nc_inq_varndims(file, other, &rank) != NC_NOERR || rank > AC_NETCDF_MAX_RANK ||
-      nc_inq_vardimid(file, other, dimensions) != NC_NOERR)
-    return -1;
-  for (int i = 0; i < rank; i++) {
-    int at = position_of(self, dimensions[i]);
+static int varying_positions(ac_store *store, const ac_cf_variable *self, const role *roles, int other) {
+  const ac_variable *own = &store->variables[other];
+  int bits = 0;
+  if (own->rank > AC_CF_MAX_RANK) return -1;
+  for (int i = 0; i < own->rank; i++) {
+    int at = position_of(self, own->dimensions[i]);
     if (at < 0) return -1;
     if (roles[at] != FIXED && self->sizes[at] != 1) bits |= 1 << at;
   }
   return bits;
 }
 
-int *ac_netcdf_auxiliaries(int file, int variable) {
-  char *names = ac_text("%s", ac_netcdf_text(file, variable, "coordinates")), *rest = NULL;
+int *ac_cf_auxiliaries(ac_store *store, int variable) {
+  char *names = ac_text("%s", ac_store_text(store, variable, "coordinates")), *rest = NULL;
   int *found = names ? ac_array_new((int64_t)strlen(names) + 1, sizeof *found) : NULL, count = 0;
   if (!found) return NULL;
-  for (const char *name = strtok_r(names, " \t\n,", &rest); name; name = strtok_r(NULL, " \t\n,", &rest))
-    count += nc_inq_varid(file, name, &found[count]) == NC_NOERR;
+  for (const char *name = strtok_r(names, " \t\n,", &rest); name; name = strtok_r(NULL, " \t\n,", &rest)) {
+    found[count] = ac_store_find_variable(store, name);
+    count += found[count] >= 0;
+  }
   found[count] = -1;
   return found;
 }
 
 // The auxiliary coordinate with dates that changes along exactly these positions; valid times go before others.
-static int find_dates(int file, const ac_netcdf_variable *self, const role *roles, const int *auxiliaries, int bits) {
+static int find_dates(ac_store *store, const ac_cf_variable *self, const role *roles, const int *auxiliaries,
+                      int bits) {
   int found = -1;
   for (; *auxiliaries >= 0; auxiliaries++)
-    if (marks_dates(file, *auxiliaries) && varying_positions(file, self, roles, *auxiliaries) == bits &&
-        (found < 0 || has(file, *auxiliaries, "standard_name", "time")))
+    if (marks_dates(store, *auxiliaries) && varying_positions(store, self, roles, *auxiliaries) == bits &&
+        (found < 0 || has(store, *auxiliaries, "standard_name", "time")))
       found = *auxiliaries;
   return found;
 }
 
-static void choose_time(int file, ac_netcdf_variable *self, role *roles, const int *auxiliaries, const char *named) {
+static void choose_time(ac_store *store, ac_cf_variable *self, role *roles, const int *auxiliaries, const char *named) {
   int best = 0;
   for (int i = 0; i < self->rank; i++) {
-    bool is_named = named && strcmp(named, ac_netcdf_dimension_name(file, self->dimensions[i])) == 0;
+    bool is_named = named && strcmp(named, ac_store_dimension_name(store, self->dimensions[i])) == 0;
     if (named ? !is_named : roles[i] != TIME && roles[i] != UNKNOWN) continue;
-    int own = ac_netcdf_coordinate(file, self->dimensions[i]), single = self->sizes[i] == 1;
-    int dates = marks_dates(file, own) ? own : find_dates(file, self, roles, auxiliaries, single ? 0 : 1 << i);
+    int own = ac_cf_coordinate(store, self->dimensions[i]), single = self->sizes[i] == 1;
+    int dates = marks_dates(store, own) ? own : find_dates(store, self, roles, auxiliaries, single ? 0 : 1 << i);
     if (!is_named && roles[i] != TIME && (dates < 0 || single)) continue;
     int score = 1 + (dates >= 0) + (roles[i] == TIME) + 3 * !single;
     if (score <= best) continue;
@@ -211,31 +215,31 @@ static void choose_time(int file, ac_netcdf_variable *self, role *roles, const i
     self->time = i;
     self->dates = dates;
   }
-  if (self->time < 0) self->dates = find_dates(file, self, roles, auxiliaries, 0);
+  if (self->time < 0) self->dates = find_dates(store, self, roles, auxiliaries, 0);
   for (int i = 0; i < self->rank; i++) roles[i] = i == self->time ? TIME : roles[i] == TIME ? UNKNOWN : roles[i];
 }
 
-static int count_roles(const ac_netcdf_variable *self, const role *roles, role first, role last) {
+static int count_roles(const ac_cf_variable *self, const role *roles, role first, role last) {
   int count = 0;
   for (int i = 0; i < self->rank; i++) count += roles[i] >= first && roles[i] <= last;
   return count;
 }
 
 // Settles which of the remaining dimensions are space, for a variable that decides the grid.
-static bool choose_space(int file, ac_netcdf_variable *self, role *roles, const ac_value *select) {
+static bool choose_space(ac_store *store, ac_cf_variable *self, role *roles, const ac_value *select) {
   int horizontal = count_roles(self, roles, Y, SPACE), unknown = count_roles(self, roles, UNKNOWN, UNKNOWN);
   bool geographic = false, all_bare = true;
   for (int i = 0; i < self->rank; i++) {
-    geographic = geographic || roles[i] == SPACE || ac_netcdf_axis_kind(file, self->dimensions[i]) == AC_AXIS_LATITUDE;
-    if (roles[i] == UNKNOWN && ac_netcdf_coordinate(file, self->dimensions[i]) >= 0) all_bare = false;
+    geographic = geographic || roles[i] == SPACE || ac_cf_axis_kind(store, self->dimensions[i]) == AC_AXIS_LATITUDE;
+    if (roles[i] == UNKNOWN && ac_cf_coordinate(store, self->dimensions[i]) >= 0) all_bare = false;
   }
   for (int i = 0; i < self->rank; i++) {
-    const char *name = ac_netcdf_dimension_name(file, self->dimensions[i]);
+    const char *name = ac_store_dimension_name(store, self->dimensions[i]);
     if (roles[i] == UNKNOWN && !horizontal && (unknown == 1 || (unknown == 2 && all_bare))) roles[i] = SPACE;
     if (roles[i] != LEVEL || ac_value_get(select, name)) continue;
     // The z of a Cartesian box is space, and so is the vertical of a single column.
     bool box =
-        is_one_of(name, "z") && !geographic && !marks_pressure(file, ac_netcdf_coordinate(file, self->dimensions[i]));
+        is_one_of(name, "z") && !geographic && !marks_pressure(store, ac_cf_coordinate(store, self->dimensions[i]));
     if (box || (!horizontal && !unknown)) roles[i] = Z;
   }
   if (count_roles(self, roles, Z, SPACE) > AC_MAX_SPACE)
@@ -245,7 +249,7 @@ static bool choose_space(int file, ac_netcdf_variable *self, role *roles, const 
   for (int i = 0; i < self->rank; i++) {
     if (roles[i] < Z) continue;
     self->space[self->space_rank++] = i;
-    labelled += ac_netcdf_coordinate(file, self->dimensions[i]) >= 0;
+    labelled += ac_cf_coordinate(store, self->dimensions[i]) >= 0;
   }
   if (!labelled || count_roles(self, roles, SPACE, SPACE)) return true;
   self->space_rank = 0;
@@ -255,7 +259,7 @@ static bool choose_space(int file, ac_netcdf_variable *self, role *roles, const 
   return true;
 }
 
-static void follow_model(ac_netcdf_variable *self, role *roles, const ac_netcdf_variable *model) {
+static void follow_model(ac_cf_variable *self, role *roles, const ac_cf_variable *model) {
   for (int i = 0; i < self->rank; i++)
     if (roles[i] >= Z) roles[i] = self->sizes[i] == 1 ? FIXED : UNKNOWN;
   for (int axis = 0; axis < model->space_rank; axis++) {
@@ -266,10 +270,10 @@ static void follow_model(ac_netcdf_variable *self, role *roles, const ac_netcdf_
   }
 }
 
-static bool assign_further(int file, ac_netcdf_variable *self, const role *roles) {
+static bool assign_further(ac_store *store, ac_cf_variable *self, const role *roles) {
   for (int i = 0; i < self->rank; i++) {
     if (roles[i] == FIXED || roles[i] == TIME || roles[i] >= Z) continue;
-    const char *name = ac_netcdf_dimension_name(file, self->dimensions[i]);
+    const char *name = ac_store_dimension_name(store, self->dimensions[i]);
     int *slot = roles[i] == MEMBER ? &self->member : roles[i] == LEVEL ? &self->level : &self->expver;
     if (roles[i] == UNKNOWN || *slot >= 0)
       return ac_refuse(
@@ -278,7 +282,7 @@ static bool assign_further(int file, ac_netcdf_variable *self, const role *roles
           name, self->sizes[i]);
     *slot = i;
     if (roles[i] != EXPVER) continue;
-    const ac_value *labels = ac_netcdf_labels(file, self->dimensions[i]);
+    const ac_value *labels = ac_cf_labels(store, self->dimensions[i]);
     if (self->sizes[i] != 2 || !find_label(labels, ac_value_integer(1), &self->start[i]) ||
         !find_label(labels, ac_value_integer(5), &self->recent))
       return ac_refuse("%s is merged only if its labels are 1 and 5; pick one with data.select", name);
@@ -286,48 +290,47 @@ static bool assign_further(int file, ac_netcdf_variable *self, const role *roles
   return true;
 }
 
-ac_netcdf_variable *ac_netcdf_variable_new(int file, int id, const ac_netcdf_variable *model,
-                                           const ac_request *request) {
-  ac_netcdf_variable *self = ac_object_new(sizeof *self, NULL);
-  const int *auxiliaries = ac_netcdf_auxiliaries(file, id);
+ac_cf_variable *ac_cf_variable_new(ac_store *store, int id, const ac_cf_variable *model, const ac_request *request) {
+  ac_cf_variable *self = ac_object_new(sizeof *self, NULL);
+  const int *auxiliaries = ac_cf_auxiliaries(store, id);
   if (!self || !auxiliaries) return NULL;
-  *self = (ac_netcdf_variable){.id = id, .time = -1, .member = -1, .level = -1, .expver = -1, .dates = -1};
-  if (!ac_netcdf_check(nc_inq_varndims(file, id, &self->rank))) return NULL;
-  if (self->rank > AC_NETCDF_MAX_RANK)
-    return ac_refuse("it has more than %d dimensions; drop those of length 1", AC_NETCDF_MAX_RANK);
-  if (!ac_netcdf_check(nc_inq_vardimid(file, id, self->dimensions)) || !ac_netcdf_packing(file, id, &self->packing))
-    return NULL;
+  *self = (ac_cf_variable){.id = id, .time = -1, .member = -1, .level = -1, .expver = -1, .dates = -1};
+  self->rank = store->variables[id].rank;
+  if (self->rank > AC_CF_MAX_RANK)
+    return ac_refuse("it has more than %d dimensions; drop those of length 1", AC_CF_MAX_RANK);
+  memcpy(self->dimensions, store->variables[id].dimensions, sizeof self->dimensions);
+  if (!ac_cf_packing(store, id, &self->packing)) return NULL;
 
-  role roles[AC_NETCDF_MAX_RANK];
+  role roles[AC_CF_MAX_RANK];
   const ac_value *select = request->select;
   for (int i = 0; i < self->rank; i++) {
-    const char *name = ac_netcdf_dimension_name(file, self->dimensions[i]);
+    const char *name = ac_store_dimension_name(store, self->dimensions[i]);
     if (position_of(self, self->dimensions[i]) != i)
       return ac_refuse("it has the dimension %s twice; leave it out by listing data.fields", name);
-    self->sizes[i] = ac_netcdf_length(file, self->dimensions[i]);
+    self->sizes[i] = ac_cf_length(store, self->dimensions[i]);
     if (!self->sizes[i]) return ac_refuse("its dimension %s is empty; finish writing the file", name);
-    roles[i] = role_of(file, self->dimensions[i]);
+    roles[i] = role_of(store, self->dimensions[i]);
     if (roles[i] == LEVEL) self->vertical |= 1U << i;
     if (roles[i] == UNKNOWN || roles[i] == Y || roles[i] == X) self->others |= 1U << i;
     const ac_value *choice = ac_value_get(select, name);
-    if (choice && !apply_selection(file, self, i, choice, &roles[i])) return ac_explain("data.select.%s", name);
+    if (choice && !apply_selection(store, self, i, choice, &roles[i])) return ac_explain("data.select.%s", name);
   }
   // The dimensions of a curvilinear grid are known by the latitudes and longitudes that span them.
   for (const int *other = auxiliaries; *other >= 0; other++) {
-    if (!ac_netcdf_marks_latitude(file, *other) && !ac_netcdf_marks_longitude(file, *other)) continue;
-    int bits = varying_positions(file, self, roles, *other);
+    if (!ac_cf_marks_latitude(store, *other) && !ac_cf_marks_longitude(store, *other)) continue;
+    int bits = varying_positions(store, self, roles, *other);
     for (int i = 0; bits > 0 && i < self->rank; i++)
       if (bits >> i & 1 && roles[i] == UNKNOWN) roles[i] = SPACE;
   }
-  choose_time(file, self, roles, auxiliaries, request->time);
+  choose_time(store, self, roles, auxiliaries, request->time);
   for (int i = 0; i < self->rank; i++)
     if (self->sizes[i] == 1 && roles[i] != TIME && roles[i] < Z) roles[i] = FIXED;
   if (model)
     follow_model(self, roles, model);
-  else if (!choose_space(file, self, roles, select))
+  else if (!choose_space(store, self, roles, select))
     return NULL;
   for (int axis = 0; axis < self->space_rank; axis++) self->vertical &= ~(1U << self->space[axis]);
   for (int i = 0; i < self->rank; i++)
     if (roles[i] != FIXED && roles[i] != LEVEL) self->others &= ~(1U << i);
-  return assign_further(file, self, roles) ? self : NULL;
+  return assign_further(store, self, roles) ? self : NULL;
 }

@@ -1,9 +1,7 @@
-// Describes one NetCDF file: which variables are channels, on which grid, and at which times.
-#include <errno.h>
-#include <stdlib.h>
+// Describes one store: which variables are channels, on which grid, and at which times.
 #include <string.h>
 
-#include "core/readers/netcdf.h"
+#include "core/readers/cf.h"
 
 typedef struct {
   const char *name;
@@ -12,12 +10,13 @@ typedef struct {
 } entry;
 
 typedef struct {
-  ac_netcdf_file *file;
+  ac_cf_file *file;
   const ac_request *request;
-  int id, count;
+  ac_store *store;
+  int count;
   entry *entries;
-  bool listed;               // data.fields is given
-  ac_netcdf_variable *model; // decides the grid and the times
+  bool listed;           // data.fields is given
+  ac_cf_variable *model; // decides the grid and the times
   int member_dimension;
   bool alone;
 } survey;
@@ -35,17 +34,17 @@ static int find_variable(const survey *self, const char *name) {
 
 static bool list_variables(survey *self) {
   static const char *const references[] = {"bounds", "climatology", "coordinates", "grid_mapping"};
-  if (!ac_netcdf_check(nc_inq_nvars(self->id, &self->count))) return false;
+  self->count = self->store->variable_count;
   if (!(self->entries = ac_array_new(self->count, sizeof *self->entries))) return false;
   for (int i = 0; i < self->count; i++) {
-    const char *name = self->entries[i].name = ac_netcdf_variable_name(self->id, i);
-    self->entries[i].supporting = nc_inq_dimid(self->id, name, &(int){0}) == NC_NOERR || strcmp(name, "expver") == 0;
+    const char *name = self->entries[i].name = ac_store_variable_name(self->store, i);
+    self->entries[i].supporting = ac_store_find_dimension(self->store, name) >= 0 || strcmp(name, "expver") == 0;
   }
   for (int i = 0; i < self->count; i++) {
     for (int r = 0; r < AC_COUNT(references); r++) {
-      const char *list = ac_netcdf_text(self->id, i, references[r]);
+      const char *list = ac_store_text(self->store, i, references[r]);
       for (int j = 0; *list && j < self->count; j++)
-        if (j != i && ac_netcdf_lists(list, self->entries[j].name)) self->entries[j].supporting = true;
+        if (j != i && ac_cf_lists(list, self->entries[j].name)) self->entries[j].supporting = true;
     }
   }
   ac_wanted_fields required = self->request->required;
@@ -56,16 +55,10 @@ static bool list_variables(survey *self) {
   return true;
 }
 
-static bool check_dimension(int id, const char *key, const char *name) {
-  int count = 0;
-  if (nc_inq_dimid(id, name, &(int){0}) == NC_NOERR) return true;
-  nc_inq_dimids(id, &count, NULL, 0);
-  int *dimensions = ac_array_new(count, sizeof *dimensions);
-  const char **names = ac_array_new(count, sizeof *names);
-  if (!dimensions || !names || !ac_netcdf_check(nc_inq_dimids(id, &count, dimensions, 0))) return false;
-  for (int i = 0; i < count; i++) names[i] = ac_netcdf_dimension_name(id, dimensions[i]);
+static bool check_dimension(const ac_store *store, const char *key, const char *name) {
+  if (ac_store_find_dimension(store, name) >= 0) return true;
   return ac_refuse("data.%s: there is no dimension \"%s\"; %s", key, name,
-                   ac_names_suggest(AC_NAMES(names, count), name));
+                   ac_names_suggest(AC_NAMES(store->dimensions, store->dimension_count), name));
 }
 
 static bool check_dimensions(const survey *self) {
@@ -73,13 +66,13 @@ static bool check_dimensions(const survey *self) {
   const char *time = self->request->time;
   ac_value *selected = ac_value_table();
   for (int i = 0; select && i < select->count; i++) {
-    if (self->alone && !check_dimension(self->id, "select", select->keys[i])) return false;
-    if (nc_inq_dimid(self->id, select->keys[i], &(int){0}) == NC_NOERR)
+    if (self->alone && !check_dimension(self->store, "select", select->keys[i])) return false;
+    if (ac_store_find_dimension(self->store, select->keys[i]) >= 0)
       selected = ac_value_set(selected, select->keys[i], select->items[i]);
   }
   if (!(self->file->selected = ac_hold(self->file, selected))) return false;
   if (time && ac_value_get(select, time)) return ac_refuse("data.time and data.select both name %s; remove one", time);
-  return !time || check_dimension(self->id, "time", time);
+  return !time || check_dimension(self->store, "time", time);
 }
 
 static void *explain_variable(const survey *self, int id) {
@@ -112,7 +105,7 @@ static bool choose_model(survey *self) {
   if (self->listed) {
     first = find_variable(self, name);
     if (first < 0 || self->entries[first].supporting) return refuse_unknown(self, name);
-    if (!(self->model = ac_netcdf_variable_new(self->id, first, NULL, self->request)))
+    if (!(self->model = ac_cf_variable_new(self->store, first, NULL, self->request)))
       return explain_variable(self, first);
     if (!self->model->space_rank) {
       ac_error_set(AC_REFUSED, "it has no space axis; choose a field on a grid");
@@ -122,9 +115,8 @@ static bool choose_model(survey *self) {
   }
   for (int i = 0; i < self->count; i++) {
     if (self->entries[i].supporting) continue;
-    int rank = 0;
-    nc_inq_varndims(self->id, i, &rank);
-    ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, i, NULL, self->request);
+    int rank = self->store->variables[i].rank;
+    ac_cf_variable *variable = ac_cf_variable_new(self->store, i, NULL, self->request);
     if (!variable && rank > failed_rank) failed = i, failed_rank = rank;
     if (!variable || !variable->space_rank) continue;
     if (variable->time < 0 && variable->dates < 0) {
@@ -147,7 +139,7 @@ static bool choose_model(survey *self) {
   // A variable that could not be understood is likelier to be the data than a smaller one that could.
   if (!self->listed && failed >= 0 &&
       (!self->model || (self->model->space_rank == 1 && failed_rank > self->model->rank))) {
-    ac_netcdf_variable_new(self->id, failed, NULL, self->request);
+    ac_cf_variable_new(self->store, failed, NULL, self->request);
     return explain_variable(self, failed);
   }
   return (self->model && !self->listed) ||
@@ -157,90 +149,23 @@ static bool choose_model(survey *self) {
 }
 
 static bool read_grid(const survey *self) {
-  ac_netcdf_file *file = self->file;
+  ac_cf_file *file = self->file;
   file->model = ac_hold(file, self->model);
-  file->grid = ac_hold(file, ac_netcdf_grid(self->id, self->model, AC_WITH_AXES));
+  file->grid = ac_hold(file, ac_cf_grid(self->store, self->model, AC_WITH_AXES));
   if (!file->model || !file->grid) return false;
-  file->has_places = ac_netcdf_has_places(self->id, self->model);
-  file->area_name = ac_hold(file, ac_text("%s", ac_netcdf_area_name(self->id, self->model->id)));
+  file->has_places = ac_cf_has_places(self->store, self->model);
+  file->area_name = ac_hold(file, ac_text("%s", ac_cf_area_name(self->store, self->model->id)));
   return file->area_name;
-}
-
-static bool decode_dates(const survey *self, double *times, int64_t count) {
-  ac_netcdf_file *file = self->file;
-  const char *calendar = ac_netcdf_text(self->id, self->model->dates, "calendar");
-  double unit, epoch;
-  if (!ac_calendar_parse(*calendar ? calendar : "standard", &file->calendar)) return false;
-  if (!file->calendar) return true;
-  if (!ac_time_units_parse(file->calendar, file->time_units, &unit, &epoch)) return false;
-  for (int64_t i = 0; i < count; i++) {
-    double time = epoch + times[i] * unit;
-    if (!(fabs(time) < AC_TIME_LIMIT)) return ac_refuse("%g %s is not a date; correct it", times[i], file->time_units);
-    // An hour is not a whole binary fraction of a day.
-    times[i] = fabs(time - round(time)) < (unit >= 60 ? 0.5 : 1e-6) ? round(time) : time;
-  }
-  return true;
-}
-
-// Reads the bounds of the first and last frames. `start` and `count` are the block of their `rank` dates.
-static bool read_periods(const survey *self, int rank, const size_t *start, const size_t *count) {
-  size_t ends = 0, from[AC_NETCDF_MAX_RANK + 1] = {0}, extent[AC_NETCDF_MAX_RANK + 1] = {0};
-  int id = ac_netcdf_bounds(self->id, self->model->dates, &ends);
-  if (id < 0 || ends != 2 || !self->file->calendar) return true;
-  memcpy(from, start, (size_t)rank * sizeof *from);
-  memcpy(extent, count, (size_t)rank * sizeof *extent);
-  extent[rank] = 2;
-  int64_t frames = self->file->frames;
-  const double *bounds = ac_netcdf_numbers(self->id, id, from, extent, 2 * (size_t)frames);
-  if (!bounds) return false;
-  double both[] = {bounds[0], bounds[1], bounds[2 * frames - 2], bounds[2 * frames - 1]};
-  // Bounds that are no dates are left out, since a forecast can be made without them.
-  if (decode_dates(self, both, AC_COUNT(both))) memcpy(self->file->periods, both, sizeof both);
-  return true;
-}
-
-static bool read_times(const survey *self) {
-  ac_netcdf_file *file = self->file;
-  const ac_netcdf_variable *model = self->model;
-  if (model->time < 0 && model->dates < 0) return true;
-  file->frames = model->time < 0 ? 1 : (int64_t)model->sizes[model->time];
-  if (self->request->undated) {
-    file->time_units = "";
-    return true;
-  }
-  int id = model->dates >= 0 ? model->dates : ac_netcdf_coordinate(self->id, model->dimensions[model->time]);
-  if (!(file->time_units = ac_hold(file, ac_text("%s", ac_netcdf_text(self->id, id, "units"))))) return false;
-  if (id < 0) return true;
-  nc_type type;
-  int rank, dimensions[AC_NETCDF_MAX_RANK];
-  size_t start[AC_NETCDF_MAX_RANK] = {0}, count[AC_NETCDF_MAX_RANK] = {0};
-  if (!ac_netcdf_check(nc_inq_var(self->id, id, NULL, &type, &rank, dimensions, NULL))) return false;
-  if (type == NC_CHAR || type >= NC_STRING)
-    return ac_refuse("the times in %s are not numbers; store them with units such as \"days since 2019-01-01\"",
-                     self->entries[id].name);
-  for (int i = 0; i < rank; i++) {
-    for (int at = 0; at < model->rank; at++) {
-      if (model->dimensions[at] != dimensions[i]) continue;
-      start[i] = model->start[at];
-      count[i] = at == model->time ? model->sizes[at] : 1;
-    }
-  }
-  double *times = ac_hold(file, ac_netcdf_coordinates(self->id, id, start, count, (size_t)file->frames));
-  file->times = times;
-  if (!times || model->dates < 0) return times != NULL;
-  if (!decode_dates(self, times, file->frames)) return ac_explain("the coordinate %s", self->entries[id].name);
-  return read_periods(self, rank, start, count);
 }
 
 // Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
 // as good a model, as one on a staggered grid does.
 static bool resembles_channel(const survey *self, int id) {
-  const ac_netcdf_variable *model = self->model, *alone = ac_netcdf_variable_new(self->id, id, NULL, self->request);
+  const ac_cf_variable *model = self->model, *alone = ac_cf_variable_new(self->store, id, NULL, self->request);
   if (alone && alone->time >= 0 && alone->space_rank >= model->space_rank) return true;
-  int rank = 0, shared = 0;
-  nc_inq_varndims(self->id, id, &rank);
-  int *dimensions = ac_array_new(rank, sizeof *dimensions);
-  if (!dimensions || nc_inq_vardimid(self->id, id, dimensions) != NC_NOERR) return true;
+  int rank = self->store->variables[id].rank, shared = 0;
+  const int *dimensions = self->store->variables[id].dimensions;
+  if (rank > AC_STORE_MAX_RANK) return true;
   for (int i = 0; i < rank; i++) {
     shared += model->time >= 0 && dimensions[i] == model->dimensions[model->time];
     for (int axis = 0; axis < model->space_rank; axis++)
@@ -249,10 +174,10 @@ static bool resembles_channel(const survey *self, int id) {
   return shared == model->space_rank + (model->time >= 0);
 }
 
-static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, ac_netcdf_channel channel) {
+static bool append_channel(ac_cf_file *file, ac_cf_channels *channels, ac_cf_channel channel) {
   // The array doubles whenever its count reaches a power of two.
   if (!(channels->count & (channels->count - 1))) {
-    ac_netcdf_channel *items = ac_hold(file, ac_array_new(AC_MAX(1, 2 * (int64_t)channels->count), sizeof *items));
+    ac_cf_channel *items = ac_hold(file, ac_array_new(AC_MAX(1, 2 * (int64_t)channels->count), sizeof *items));
     if (!items) return false;
     if (channels->count) memcpy(items, channels->items, (size_t)channels->count * sizeof *items);
     channels->items = items;
@@ -262,21 +187,21 @@ static bool append_channel(ac_netcdf_file *file, ac_netcdf_channels *channels, a
   return true;
 }
 
-static bool add_channels(const survey *self, ac_netcdf_variable *variable, ac_netcdf_channels *channels) {
-  ac_netcdf_channel channel = {.variable = ac_hold(self->file, variable)};
+static bool add_channels(const survey *self, ac_cf_variable *variable, ac_cf_channels *channels) {
+  ac_cf_channel channel = {.variable = ac_hold(self->file, variable)};
   if (!channel.variable) return false;
   const ac_value *labels = NULL, *choice = NULL;
   if (variable->level >= 0) {
     int dimension = variable->dimensions[variable->level];
-    if (!(labels = ac_netcdf_labels(self->id, dimension))) return false;
-    choice = ac_value_get(self->request->select, ac_netcdf_dimension_name(self->id, dimension));
+    if (!(labels = ac_cf_labels(self->store, dimension))) return false;
+    choice = ac_value_get(self->request->select, ac_store_dimension_name(self->store, dimension));
   }
   for (int i = 0; i < (labels ? labels->count : 1); i++) {
-    if (labels && !ac_netcdf_selects(choice, labels, i)) continue;
+    if (labels && !ac_cf_selects(choice, labels, i)) continue;
     channel.level = (size_t)i;
-    if (!ac_netcdf_describe_field(self->id, variable, channel.level, &channel.field)) return false;
+    if (!ac_cf_describe_field(self->store, variable, channel.level, &channel.field)) return false;
     channel.field.is_coordinate = self->entries[variable->id].supporting;
-    if (labels) channel.field.name = ac_phrase("%s_%s", channel.field.name, ac_netcdf_label_text(labels->items[i]));
+    if (labels) channel.field.name = ac_phrase("%s_%s", channel.field.name, ac_cf_label_text(labels->items[i]));
     if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
       if (!ac_request_needs(self->request, channel.field.name)) continue;
       return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
@@ -303,18 +228,18 @@ static bool is_wanted_coordinate(const survey *self, int id) {
   const entry *own = &self->entries[id];
   if (own->key) return ac_wanted_is_auxiliary((ac_wanted){.name = own->name, .key = own->key});
   if (strcmp(own->name, self->file->area_name) == 0) return true;
-  if (strcmp(ac_netcdf_text(self->id, id, "standard_name"), "cell_area") == 0) return true;
+  if (strcmp(ac_store_text(self->store, id, "standard_name"), "cell_area") == 0) return true;
   return is_wanted_as_constant(self->request, own->name);
 }
 
 static bool add_variable(survey *self, int id) {
-  const ac_netcdf_variable *model = self->model, *alone = NULL;
+  const ac_cf_variable *model = self->model, *alone = NULL;
   const char *model_name = self->entries[model->id].name;
-  ac_netcdf_variable *variable = ac_netcdf_variable_new(self->id, id, model, self->request);
+  ac_cf_variable *variable = ac_cf_variable_new(self->store, id, model, self->request);
   if (!variable) {
     const char *reason = ac_phrase("%s", ac_error_message());
     ac_status status = ac_error_status();
-    alone = ac_netcdf_variable_new(self->id, id, NULL, self->request);
+    alone = ac_cf_variable_new(self->store, id, NULL, self->request);
     if (!alone) return status == AC_REFUSED ? ac_refuse("%s", reason) : ac_fail("%s", reason);
   }
   if (alone || variable->space_rank < model->space_rank)
@@ -341,7 +266,8 @@ static bool add_variable(survey *self, int id) {
 }
 
 static bool survey_file(survey *self) {
-  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_grid(self) || !read_times(self))
+  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_grid(self) ||
+      !ac_cf_read_times(self->file, self->request))
     return false;
   if (self->model->member >= 0) self->member_dimension = self->model->dimensions[self->model->member];
   for (int i = 0; i < self->count; i++) {
@@ -356,39 +282,25 @@ static bool survey_file(survey *self) {
   }
   ac_error_clear();
   return self->member_dimension < 0 ||
-         (self->file->members = ac_hold(self->file, ac_netcdf_labels(self->id, self->member_dimension)));
+         (self->file->members = ac_hold(self->file, ac_cf_labels(self->store, self->member_dimension)));
 }
 
-static void destroy_file(void *file) { ac_netcdf_file_close(file); }
-
-ac_netcdf_file *ac_netcdf_file_describe(const char *path, const ac_request *request, bool alone) {
+ac_cf_file *ac_cf_file_describe(ac_store *store, const ac_request *request, bool alone) {
   ac_scope scope = ac_scope_enter();
-  ac_netcdf_file *file = ac_object_new(sizeof *file, destroy_file);
-  if (!file) return NULL;
-  file->id = -1;
-  // The library never takes a resolved path for a URL, and it stays right if the working directory changes.
-  char *absolute = realpath(path, NULL);
-  if (absolute && stat(absolute, &file->status) == 0)
-    file->absolute = ac_hold(file, ac_text("%s", absolute));
-  else
-    ac_error_set(AC_REFUSED, "%s; check the path", strerror(errno));
-  free(absolute);
-  ac_netcdf_begin();
+  ac_cf_file *file = ac_object_new(sizeof *file, NULL);
+  if (!file || !ac_hold(file, store)) return ac_scope_return(scope, NULL);
+  file->store = store;
+  file->path = store->path;
   bool described =
-      file->absolute && (file->path = ac_hold(file, ac_text("%s", path))) && ac_netcdf_check_length(path) &&
-      ac_netcdf_file_open(file) &&
-      survey_file(&(survey){.file = file, .request = request, .id = file->id, .member_dimension = -1, .alone = alone});
-  ac_netcdf_file_close(file);
-  ac_netcdf_end();
-  return ac_scope_return(scope, described ? file : ac_explain("%s", path));
+      survey_file(&(survey){.file = file, .request = request, .store = store, .member_dimension = -1, .alone = alone});
+  ac_store_rest(store);
+  return ac_scope_return(scope, described ? file : ac_explain("%s", store->path));
 }
 
-const ac_grid *ac_netcdf_file_grid(ac_netcdf_file *file, ac_netcdf_detail detail) {
+const ac_grid *ac_cf_file_grid(ac_cf_file *file, ac_cf_detail detail) {
   if (!file->has_places) return file->grid;
   ac_scope scope = ac_scope_enter();
-  ac_netcdf_begin();
-  const ac_grid *grid = ac_netcdf_file_open(file) ? ac_netcdf_grid(file->id, file->model, detail) : NULL;
-  ac_netcdf_file_close(file);
-  ac_netcdf_end();
+  const ac_grid *grid = ac_cf_grid(file->store, file->model, detail);
+  ac_store_rest(file->store);
   return ac_scope_return(scope, grid ? grid : ac_explain("%s", file->path));
 }

@@ -1,57 +1,70 @@
-// NetCDF files with the same variables, which in the order of their dates form one series.
-#include "core/readers/netcdf.h"
+// Files with the same variables, which in the order of their dates form one series.
+#include "core/readers/cf.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/readers/paths.h"
 
+enum { MOST_AWAKE = 16 };                    // stores of a series that may hold open files and caches
 static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
 
 typedef struct {
   ac_source source;
-  ac_netcdf_file **files;
+  ac_cf_file **files;
   int count, total;
   int64_t *firsts;                       // the place of each file's first frame in the series
   int *field_indices, *constant_indices; // [file, channel]: where each file keeps the channels that all have
+  pthread_mutex_t lock;                  // a store serves one thread at a time
+  ac_cf_file *awake[MOST_AWAKE];         // the most recently read first
 } series;
+
+static void wake(series *self, ac_cf_file *file) {
+  int at = 0;
+  while (at < MOST_AWAKE - 1 && self->awake[at] && self->awake[at] != file) at++;
+  if (self->awake[at] && self->awake[at] != file) ac_cf_file_rest(self->awake[at]);
+  for (; at > 0; at--) self->awake[at] = self->awake[at - 1];
+  self->awake[0] = file;
+}
 
 static int locate(const series *self, int64_t frame) { return (int)ac_part_holding(self->firsts, self->count, frame); }
 
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
   series *self = (series *)source;
-  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, AC_NETCDF_MOST_OPEN) / channel_count;
+  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, MOST_AWAKE) / channel_count;
   bool ok = true;
-  ac_netcdf_begin();
+  pthread_mutex_lock(&self->lock);
   for (int f = locate(self, first); ok && count; f++) {
-    ac_netcdf_file *file = self->files[f];
+    ac_cf_file *file = self->files[f];
     int64_t own = AC_MIN(count, self->firsts[f] + file->frames - first);
-    ok = ac_netcdf_file_open(file);
+    wake(self, file);
     for (int c = 0; ok && c < channel_count; c++) {
-      ac_netcdf_channel *channel =
+      ac_cf_channel *channel =
           &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
-      ac_netcdf_size_cache(file, channel, allowance, source->cursors);
-      ok = ac_netcdf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
+      ac_cf_size_cache(file, channel, allowance, source->cursors);
+      ok = ac_cf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
     }
     if (!ok) ac_error_add_context("%s", file->path);
     out += own * ac_source_points(source) * channel_count;
     first += own;
     count -= own;
   }
-  ac_netcdf_end();
+  pthread_mutex_unlock(&self->lock);
   return ok;
 }
 
 static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
   series *self = (series *)source;
-  ac_netcdf_file *file = self->files[0];
-  ac_netcdf_begin();
-  bool ok = ac_netcdf_file_open(file);
+  ac_cf_file *file = self->files[0];
+  pthread_mutex_lock(&self->lock);
+  wake(self, file);
+  bool ok = true;
   for (int c = 0; ok && c < source->constants.count; c++)
-    ok = ac_netcdf_read(file, &file->constants.items[self->constant_indices[c]], trajectory, 0, 1, out + c,
-                        source->constants.count);
-  ac_netcdf_end();
+    ok = ac_cf_read(file, &file->constants.items[self->constant_indices[c]], trajectory, 0, 1, out + c,
+                    source->constants.count);
+  pthread_mutex_unlock(&self->lock);
   return ok || ac_explain("%s", file->path);
 }
 
@@ -64,13 +77,13 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
 
 static void crop(ac_source *source, const ac_grid_box *box) {
   const series *self = (series *)source;
-  for (int f = 0; f < self->count; f++) ac_netcdf_file_crop(self->files[f], box);
+  for (int f = 0; f < self->count; f++) ac_cf_file_crop(self->files[f], box);
 }
 
 static const ac_source_methods methods = {
     .read = read_frames, .read_constants = read_constants, .packing_at = packing_at, .crop = crop};
 
-void *ac_netcdf_differ(const ac_netcdf_file *a, const ac_netcdf_file *b) {
+void *ac_cf_differ(const ac_cf_file *a, const ac_cf_file *b) {
   if (ac_error_status() != AC_REFUSED) return NULL;
   return ac_refuse("%s and %s are not one data set: %s; set data.path to files that belong together", a->path, b->path,
                    ac_error_message());
@@ -82,11 +95,11 @@ static bool share_channels(series *self, const ac_request *request, bool constan
     files[f] = constant ? AC_FIELD_NAMES(self->files[f]->constants) : AC_FIELD_NAMES(self->files[f]->fields);
   int culprit = -1;
   *indices = ac_fields_share(self, files, self->count, request, shared, &culprit);
-  return culprit < 0 ? *indices : ac_netcdf_differ(self->files[0], self->files[culprit]);
+  return culprit < 0 ? *indices : ac_cf_differ(self->files[0], self->files[culprit]);
 }
 
 static int compare_files(const void *left, const void *right) {
-  const ac_netcdf_file *a = *(ac_netcdf_file *const *)left, *b = *(ac_netcdf_file *const *)right;
+  const ac_cf_file *a = *(ac_cf_file *const *)left, *b = *(ac_cf_file *const *)right;
   return *a->times != *b->times ? (*a->times < *b->times ? -1 : 1) : strcmp(a->path, b->path);
 }
 
@@ -115,7 +128,7 @@ static bool join_times(series *self) {
   source->timeline.calendar = self->files[0]->calendar;
   if (source->timeline.calendar) source->times = times;
   if (ac_timeline_infer(&source->timeline, times, frames, &culprit)) return true;
-  const ac_netcdf_file *before = self->files[locate(self, culprit - 1)], *after = self->files[locate(self, culprit)];
+  const ac_cf_file *before = self->files[locate(self, culprit - 1)], *after = self->files[locate(self, culprit)];
   return before == after ? ac_explain("%s", after->path) : ac_explain("%s and %s", before->path, after->path);
 }
 
@@ -132,10 +145,15 @@ static void find_periods(series *self) {
     source->first_period[0] = source->first_period[1] = 0;
 }
 
-ac_source *ac_netcdf_series_new(ac_netcdf_file *const *files, int count, int total, const ac_grid *grid,
-                                const ac_request *request) {
-  series *self = ac_object_new(sizeof *self, NULL);
-  if (!self || !(self->files = ac_hold(self, ac_array_new(count, sizeof *self->files)))) return NULL;
+static void destroy(void *object) { pthread_mutex_destroy(&((series *)object)->lock); }
+
+ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, const ac_grid *grid,
+                            const ac_request *request) {
+  series *self = ac_object_new(sizeof *self, destroy);
+  if (!self) return NULL;
+  pthread_mutex_init(&self->lock, NULL);
+  self->files = ac_hold(self, ac_array_new(count, sizeof *self->files));
+  if (!self->files) return NULL;
   self->count = count;
   self->total = total;
   for (int f = 0; f < count; f++)

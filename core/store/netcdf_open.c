@@ -6,7 +6,26 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "core/readers/netcdf.h"
+#include "core/base/hdf5.h"
+#include "core/base/lock.h"
+#include "core/store/netcdf.h"
+
+void ac_netcdf_begin(void) {
+  // netCDF turns HDF5's error printing off when it starts and counts on that, so ac_hdf5_end must not undo it.
+  ac_library_lock(AC_LOCK_FILES);
+  nc_initialize();
+  ac_hdf5_begin();
+  ac_library_unlock(AC_LOCK_FILES);
+}
+
+void ac_netcdf_end(void) { ac_hdf5_end(); }
+
+bool ac_netcdf_check(int status) {
+  if (status == NC_ENOMEM) return ac_fail("out of memory");
+  if (status == EBUSY) return ac_refuse("another program has it open for writing; wait for that, or close it there");
+  return status == NC_NOERR ||
+         ac_refuse("%s; if the file is damaged or still being written, copy or make it again", nc_strerror(status));
+}
 
 // HDF5 is told not to lock, but the lock of a program that has the file open to write still shows that it is not whole.
 static bool is_being_written(int descriptor) {
