@@ -5,6 +5,7 @@
 
 #include "core/grid/selection.h"
 #include "core/readers/reader.h"
+#include "core/store/chunk_copy.h"
 #include "core/store/packing.h"
 
 // cf_attributes.c: `variable` may be -1 here.
@@ -41,6 +42,8 @@ typedef struct {
   bool cached; // its chunk cache has been sized since the store last rested, for these cursors
   int64_t cursors;
   int used_channels;
+  ac_chunk_copy *copy; // NULL unless its chunks are too long in time for the cache
+  bool was_copying;    // when the cache was sized
 } ac_cf_variable;
 
 // cf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
@@ -139,11 +142,22 @@ void ac_cf_file_rest(ac_cf_file *file);
 // Has a file deliver its points in this order, which must keep its axes; and then only a box of those.
 bool ac_cf_file_order(ac_cf_file *file, const ac_selection *order);
 void ac_cf_file_crop(ac_cf_file *file, const ac_grid_box *kept);
-// Sizes the chunk cache of a channel's variable to hold the chunks under one frame of the box, at the levels read so
-// far, or `allowance` bytes of it if that is more.
-void ac_cf_size_cache(ac_cf_file *file, ac_cf_channel *channel, double allowance, int64_t cursors);
 // Reads frames of one channel of a file into out[count, *box], whose items lie `stride` apart.
 bool ac_cf_read(const ac_cf_file *file, const ac_cf_channel *channel, int64_t member, int64_t first, int64_t count,
                 float *out, int64_t stride);
+
+// Stores of a series that may hold open files and caches.
+enum { AC_CF_MOST_AWAKE = 16 };
+
+typedef struct {
+  int64_t cursors;     // as in ac_source
+  int files, channels; // of the data set, and that are read together
+} ac_cf_reading;
+
+// cf_chunks.c: comes before a channel's frames are read.
+bool ac_cf_prepare_chunks(ac_cf_file *file, ac_cf_channel *channel, ac_cf_reading reading);
+// A box of a variable, as it is stored.
+bool ac_cf_fetch(const ac_cf_file *file, const ac_cf_variable *variable, const int64_t *start, const int64_t *count,
+                 void *out);
 
 #endif

@@ -7,9 +7,6 @@
 
 #include "core/readers/paths.h"
 
-enum { MOST_AWAKE = 16 };                    // stores of a series that may hold open files and caches
-static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
-
 typedef struct {
   ac_source source;
   ac_cf_file **files;
@@ -17,12 +14,12 @@ typedef struct {
   int64_t *firsts;                       // the place of each file's first frame in the series
   int *field_indices, *constant_indices; // [file, channel]: where each file keeps the channels that all have
   pthread_mutex_t lock;                  // a store serves one thread at a time
-  ac_cf_file *awake[MOST_AWAKE];         // the most recently read first
+  ac_cf_file *awake[AC_CF_MOST_AWAKE];   // the most recently read first
 } series;
 
 static void wake(series *self, ac_cf_file *file) {
   int at = 0;
-  while (at < MOST_AWAKE - 1 && self->awake[at] && self->awake[at] != file) at++;
+  while (at < AC_CF_MOST_AWAKE - 1 && self->awake[at] && self->awake[at] != file) at++;
   if (self->awake[at] && self->awake[at] != file) ac_cf_file_rest(self->awake[at]);
   for (; at > 0; at--) self->awake[at] = self->awake[at - 1];
   self->awake[0] = file;
@@ -33,7 +30,7 @@ static int locate(const series *self, int64_t frame) { return (int)ac_part_holdi
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
   series *self = (series *)source;
-  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, MOST_AWAKE) / channel_count;
+  ac_cf_reading reading = {.cursors = source->cursors, .files = self->total, .channels = channel_count};
   bool ok = true;
   pthread_mutex_lock(&self->lock);
   for (int f = locate(self, first); ok && count; f++) {
@@ -43,8 +40,8 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
     for (int c = 0; ok && c < channel_count; c++) {
       ac_cf_channel *channel =
           &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
-      ac_cf_size_cache(file, channel, allowance, source->cursors);
-      ok = ac_cf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
+      ok = ac_cf_prepare_chunks(file, channel, reading);
+      ok = ok && ac_cf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
     }
     if (!ok) ac_error_add_context("%s", file->path);
     out += own * ac_source_points(source) * channel_count;

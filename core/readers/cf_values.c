@@ -2,7 +2,6 @@
 #include "core/readers/cf.h"
 
 enum { BLOCK_VALUES = 1 << 20 }; // frames are fetched in blocks of about this size
-static const double LARGEST_CACHE = 2e9, SMALL_CHUNK = 1 << 20;
 
 void ac_cf_file_rest(ac_cf_file *file) {
   ac_store_rest(file->store);
@@ -37,52 +36,6 @@ void ac_cf_file_crop(ac_cf_file *file, const ac_grid_box *kept) {
   }
 }
 
-// Without a cache, a store reads just the wanted rows of a chunk that is not compressed.
-static bool reads_in_part(const ac_cf_variable *variable, const ac_chunks *chunks) {
-  bool in_rows = false;
-  for (int axis = 0; axis < variable->space_rank; axis++)
-    in_rows = in_rows || variable->space[axis] == variable->rank - 1;
-  return in_rows && !chunks->is_read_whole;
-}
-
-// How many chunks the reading of a frame meets along a dimension.
-static double chunks_met(const ac_cf_file *file, const ac_cf_variable *variable, int dimension, size_t chunk) {
-  for (int axis = 0; axis < variable->space_rank; axis++) {
-    if (variable->space[axis] != dimension) continue;
-    size_t first = (size_t)file->box.first[axis], met = (first % chunk + (size_t)file->box.size[axis] - 1) / chunk + 1;
-    return (double)met;
-  }
-  return dimension == variable->level ? variable->used_channels : dimension == variable->expver ? 2 : 1;
-}
-
-// With a small cache, every frame would inflate anew each chunk that it touches.
-void ac_cf_size_cache(ac_cf_file *file, ac_cf_channel *channel, double allowance, int64_t cursors) {
-  ac_cf_variable *variable = channel->variable;
-  if (channel->used && variable->cached && variable->cursors == cursors) return;
-  variable->used_channels += !channel->used;
-  channel->used = true;
-  variable->cached = true;
-  variable->cursors = cursors;
-  ac_store *store = file->store;
-  ac_chunks chunks = {0};
-  if (!store->methods->chunks || !store->methods->set_cache) return;
-  if (!store->methods->chunks(store, variable->id, &chunks)) return;
-  double chunk_bytes = (double)ac_dtype_bytes(variable->packing.type), all = 1, under_frame = 1;
-  for (int i = 0; i < variable->rank; i++) {
-    double count = ceil((double)variable->sizes[i] / (double)chunks.size[i]);
-    chunk_bytes *= (double)chunks.size[i];
-    all *= count;
-    under_frame *= fmin(count, chunks_met(file, variable, i, (size_t)chunks.size[i]));
-  }
-  double in_order = cursors ? (double)(cursors + 1) * under_frame * chunk_bytes : INFINITY;
-  // Where a chunk holds several frames, a window may straddle two layers of them.
-  if (variable->time >= 0 && chunks.size[variable->time] > 1) under_frame *= 2;
-  double bytes =
-      fmin(fmin(all * chunk_bytes, fmax(under_frame * chunk_bytes, allowance)), fmax(LARGEST_CACHE, chunk_bytes));
-  bytes = chunk_bytes > SMALL_CHUNK && reads_in_part(variable, &chunks) ? 0 : fmin(bytes, in_order);
-  store->methods->set_cache(store, variable->id, bytes);
-}
-
 // Copies a block from the variable's own order to out[frames, *space], whose items lie `stride` apart.
 static void deliver(const ac_cf_file *file, const ac_cf_variable *variable, const int64_t *count, int64_t frames,
                     const float *values, float *out, int64_t stride) {
@@ -112,7 +65,6 @@ static void deliver(const ac_cf_file *file, const ac_cf_variable *variable, cons
 static bool read_block(const ac_cf_file *file, const ac_cf_channel *channel, int64_t member, int64_t first,
                        int64_t frames, float *out, int64_t stride) {
   const ac_cf_variable *variable = channel->variable;
-  ac_store *store = file->store;
   int64_t start[AC_CF_MAX_RANK], count[AC_CF_MAX_RANK], total = frames;
   for (int i = 0; i < variable->rank; i++) {
     start[i] = i == variable->time     ? first
@@ -128,13 +80,13 @@ static bool read_block(const ac_cf_file *file, const ac_cf_channel *channel, int
   }
   void *stored = ac_array_new(total, ac_dtype_bytes(variable->packing.type));
   float *values = ac_array_new(total, sizeof *values);
-  if (!stored || !values || !store->methods->read(store, variable->id, start, count, stored)) return false;
+  if (!stored || !values || !ac_cf_fetch(file, variable, start, count, stored)) return false;
   ac_packing_decode(&channel->packing, stored, total, values);
   if (variable->expver >= 0) {
     // ERA5's final values are under 1, and the preliminary ones for recent months under 5.
     float *recent = ac_array_new(total, sizeof *recent);
     start[variable->expver] = (int64_t)variable->recent;
-    if (!recent || !store->methods->read(store, variable->id, start, count, stored)) return false;
+    if (!recent || !ac_cf_fetch(file, variable, start, count, stored)) return false;
     ac_packing_decode(&channel->packing, stored, total, recent);
     for (int64_t i = 0; i < total; i++) values[i] = isnan(values[i]) ? recent[i] : values[i];
   }

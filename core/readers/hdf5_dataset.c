@@ -7,11 +7,13 @@
 
 #include "core/base/file.h"
 #include "core/readers/hdf5_file.h"
+#include "core/store/chunk_copy.h"
 
 enum { MOST_OPEN = 32, SHORTEST_RUN = 2048, FEW_RUNS = 16, WIDE_GAP = 4096, SMALL_CHUNK = 1 << 20 };
 // Bytes of inflated chunks: for all datasets together, for one that is read at random, and for one whose frames each
 // lie across more than that.
 static const double ALL_CACHES = 256e6, RANDOM_CACHE = 32e6, LARGEST_CACHE = 2e9;
+static const double SMALL_PART = 0.25;
 
 typedef struct {
   ac_stored_array array;
@@ -19,6 +21,8 @@ typedef struct {
   struct stat status;
   int64_t offset;                    // where the elements lie in the file just as they are delivered, or -1
   hsize_t chunk[AC_MAX_STORED_RANK]; // zeros if chunks are not worth keeping
+  bool is_compressed;
+  ac_chunk_copy *copy; // NULL unless its chunks hold many of the boxes that are read, and outgrow the cache
 } dataset;
 
 // The datasets that are open, the most recently used first. Guarded by the library lock.
@@ -86,7 +90,7 @@ static double chunk_bytes(const dataset *self) {
 // Enough that reading on from box to box inflates no chunk twice, and never more than the dataset has.
 static double cache_needed(const dataset *self, const int64_t *start, const int64_t *extent) {
   double one = chunk_bytes(self), under_box = one, all = one;
-  if (!one) return 0;
+  if (!one || (self->copy && !ac_chunk_copy_is_full(self->copy))) return 0;
   for (int i = 0; i < self->array.rank; i++) {
     under_box *= ceil((double)((hsize_t)start[i] % self->chunk[i] + (hsize_t)extent[i]) / (double)self->chunk[i]);
     all *= ceil((double)self->array.shape[i] / (double)self->chunk[i]);
@@ -164,12 +168,36 @@ static bool read_directly(const dataset *self, const int64_t *start, const int64
   return ok;
 }
 
-static bool read_box(ac_stored_array *array, const int64_t *start, const int64_t *extent, void *out) {
-  if (read_directly((dataset *)array, start, extent, out)) return true;
+static bool read_locked(void *context, const int64_t *start, const int64_t *extent, void *out) {
   ac_hdf5_begin();
-  bool ok = read_by_library((dataset *)array, start, extent, out);
+  bool ok = read_by_library(context, start, extent, out);
   ac_hdf5_end();
   return ok;
+}
+
+// For shuffled reads that use only a small part of each chunk, from more chunks than the cache holds.
+static bool start_copy(dataset *self, const int64_t *extent) {
+  const ac_stored_array *array = &self->array;
+  if (self->copy || !self->is_compressed || array->cursors || !chunk_bytes(self)) return true;
+  ac_chunked_shape shape = {.rank = array->rank, .element_bytes = ac_dtype_bytes(array->type)};
+  double bytes = (double)shape.element_bytes, used = 1;
+  for (int i = 0; i < array->rank; i++) {
+    shape.shape[i] = array->shape[i];
+    shape.chunk[i] = (int64_t)self->chunk[i];
+    bytes *= (double)array->shape[i];
+    used *= fmin(1, (double)extent[i] / (double)AC_MIN(shape.chunk[i], shape.shape[i]));
+  }
+  if (bytes <= RANDOM_CACHE || used >= SMALL_PART || !ac_chunk_copy_suits(&shape)) return true;
+  self->copy = ac_hold(self, ac_chunk_copy_new(&shape));
+  return self->copy;
+}
+
+static bool read_box(ac_stored_array *array, const int64_t *start, const int64_t *extent, void *out) {
+  dataset *self = (dataset *)array;
+  if (read_directly(self, start, extent, out)) return true;
+  if (!start_copy(self, extent)) return false;
+  if (!self->copy) return read_locked(self, start, extent, out);
+  return ac_chunk_copy_read(self->copy, (ac_box_reader){.read = read_locked, .context = self}, start, extent, out);
 }
 
 static bool find_type(hid_t type, ac_stored_array *array) {
@@ -219,6 +247,7 @@ static bool study_storage(dataset *self, hid_t id, hid_t type) {
                        "filter's folder, or store it with gzip",
                        self->array.name, (int)filter, *name ? name : "unnamed");
   }
+  self->is_compressed = filters > 0;
   H5D_layout_t layout = H5Pget_layout(creation);
   if (layout == H5D_VIRTUAL) return check_virtual(self, creation);
   // Without a cache, HDF5 reads just the wanted part of a chunk that is not compressed.

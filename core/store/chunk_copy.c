@@ -1,8 +1,8 @@
 #include "core/store/chunk_copy.h"
 
 #include <math.h>
-#include <string.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "core/base/log.h"
 #include "core/store/tensor_files/region.h"
@@ -99,7 +99,8 @@ static ac_region *keep(ac_chunk_copy *copy, const void *values, int64_t bytes) {
   copy->is_full = true;
   static atomic_flag is_told = ATOMIC_FLAG_INIT;
   if (!atomic_flag_test_and_set(&is_told))
-    ac_log("data: there is no room for a decoded copy of the chunks, so reading is slow; set TMPDIR to a disk with room");
+    ac_log(
+        "data: there is no room for a decoded copy of the chunks, so reading is slow; set TMPDIR to a disk with room");
   return NULL;
 }
 

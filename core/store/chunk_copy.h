@@ -1,5 +1,6 @@
-// A copy of an array's chunks, decoded, in the temporary file. A compressed chunk that holds many frames must be decoded
-// whole for any one of them. With the copy that happens once, whatever the order of the reads, in the memory of one chunk.
+// A copy of an array's chunks, decoded, in the temporary file. A compressed chunk that holds many frames must be
+// decoded whole for any one of them. With the copy that happens once, whatever the order of the reads, in the memory of
+// one chunk.
 #ifndef AC_STORE_CHUNK_COPY_H
 #define AC_STORE_CHUNK_COPY_H
 
@@ -23,8 +24,8 @@ typedef struct ac_chunk_copy ac_chunk_copy;
 // Whether the chunks are of a size and number that a copy can hold.
 bool ac_chunk_copy_suits(const ac_chunked_shape *shape);
 ac_chunk_copy *ac_chunk_copy_new(const ac_chunked_shape *shape);
-// Reads a box, and copies those of its chunks that are new. Once the disk is short of room, it reads them from the array
-// each time.
+// Reads a box, and copies those of its chunks that are new. Once the disk is short of room, it reads them from the
+// array each time.
 bool ac_chunk_copy_read(ac_chunk_copy *copy, ac_box_reader array, const int64_t *start, const int64_t *count,
                         void *out);
 bool ac_chunk_copy_is_full(const ac_chunk_copy *copy);

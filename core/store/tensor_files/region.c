@@ -11,9 +11,9 @@
 #include <sys/vfs.h>
 #endif
 
+#include "core/base/capacity.h"
 #include "core/base/file.h"
 #include "core/base/lock.h"
-#include "core/base/capacity.h"
 
 #define CHANGED "the file was changed or removed while it was in use; run the command again"
 

@@ -12,8 +12,9 @@ usage: scripts/bench stores [GIGABYTES] [zarr] [zarr-short] [netcdf]
 Writes compressed stores of about 5 GB by default, one at a time. zarr and netcdf have their libraries' own chunks, which
 are long in time, and zarr-short has 8 frames in each. Times shuffled windows against xarray, and trains the fno workload.
 AUTOCAST_PEER_PYTHON names a Python that has xarray, dask, zarr and netCDF4; the default is python3.]]
-local INPUTS, WINDOWS, STEPS, THREADS = 4, 10000, 500, 2
-local PEER = shell.join(os.getenv "AUTOCAST_PEER_PYTHON" or "python3", root .. "/scripts/tools/benchmarks/stores_peer.py")
+local INPUTS, WINDOWS, STEPS, THREADS = 4, 10000, 300, 2
+local PEER =
+  shell.join(os.getenv "AUTOCAST_PEER_PYTHON" or "python3", root .. "/scripts/tools/benchmarks/stores_peer.py")
 
 ---@return number gigabytes the most that this process has held
 local function peak_memory()
@@ -65,7 +66,9 @@ end
 ---@param ... string
 ---@return string
 local function apart(...)
-  return shell.output_of(("OMP_NUM_THREADS=%d %s"):format(THREADS, shell.join(program, "lua", arg[0], root, program, ...)))
+  return shell.output_of(
+    ("OMP_NUM_THREADS=%d %s"):format(THREADS, shell.join(program, "lua", arg[0], root, program, ...))
+  )
 end
 
 ---@param folder string
@@ -81,7 +84,14 @@ local function compare(folder, kind, gigabytes)
   local theirs, sum = shell.output_of(command):match "(%S+) (%S+)%s*$"
   if math.abs(own_sum / sum - 1) > 1e-9 then shell.quit(shell.FAILED, "the two read different windows") end
   print(("%s, %.1f GB in chunks of %s:"):format(kind, size, chunks))
-  print(("  autocast %.0f windows/s in %.2f GB, xarray %.3g: %.1f times as many"):format(ours, memory, theirs, ours / theirs))
+  print(
+    ("  autocast %.0f windows/s in %.2f GB, xarray %.3g: %.1f times as many"):format(
+      ours,
+      memory,
+      theirs,
+      ours / theirs
+    )
+  )
   print(("  training waited %s of the time, in %.2f GB"):format(apart("--train", path, folder):match "(%S+)%s+(%S+)"))
 end
 
