@@ -56,7 +56,7 @@ static bool add_frame(const sweep *s, int64_t index) {
     s->sums[offset + i] += valid ? values[i] : 0;
     s->counts[offset + i] += valid;
   }
-  if (s->means->probes)
+  if (s->means->probes && series->dated)
     add_probes(s->means, s->bins[index], ac_cycle_number(s->means->phases, series->dated[index].time) & 1, values);
   return true;
 }

@@ -112,7 +112,7 @@ int64_t ac_ring_count(const ac_scoring *plan);
 ac_rings *ac_rings_new(const ac_scoring *plan);
 // The transforms of a sample's fields, float64 [members + 1, modes, channel, 2]. Where the truth is missing, every
 // field is first continued smoothly.
-const double *ac_rings_transform(const ac_rings *rings, ac_tensor *fields);
+const double *ac_rings_transform(const ac_rings *rings, ac_tensor *given);
 
 // spectral_scores.c and event_scores.c. The cell's channel is not read.
 bool ac_spectra_add(const ac_scorer *scorer, ac_cell cell, const ac_host_sample *sample, bool as_diagnostic);
