@@ -53,6 +53,7 @@ pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf>=4.8)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c>=0.15)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(COMPRESSORS REQUIRED IMPORTED_TARGET blosc>=1.16 libzstd liblz4 zlib)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6.22)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
@@ -78,8 +79,8 @@ set_source_files_properties(core/base/hdf5_lzf.c PROPERTIES INCLUDE_DIRECTORIES 
 # A record's fields are read both as named members and as an array of pointers.
 target_compile_options(autocast_core PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition -fno-strict-aliasing)
 target_link_libraries(autocast_core PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
-                      PkgConfig::FFTW PkgConfig::JSON PkgConfig::ZIP PkgConfig::YAML ${LZF_LIBRARY}
-                      ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+                      PkgConfig::FFTW PkgConfig::JSON PkgConfig::ZIP PkgConfig::YAML PkgConfig::COMPRESSORS
+                      ${LZF_LIBRARY} ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # HDF5 and the host's threads keep pointers to its code, so dlclose must not unload it.
 target_link_options(autocast_core PRIVATE LINKER:-z,nodelete)
 

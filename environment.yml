@@ -15,14 +15,18 @@ dependencies:
   - fftw * nompi_*
   - hdf5 * nompi_*
   - libnetcdf * nompi_*
+  - blosc
   - dlpack
   - json-c
   - libedit
   - liblzf
   - libpng
   - libzip
+  - lz4-c
   - xxhash
   - yaml
+  - zlib
+  - zstd
   - zlib
   - check
   - openmpi

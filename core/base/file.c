@@ -55,7 +55,7 @@ bool ac_draft_commit(ac_draft *draft) {
     draft->stream = NULL;
     if (!written) return cannot_write(draft->path);
   }
-  if (!ac_check_inputs()) return false;
+  if (!ac_check_inputs(draft->path)) return false;
   if (!flush_to_disk(draft->temporary) || rename(draft->temporary, draft->path) != 0) return cannot_write(draft->path);
   draft->committed = true;
   char *copy = ac_text("%s", draft->path);

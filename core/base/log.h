@@ -13,7 +13,8 @@ typedef struct {
   void *context;
   void (*finding)(void *context, const char *line); // without it, findings are logged as warnings
   void (*input)(void *context, const char *path);   // hears of each file that is about to be read
-  bool (*check_inputs)(void *context);              // false, with an error, if one of them has since changed
+  // False, with an error, if one of them has since changed. `written` is the file that is about to get its name.
+  bool (*check_inputs)(void *context, const char *written);
 } ac_observer;
 
 // Sets the calling thread's observer and returns the previous one. Other threads stay silent.
@@ -27,7 +28,7 @@ void ac_progress(const char *task, int64_t done, int64_t total, const char *deta
 
 void ac_note_input(const char *path);
 // Asked before a file gets its name, so that no result rests on an input that changed while it was being read.
-bool ac_check_inputs(void);
+bool ac_check_inputs(const char *written);
 
 // Seconds on a clock that never goes back.
 double ac_seconds(void);

@@ -7,6 +7,8 @@
 #include "core/base/digest.h"
 #include "core/lua/bind.h"
 #include "core/readers/hdf5_links.h"
+#include "core/base/survey.h"
+#include "core/store/zarr/zarr.h"
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
@@ -21,7 +23,9 @@ static int push_digest(lua_State *L, uint64_t digest) {
 // digest_file(path, among how many): the digest and, if that is only of a sample, the time of the last change.
 static int digest_file(lua_State *L) {
   ac_file_digest digest;
-  ac_lua_require(L, ac_digest_file(ac_lua_string(L, 1, "path"), ac_lua_integer(L, 2, "count"), &digest));
+  const char *path = ac_lua_string(L, 1, "path");
+  int64_t count = ac_lua_integer(L, 2, "count");
+  ac_lua_require(L, (ac_zarr_is_folder(path) ? ac_digest_folder : ac_digest_file)(path, count, &digest));
   push_digest(L, digest.value);
   if (digest.sampled) lua_pushinteger(L, digest.modified);
   return 1 + digest.sampled;
@@ -29,7 +33,8 @@ static int digest_file(lua_State *L) {
 
 static int digest_whole_file(lua_State *L) {
   uint64_t digest = 0;
-  ac_lua_require(L, ac_digest_whole_file(ac_lua_string(L, 1, "path"), &digest));
+  const char *path = ac_lua_string(L, 1, "path");
+  ac_lua_require(L, (ac_zarr_is_folder(path) ? ac_digest_whole_folder : ac_digest_whole_file)(path, &digest));
   return push_digest(L, digest);
 }
 
@@ -44,6 +49,23 @@ static int stamp_file(lua_State *L) {
   lua_pushstring(L, kept);
   lua_pushnumber(L, difftime(time(NULL), status.st_ctim.tv_sec));
   return 3;
+}
+
+// Whether it is a folder that stands for one file of data. The digests above take those too.
+static int is_store(lua_State *L) {
+  lua_pushboolean(L, ac_zarr_is_folder(ac_lua_string(L, 1, "path")));
+  return 1;
+}
+
+// As stamp_file, for all the files in such a folder together, and then their bytes. It walks over every one.
+static int stamp_store(lua_State *L) {
+  ac_survey survey;
+  ac_lua_require(L, ac_survey_folder(ac_lua_string(L, 1, "path"), &survey));
+  push_digest(L, survey.stamps);
+  push_digest(L, survey.times);
+  lua_pushnumber(L, difftime(time(NULL), (time_t)survey.changed));
+  lua_pushinteger(L, survey.bytes);
+  return 4;
 }
 
 // Nothing if the path leads nowhere.
@@ -71,6 +93,8 @@ void ac_lua_open_inputs(lua_State *L) {
                                        {"real_path", real_path},
                                        {"matches_glob", matches_glob},
                                        {"files_behind", files_behind},
+{"is_store", is_store},
+{"stamp_store", stamp_store},
                                        {0}};
   ac_lua_set_functions(L, functions);
 }

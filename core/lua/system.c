@@ -189,13 +189,13 @@ static void on_input(void *context, const char *path) {
   ac_lua_protect(deliver, &(event){.method = "input", .text = path});
 }
 
-static bool on_check_inputs(void *context) {
+static bool on_check_inputs(void *context, const char *written) {
   (void)context;
-  return ac_lua_protect(deliver, &(event){.method = "check_inputs"});
+  return ac_lua_protect(deliver, &(event){.method = "check_inputs", .text = written});
 }
 
 // observe { line = function(text), finding = function(text), progress = function(task, done, total, detail),
-//           input = function(path), check_inputs = function() }
+//           input = function(path), check_inputs = function(written) }
 static int observe(lua_State *L) {
   lua_settop(L, 1);
   lua_setfield(L, LUA_REGISTRYINDEX, OBSERVER_KEY);

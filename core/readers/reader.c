@@ -73,6 +73,26 @@ static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *
   return ac_value_append(files, path);
 }
 
+// Stores among files of another format are subfolders like any other, and are passed over.
+static bool add_folder(ac_value *files, const ac_reader **reader, const ac_value *inside) {
+  const ac_reader *of_files = NULL;
+  for (int i = 0; !of_files && i < inside->count; i++) {
+    const char *path = inside->items[i]->string;
+    if (!ac_path_is_folder(path) && !ac_reader_recognise(path, &of_files) && ac_error_status() == AC_FAILED)
+      return false;
+  }
+  for (int i = 0; i < inside->count; i++) {
+    const char *path = inside->items[i]->string;
+    const ac_reader *own = NULL;
+    if (of_files && ac_path_is_folder(path)) {
+      if (!ac_reader_recognise(path, &own)) return false;
+      if (own != of_files) continue;
+    }
+    if (!add_file(files, reader, inside->items[i], false)) return false;
+  }
+  return true;
+}
+
 ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_request *request) {
   ac_value *files = ac_value_list();
   const ac_reader *reader = NULL;
@@ -86,12 +106,10 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
       if (!add_file(files, &reader, paths->items[i], true)) return NULL;
       continue;
     }
-    const ac_value *inside = ac_folder_list(path, request->order);
+        const ac_value *inside = ac_folder_list(path, request->order);
     int before = files->count;
-    if (!inside) return NULL;
-    for (int j = 0; j < inside->count; j++)
-      if (!add_file(files, &reader, inside->items[j], false)) return NULL;
-    if (files->count == before)
+    if (!inside || !add_folder(files, &reader, inside)) return NULL;
+if (files->count == before)
       return ac_refuse("the folder %s holds no data file; set data.path to files in one of these formats: %s", path,
                        known_formats());
   }

@@ -9,6 +9,7 @@ local tables = require "autocast.base.tables"
 ---@field stamps table<string, string> of each file, when it was first opened
 ---@field own? string the run folder, whose files are no inputs unless `add` says so
 ---@field listener? fun(kind: ac.InputKind, name: string) is told of whatever is read, while there is one
+---@field next_walk? number when stores are next looked over, other than at the end
 ---@field outer? ac.Watch that of a run which this one is a part of
 local Watch = {}
 Watch.__index = Watch
@@ -22,8 +23,20 @@ local HOME = debug.getinfo(1, "S").source:match "^(.*/)base/" or "@autocast"
 ---@return boolean
 function watch.is_ours(source) return source:sub(1, #HOME) == HOME end
 
+-- Of a file, or of a store that is a folder. Nothing for any other path.
 ---@param path string
-function Watch:add(path) self.stamps[path] = self.stamps[path] or core.stamp_file(path) end
+---@return string? stamp changes with any write
+---@return string? kept a copy can keep this one
+---@return number? age the seconds since it last changed
+---@return integer? bytes
+function watch.stamp(path)
+  local stamp, kept, age = core.stamp_file(path)
+  if stamp then return stamp, kept, age, core.file_bytes(path) end
+  if core.is_store(path) then return core.stamp_store(path) end
+end
+
+---@param path string
+function Watch:add(path) self.stamps[path] = self.stamps[path] or watch.stamp(path) end
 
 ---@param path string
 ---@return boolean
@@ -49,13 +62,31 @@ end
 ---@param path string
 function watch.note_file(path) note("file", path) end
 
+-- A store may have a million chunks to walk over. So that is not done for the run's notes, which are no results, and
+-- takes a bounded share of the time where many results follow each other.
+local NOTES = { json = true, lua = true, txt = true, progress = true }
+local SLOW_WALK_SECONDS, PAUSE_IN_WALKS = 0.5, 4
+
+---@param written? string
+---@return boolean
+local function is_walk_due(written)
+  if not written then return true end
+  if NOTES[written:match "%.(%w+)$"] or written:find "history%.csv$" then return false end
+  return core.clock() >= (current and current.next_walk or 0)
+end
+
 -- Fails if a file is no longer as it was first read.
-function watch.check()
-  local changed = {}
-  for path, stamp in pairs(current and current.stamps or {}) do
-    if core.stamp_file(path) ~= stamp then changed[path] = true end
+---@param written? string the file that is about to get its name; without one, nothing is spared
+function watch.check(written)
+  if not current then return end
+  local changed, walks, began = {}, is_walk_due(written), core.clock()
+  for path, stamp in pairs(current.stamps) do
+    local now = core.stamp_file(path) or core.is_store(path) and (not walks and stamp or core.stamp_store(path))
+    if now ~= stamp then changed[path] = true end
   end
-  if not next(changed) then return end
+  local took = core.clock() - began
+  if walks and took > SLOW_WALK_SECONDS and not next(changed) then current.next_walk = core.clock() + PAUSE_IN_WALKS * took end
+if not next(changed) then return end
   errors.fail(
     "%s was changed while the run was reading it. Nothing made since then is kept; run the command again once the "
       .. "file is whole",

@@ -1,6 +1,7 @@
 -- Fingerprints of files: text that is the same only while their contents are.
 local config = require "autocast.config"
 local core = require "autocast.core"
+local watch = require "autocast.base.watch"
 
 local fingerprints = {
   -- Files of up to this many bytes together are read whole. Larger ones are known by their sizes and times, which errs
@@ -34,9 +35,9 @@ end
 ---@param path string
 ---@return string
 function fingerprints.of_file(path)
-  local stamp, kept = core.stamp_file(path)
+  local stamp, kept, _, bytes = watch.stamp(path)
   if not stamp then return "absent" end
-  return core.file_bytes(path) > fingerprints.WHOLE and kept or core.digest_whole_file(path)
+  return bytes > fingerprints.WHOLE and kept or core.digest_whole_file(path)
 end
 
 ---@param plan? ac.Plan
@@ -72,9 +73,9 @@ end
 function fingerprints.of_data(paths, key, memory, plan)
   local stamps, times, bytes, is_settled = {}, {}, 0, true
   for i, path in ipairs(paths) do
-    local stamp, kept, age = core.stamp_file(path)
+    local stamp, kept, age, size = watch.stamp(path)
     stamps[i], times[i] = stamp or "absent", kept or "absent"
-    bytes = bytes + core.file_bytes(path)
+    bytes = bytes + (size or 0)
     is_settled = is_settled and (age or 0) >= SETTLING_SECONDS
   end
   local stamp = core.digest(table.concat(stamps, ","))

@@ -85,6 +85,12 @@ return function(plan, inputs)
       errors.refuse("output: this run reads %s, and would replace it; choose another output, or move that file", input)
     end
   end
+  for _, input in ipairs(inputs) do
+    local store = core.is_store(input) and resolved(input) .. "/"
+    if store and (resolved(settings.output) .. "/"):sub(1, #store) == store then
+      errors.refuse("output: %s lies in the store %s; choose a folder apart from the data", settings.output, input)
+    end
+  end
   local paths = { ["data.path"] = settings.data.path }
   paths["forecast.forcing_path"] = settings.forecast and settings.forecast.forcing_path or nil
   for key, list in pairs(paths) do
