@@ -174,10 +174,11 @@ double ac_ensemble_bytes(const ac_ensemble *ensemble, int64_t ranks) {
   int64_t rows = starts * ensemble->members / ranks;
   double points = (double)ac_shape_count(ensemble->data->grid->shape), frame = points * layout->predicted.count;
   double present = points * layout->roles[AC_STATE].count;
+  double sums = (double)ac_kept_sums(ensemble->keeping) * frame;
   // Checkpoints may differ in their latents, and a rank may take its members in several pieces.
-  if (model->other_count) return (double)rows * present * sizeof(float);
+  if (model->other_count) return (double)rows * (present + sums) * sizeof(float);
   double states = (double)(layout->inputs + layout->outputs) *
                   (double)ac_shape_count(ac_model_state_shape(model, ensemble->data->grid->shape));
   double lead = (1 + WATCHING) * frame / (starts % ranks ? AC_MAX_PIECES : 1);
-  return (double)rows * (present + states + lead) * sizeof(float);
+  return (double)rows * (present + sums + states + lead) * sizeof(float);
 }

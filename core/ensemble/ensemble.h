@@ -4,6 +4,7 @@
 
 #include "core/batch/batch_sizes.h"
 #include "core/data/starts.h"
+#include "core/ensemble/kept_leads.h"
 #include "core/model/members.h"
 
 // clang-format off
@@ -26,6 +27,7 @@ typedef struct {
   // How many starts reach each lead; they are then sorted longest first. NULL if all reach the last.
   const ac_batch_sizes *sizes;
   const ac_value *perturb; // optional
+  ac_kept_leads keeping;   // the sink gets every lead, and at those that are kept, any mean in place of the frame
 } ac_ensemble;
 
 // Takes the checked options of the stage called `stage`, and refuses starts whose forcings do not cover every lead.

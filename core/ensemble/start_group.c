@@ -10,9 +10,10 @@ struct ac_start_group {
   int count;
   ac_piece pieces[AC_MAX_PIECES];
   ac_members *rollouts[AC_MAX_PIECES];
-  int64_t spare, first_spare; // the starts whose frames are exchanged
-  int64_t first_kept, span;   // the first lead that is not delivered, and the most that may wait
-  ac_tensor *kept[];          // [span, AC_MAX_PIECES]
+  ac_lead_means *means[AC_MAX_PIECES]; // NULL unless the ensemble has them
+  int64_t spare, first_spare;          // the starts whose frames are exchanged
+  int64_t first_kept, span;            // the first lead that is not delivered, and the most that may wait
+  ac_tensor *kept[];                   // [span, AC_MAX_PIECES]
 };
 
 static void drop_kept(void *object) {
@@ -44,6 +45,31 @@ int ac_start_group_pieces(const ac_ensemble *ensemble, ac_position position, int
   return count;
 }
 
+static int64_t window_size(const ac_ensemble *ensemble) {
+  return ac_members_window_size(ensemble->model, ensemble->data->grid->shape);
+}
+
+static int64_t sums_size(const ac_ensemble *ensemble) {
+  int64_t frame = ac_shape_count(ensemble->data->grid->shape) * ensemble->model->layout->predicted.count;
+  return ac_kept_sums(ensemble->keeping) * frame;
+}
+
+// `saved` has the piece's rows of the windows, and is NULL at lead 0.
+static bool begin_piece(ac_start_group *group, int index, ac_tensor *saved) {
+  const ac_ensemble *ensemble = group->ensemble;
+  ac_piece *piece = &group->pieces[index];
+  int64_t lead = group->position.lead, window = window_size(ensemble), sums = sums_size(ensemble);
+  group->rollouts[index] = ac_hold(group, ac_ensemble_rollout(ensemble, piece, lead > 0));
+  if (!group->rollouts[index]) return false;
+  if (lead && !ac_members_resume(group->rollouts[index], lead, ac_slice(saved, 1, 0, window))) return false;
+  if (!sums) return true;
+  ac_device *device = ensemble->model->device;
+  ac_tensor *begun = lead ? ac_to(ac_slice(saved, 1, window, sums), device)
+                          : ac_zeros(AC_SHAPE(piece->count * piece->members, sums), AC_FLOAT32, device);
+  group->means[index] = ac_hold(group, ac_lead_means_new(ensemble->keeping, begun));
+  return group->means[index];
+}
+
 ac_start_group *ac_start_group_new(const ac_ensemble *ensemble, const ac_sink *sink, ac_blow_ups *watch,
                                    ac_position position, ac_tensor *windows) {
   int64_t spare = sink->needs_all_members && ensemble->members > 1 ? position.count % ac_team().size : 0;
@@ -62,9 +88,7 @@ ac_start_group *ac_start_group_new(const ac_ensemble *ensemble, const ac_sink *s
   group->count = ac_start_group_pieces(ensemble, position, ac_team().rank, group->pieces);
   for (int64_t i = 0, row = 0; i < group->count; i++) {
     int64_t rows = group->pieces[i].count * group->pieces[i].members;
-    ac_members *rollout = group->rollouts[i] =
-        ac_hold(group, ac_ensemble_rollout(ensemble, &group->pieces[i], position.lead > 0));
-    if (!rollout || (position.lead && !ac_members_resume(rollout, position.lead, ac_slice(windows, 0, row, rows))))
+    if (!begin_piece(group, (int)i, position.lead ? ac_slice(windows, 0, row, rows) : NULL))
       return ac_scope_return(scope, NULL);
     row += rows;
   }
@@ -150,6 +174,8 @@ static bool advance_piece(ac_start_group *group, int index) {
   if (!(piece->count = running(group->ensemble, *piece, lead))) return true;
   ac_tensor *forecast = ac_members_shrink(rollout, piece->count) ? ac_members_next(rollout) : NULL;
   if (!forecast || !ac_blow_ups_add(group->watch, *piece, lead, forecast, ac_members_blown(rollout))) return false;
+  if (group->means[index]) forecast = ac_lead_means_add(group->means[index], lead + 1, forecast);
+  if (!forecast) return false;
   if (piece->first >= group->first_spare)
     return ac_assign(&group->kept[(lead - group->first_kept) * AC_MAX_PIECES + index], forecast);
   return group->sink->take(
@@ -166,7 +192,7 @@ bool ac_start_group_advance(ac_start_group *group) {
 }
 
 ac_shape ac_start_group_windows_shape(const ac_ensemble *ensemble, int64_t rows) {
-  return AC_SHAPE(rows, ac_members_window_size(ensemble->model, ensemble->data->grid->shape));
+  return AC_SHAPE(rows, window_size(ensemble) + sums_size(ensemble));
 }
 
 ac_tensor *ac_start_group_windows(const ac_start_group *group) {
@@ -176,7 +202,9 @@ ac_tensor *ac_start_group_windows(const ac_start_group *group) {
   for (int i = 0; i < group->count; i++) {
     int64_t rows = running(group->ensemble, group->pieces[i], group->position.lead) * group->pieces[i].members;
     if (!rows) continue;
-    parts[count++] = ac_slice(ac_members_windows(group->rollouts[i]), 0, 0, rows);
+    ac_tensor *own = ac_members_windows(group->rollouts[i]);
+    if (group->means[i]) own = ac_concat(AC_TENSORS(own, ac_lead_means_save(group->means[i])), 1);
+    parts[count++] = ac_slice(own, 0, 0, rows);
   }
   return ac_concat(parts, count, 0);
 }

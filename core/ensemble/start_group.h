@@ -22,7 +22,7 @@ ac_start_group *ac_start_group_new(const ac_ensemble *ensemble, const ac_sink *s
 bool ac_start_group_advance(ac_start_group *group);
 bool ac_start_group_deliver(ac_start_group *group);
 // Between model calls: as ac_members_windows, with a row for each member of each start of each of
-// ac_start_group_pieces.
+// ac_start_group_pieces. The sums of any means over leads follow in each row.
 ac_tensor *ac_start_group_windows(const ac_start_group *group);
 ac_shape ac_start_group_windows_shape(const ac_ensemble *ensemble, int64_t rows);
 

@@ -1,7 +1,8 @@
-// The forecast stage: an ensemble streamed into forecast.nc.
+// The forecast stage: an ensemble streamed to the disk.
 #include "core/forecast/forecast.h"
 #include "core/backend/profile.h"
 #include "core/base/file.h"
+#include "core/base/log.h"
 #include "core/ensemble/calibrated.h"
 #include "core/ensemble/point.h"
 #include "core/forecast/forecast_file.h"
@@ -26,12 +27,45 @@ const ac_option ac_forecast_options[] = {
      .list = true},
     {.name = "write",
      .type = AC_OPTION_STRING,
-     .help = "what forecast.nc holds; by default the members, and any calibrated bounds",
+     .help = "what is written; by default the members, and any calibrated bounds",
      .list = true,
      AC_CHOICES("members", "mean", "spread", "bounds"),
      .check = check_write},
+    {.name = "format",
+     .type = AC_OPTION_STRING,
+     .fallback = "\"netcdf\"",
+     .help = "forecast.nc, forecast.zarr, or forecast.series with a file for each start and member",
+     AC_CHOICES("netcdf", "zarr", "series")},
+    {.name = "compress", .type = AC_OPTION_BOOLEAN, .fallback = "false", .help = "compress the fields, losing nothing"},
+    {.name = "every",
+     .type = AC_OPTION_INTEGER,
+     .help = "write only the leads that are multiples of this; by default mean_over",
+     AC_RANGE(1, 1e8)},
+    {.name = "mean_over",
+     .type = AC_OPTION_INTEGER,
+     .fallback = "1",
+     .help = "write the mean of this many leads, up to each lead that is written",
+     AC_RANGE(1, 1e8)},
     {0},
 };
+
+static ac_kept_leads keeping_of(const ac_value *options) {
+  int64_t mean_over = ac_get_integer(options, "mean_over"), every = ac_get_integer(options, "every");
+  return (ac_kept_leads){.every = every ? every : mean_over, .mean_over = mean_over};
+}
+
+// The leads after the last that is written are not computed. 0, with a refusal, if none would be written.
+static int64_t leads_to_compute(const ac_value *options) {
+  ac_kept_leads keeping = keeping_of(options);
+  int64_t leads = ac_get_integer(options, "leads"), kept = ac_kept_count(keeping, leads);
+  if (kept) return ac_kept_lead(keeping, kept - 1);
+  ac_error_set(AC_REFUSED,
+               "forecast.%s: the first lead to be written would be %lld, but forecast.leads is %lld; lower "
+               "the one, or raise the other",
+               keeping.mean_over > leads ? "mean_over" : "every", (long long)ac_kept_lead(keeping, 0),
+               (long long)leads);
+  return 0;
+}
 
 ac_ensemble *ac_forecast_plan(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   if (!model || !data || !options) return NULL;
@@ -39,8 +73,10 @@ ac_ensemble *ac_forecast_plan(ac_model *model, ac_data *data, const ac_value *op
   if (paths) data = ac_data_with_forcings(data, paths);
   if (!data) return ac_explain("forecast.forcing_path");
   const ac_starts *starts = ac_starts_listed(data, ac_value_get(options, "starts"), NULL, 0, "forecast.starts");
-  if (!starts) return NULL;
-  return ac_ensemble_new(model, data, starts, ac_get_integer(options, "leads"), options, "forecast", seed);
+  int64_t leads = starts ? leads_to_compute(options) : 0;
+  ac_ensemble *ensemble = leads ? ac_ensemble_new(model, data, starts, leads, options, "forecast", seed) : NULL;
+  if (ensemble) ensemble->keeping = keeping_of(options);
+  return ensemble;
 }
 
 static bool asks_for(const ac_value *options, const char *name) {
@@ -55,10 +91,35 @@ static bool writes_by_default(const ac_value *options, const char *name) {
   return !ac_value_get(options, "write") || asks_for(options, name);
 }
 
+// A calibration's margins are those of single leads, and would not give a mean of several its coverage.
+static bool may_have_bounds(const ac_value *options) {
+  return writes_by_default(options, "bounds") && keeping_of(options).mean_over <= 1;
+}
+
+static ac_forecast_format format_of(const ac_value *options) {
+  const char *name = ac_get_string(options, "format");
+  if (strcmp(name, "zarr") == 0) return AC_AS_ZARR;
+  return strcmp(name, "series") == 0 ? AC_AS_SERIES : AC_AS_NETCDF;
+}
+
+// Neither Blosc nor all of HDF5's readers take a larger chunk.
+static bool check_frame_size(const ac_ensemble *ensemble, const ac_value *options) {
+  bool is_plain = format_of(options) == AC_AS_NETCDF && !ac_get_boolean(options, "compress");
+  double bytes = (double)ac_shape_count(ensemble->data->grid->shape) * sizeof(float);
+  return is_plain || bytes <= 2e9 ||
+         ac_refuse("forecast.format: one field of a frame takes %s, and a chunk holds 2 GB at the most; write "
+                   "\"netcdf\" without forecast.compress",
+                   ac_phrase_bytes(bytes));
+}
+
 bool ac_forecast_check(const ac_ensemble *ensemble, const ac_value *options, const ac_value *calibration) {
   if (asks_for(options, "spread") && ensemble->members < 2)
     return ac_refuse("forecast.write: one member has no spread; raise forecast.members");
+  if (!check_frame_size(ensemble, options)) return false;
   if (!asks_for(options, "bounds")) return true;
+  if (!may_have_bounds(options))
+    return ac_refuse("forecast.write: bounds are calibrated for single leads, and do not hold for their means; leave "
+                     "them out, or set forecast.every in place of forecast.mean_over");
   if (!calibration)
     return ac_refuse("forecast.write: bounds need a calibrated model; add calibrate = {} to the config");
   const char *mismatch = ac_calibration_mismatch(calibration, ensemble);
@@ -69,11 +130,13 @@ bool ac_forecast_check(const ac_ensemble *ensemble, const ac_value *options, con
 double ac_forecast_bytes(const ac_ensemble *ensemble, const ac_value *options, const ac_value *calibration) {
   double rows = asks_for(options, "mean") + asks_for(options, "spread");
   if (writes_by_default(options, "members")) rows += (double)ensemble->members;
-  if (calibration && writes_by_default(options, "bounds") && !ac_calibration_mismatch(calibration, ensemble))
+  if (calibration && may_have_bounds(options) && !ac_calibration_mismatch(calibration, ensemble))
     rows += 2 * ac_value_get(calibration, "levels")->count;
-  double frames = (double)ensemble->starts->count * (double)ensemble->leads;
+  double frames = (double)ensemble->starts->count * (double)ac_kept_count(ensemble->keeping, ensemble->leads);
   double values = (double)ac_shape_count(ensemble->data->grid->shape) * ensemble->model->layout->predicted.count;
-  return rows * frames * values * sizeof(float);
+  // Computed fields seldom shrink to less than half, but those that are mostly missing or zero do.
+  double least_share = ac_get_boolean(options, "compress") ? 0.1 : 1;
+  return least_share * rows * frames * values * sizeof(float);
 }
 
 typedef struct {
@@ -88,7 +151,9 @@ typedef struct {
 
 static bool has_summaries(const ac_forecast_layout *layout) { return layout->mean || layout->spread || layout->levels; }
 
-static bool write_summaries(output *out, int64_t start, int64_t lead, const float *members) {
+// `kept` counts the leads that are written.
+static bool write_summaries(output *out, int64_t start, int64_t kept, const float *members) {
+  int64_t lead = ac_kept_lead(out->layout.keeping, kept) - 1;
   const ac_value *levels = out->layout.levels;
   int64_t channels = out->layout.fields.count;
   for (int64_t at = 0; at < out->size; at++) {
@@ -104,7 +169,7 @@ static bool write_summaries(output *out, int64_t start, int64_t lead, const floa
     }
   }
   for (ac_product product = AC_MEAN; product < AC_PRODUCTS; product++)
-    if (!ac_forecast_file_put(out->file, product, start, 0, ac_forecast_rows(&out->layout, product), lead,
+    if (!ac_forecast_file_put(out->file, product, start, 0, ac_forecast_rows(&out->layout, product), kept,
                               out->rows[product]))
       return false;
   return true;
@@ -113,21 +178,24 @@ static bool write_summaries(output *out, int64_t start, int64_t lead, const floa
 static bool write_frame(void *context, ac_ensemble_frame frame) {
   AC_PROFILE_AS("writing files");
   output *out = context;
+  int64_t kept = ac_kept_index(out->layout.keeping, frame.lead + 1);
+  if (kept < 0) return true;
   const float *values = ac_to_host(frame.forecast, AC_FLOAT32);
   ac_piece piece = frame.piece;
   for (int64_t i = 0; values && i < piece.count; i++) {
     int64_t start = piece.first + i * piece.step;
     const float *members = values + i * piece.members * out->size;
     if (!out->layout.without_members &&
-        !ac_forecast_file_write(out->file, start, piece.first_member, piece.members, frame.lead, members))
+        !ac_forecast_file_write(out->file, start, piece.first_member, piece.members, kept, members))
       return false;
-    if (has_summaries(&out->layout) && !write_summaries(out, start, frame.lead, members)) return false;
+    if (has_summaries(&out->layout) && !write_summaries(out, start, kept, members)) return false;
   }
   return values;
 }
 
-static bool reopen_file(void *out, ac_position at, bool *intact) {
-  return ac_forecast_file_reopen(((output *)out)->file, at.first, at.count, at.lead, intact);
+static bool reopen_file(void *context, ac_position at, bool *intact) {
+  output *out = context;
+  return ac_forecast_file_reopen(out->file, at.first, at.count, ac_kept_count(out->layout.keeping, at.lead), intact);
 }
 static bool begin_file(void *out) { return ac_forecast_file_begin(((output *)out)->file); }
 static bool gather_frames(void *out) { return ac_forecast_file_gather(((output *)out)->file); }
@@ -161,21 +229,33 @@ static const char *name_checkpoints(ac_model *model, const char *path) {
   return names;
 }
 
+static void log_what_is_left_out(const ac_ensemble *ensemble, const ac_value *options) {
+  if (ensemble->leads < ac_get_integer(options, "leads"))
+    ac_log("forecast: it ends with lead %lld, the last multiple of %lld", (long long)ensemble->leads,
+           (long long)ensemble->keeping.every);
+  if (ensemble->model->calibration && writes_by_default(options, "bounds") && !may_have_bounds(options))
+    ac_log("forecast: no bounds are written, since they are calibrated for single leads and not for their means");
+}
+
 static bool prepare_output(output *out, const ac_ensemble *ensemble, const ac_value *options, const char *path) {
   if (!ac_forecast_check(ensemble, options, ensemble->model->calibration)) return false;
-  const ac_value *calibration = writes_by_default(options, "bounds") ? ac_calibration_for(ensemble, "forecast") : NULL;
+  log_what_is_left_out(ensemble, options);
+  const ac_value *calibration = may_have_bounds(options) ? ac_calibration_for(ensemble, "forecast") : NULL;
   out->layout = (ac_forecast_layout){.source = ensemble->data->source,
                                      .timeline = ensemble->data->timeline,
                                      .fields = fields_to_write(ensemble->data),
                                      .starts = ensemble->starts->items,
                                      .start_count = ensemble->starts->count,
                                      .members = ensemble->members,
-                                     .leads = ensemble->leads,
+                                     .leads = ac_kept_count(ensemble->keeping, ensemble->leads),
                                      .without_members = !writes_by_default(options, "members"),
                                      .mean = asks_for(options, "mean"),
                                      .spread = asks_for(options, "spread"),
                                      .levels = ac_value_get(calibration, "levels"),
-                                     .checkpoint = name_checkpoints(ensemble->model, path)};
+                                     .checkpoint = name_checkpoints(ensemble->model, path),
+                                     .keeping = ensemble->keeping,
+                                     .format = format_of(options),
+                                     .compress = ac_get_boolean(options, "compress")};
   if (!out->layout.fields.items) return false;
   if (calibration) out->margins = ac_table_tensor(calibration, "margins")->data;
   out->calibrated_leads = ac_get_integer(calibration, "leads");

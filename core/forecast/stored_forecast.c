@@ -7,9 +7,20 @@
 #include "core/forecast/stored_parts.h"
 #include "core/readers/paths.h"
 
+// Nothing averages the data to match. Bounds would not always show that, since frames may have no dates.
+static bool check_not_averaged(ac_store *store) {
+  const ac_value *attributes = store->methods->attributes(store, AC_WHOLE_STORE);
+  if (!attributes) return false;
+  const ac_value *leads = ac_value_get(attributes, "autocast_mean_over");
+  return !ac_attribute_has_numbers(leads) ||
+         ac_refuse("its frames are means over %g leads, and only single leads are scored; write it without "
+                   "forecast.mean_over, and with forecast.every if it is too large",
+                   leads->items[0]->number);
+}
+
 static bool match(ac_stored_forecast *self, const ac_value *options, ac_data *data, const ac_value *rename) {
   ac_stored_file file = {.store = self->store, .rename = rename, .data = data};
-  if (!ac_stored_list_variables(&file)) return false;
+  if (!check_not_averaged(self->store) || !ac_stored_list_variables(&file)) return false;
   ac_stored_channel *channels = ac_stored_match_fields(&file, options, &data);
   if (!channels) return false;
   self->data = ac_hold(self, data);

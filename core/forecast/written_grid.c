@@ -1,26 +1,7 @@
 // The variables that place a forecast's points, as CF has them: axes, bounds, the places of a mesh and a grid mapping.
 #include <string.h>
 
-#include "core/forecast/writer.h"
-#include "core/grid/labels.h"
-
-double ac_written_grid_bytes(const ac_grid *grid) {
-  double bytes = 16384;
-  for (int i = 0; i < grid->rank; i++) {
-    const ac_field *field = &grid->axes[i].field;
-    bytes += 24 * (double)grid->axes[i].size + 4 * (double)(strlen(field->name) + strlen(field->units) +
-                                                            strlen(field->long_name) + strlen(field->standard_name));
-    const ac_value *labels = grid->axes[i].labels;
-    if (labels) bytes += 16384 + 2 * (double)ac_labels_bytes(labels) + 96 * (double)labels->count;
-  }
-  if (grid->latitude.values) bytes += 16 * (double)ac_grid_points(grid) * (1 + grid->corner_count);
-  const ac_value *attributes = ac_value_get(grid->mapping, "attributes");
-  for (int i = 0; attributes && i < attributes->count; i++) {
-    const ac_value *item = attributes->items[i];
-    bytes += 1024 + 2 * (double)(item->kind == AC_STRING ? strlen(item->string) : 8 * (size_t)item->count);
-  }
-  return bytes;
-}
+#include "core/forecast/contents.h"
 
 static bool is_monotonic(const double *values, int64_t count) {
   for (int64_t i = 2; i < count; i++)
@@ -51,13 +32,14 @@ static double *bounds_of(const ac_axis *axis, const double *coordinates) {
   return bounds;
 }
 
-static void write_bounds(ac_writer *writer, int coordinate, const char *name, int rank, const int *dimensions,
-                         const double *values) {
-  if (!ac_writer_has(writer, values)) return;
-  const char *own = ac_writer_claim(writer, ac_phrase("%s_bnds", name));
-  ac_writer_text(writer, coordinate, "bounds", own);
-  int variable = ac_writer_variable(writer, own, NC_DOUBLE, rank, dimensions, (ac_field){0});
-  AC_WRITE(writer, nc_put_var_double(writer->file, variable, values));
+static void describe_bounds(ac_contents *contents, ac_written_variable *coordinate, const char *name, int rank,
+                            const int *dimensions, const double *values) {
+  if (!ac_contents_has(contents, values)) return;
+  const char *own = ac_contents_claim(contents, ac_phrase("%s_bnds", name));
+  ac_contents_text(contents, coordinate, "bounds", own);
+  ac_written_variable *variable =
+      ac_contents_variable(contents, own, AC_WRITTEN_DOUBLE, rank, dimensions, (ac_field){0});
+  variable->numbers = values;
 }
 
 // An axis that was known by its name alone gets the attributes that other software looks for.
@@ -79,78 +61,75 @@ static const char *letter_of(const ac_axis *axis) {
   return ac_axis_is_longitude(axis) || strcmp(axis->field.standard_name, "projection_x_coordinate") == 0 ? "X" : "";
 }
 
-static void write_labels(ac_writer *writer, ac_written_grid *written, int index) {
-  const ac_axis *axis = &written->grid->axes[index];
-  const char **strings = ac_array_new(axis->size, sizeof *strings);
-  if (!ac_writer_has(writer, strings)) return;
-  for (int64_t i = 0; i < axis->size; i++) strings[i] = axis->labels->items[i]->string;
-  bool is_own = !axis->coordinates && strcmp(axis->labels_name, axis->field.name) == 0;
-  const char *name = is_own ? written->names[index] : ac_writer_claim(writer, axis->labels_name);
-  ac_field field = {.name = axis->labels_name};
-  int variable = ac_writer_variable(writer, name, NC_STRING, 1, &written->dimensions[index], field);
-  AC_WRITE(writer, nc_put_var_string(writer->file, variable, strings));
-  if (!is_own) written->coordinates = ac_phrase("%s%s ", written->coordinates, name);
+static void list_coordinate(ac_written_grid *written, const char *name) {
+  written->coordinates = ac_phrase("%s%s%s", written->coordinates, *written->coordinates ? " " : "", name);
 }
 
-static void write_axis(ac_writer *writer, ac_written_grid *written, int index) {
+static void describe_labels(ac_contents *contents, ac_written_grid *written, int index) {
+  const ac_axis *axis = &written->grid->axes[index];
+  bool is_own = !axis->coordinates && strcmp(axis->labels_name, axis->field.name) == 0;
+  const char *name = is_own ? written->names[index] : ac_contents_claim(contents, axis->labels_name);
+  ac_field field = {.name = axis->labels_name};
+  ac_written_variable *variable =
+      ac_contents_variable(contents, name, AC_WRITTEN_STRING, 1, &written->dimensions[index], field);
+  variable->strings = axis->labels;
+  if (!is_own) list_coordinate(written, name);
+}
+
+static void describe_axis(ac_contents *contents, ac_written_grid *written, int index) {
   const ac_axis *axis = &written->grid->axes[index];
   const char *name = written->names[index];
-  int dimension = written->dimensions[index] = ac_writer_dimension(writer, name, axis->size);
-  if (axis->labels) write_labels(writer, written, index);
+  int dimension = written->dimensions[index] = ac_contents_dimension(contents, name, axis->size);
+  if (axis->labels) describe_labels(contents, written, index);
   if (!axis->coordinates) return;
   const double *coordinates = coordinates_of(axis);
-  if (!ac_writer_has(writer, coordinates)) return;
-  int variable = ac_writer_variable(writer, name, NC_DOUBLE, 1, &dimension, field_of(axis));
-  ac_writer_text(writer, variable, "axis", letter_of(axis));
-  AC_WRITE(writer, nc_put_var_double(writer->file, variable, coordinates));
+  if (!ac_contents_has(contents, coordinates)) return;
+  ac_written_variable *variable =
+      ac_contents_variable(contents, name, AC_WRITTEN_DOUBLE, 1, &dimension, field_of(axis));
+  ac_contents_text(contents, variable, "axis", letter_of(axis));
+  variable->numbers = coordinates;
   if (!axis->bounds) return;
-  int dimensions[] = {dimension, ac_writer_ends(writer, &written->ends)};
-  write_bounds(writer, variable, name, 2, dimensions, bounds_of(axis, coordinates));
+  int dimensions[] = {dimension, ac_contents_ends(contents)};
+  describe_bounds(contents, variable, name, 2, dimensions, bounds_of(axis, coordinates));
 }
 
-static void write_places(ac_writer *writer, ac_written_grid *written) {
+static void describe_places(ac_contents *contents, ac_written_grid *written) {
   const ac_grid *grid = written->grid;
   int dimensions[AC_MAX_SPACE + 1];
   memcpy(dimensions, written->dimensions, sizeof written->dimensions);
   if (grid->latitude.corners)
-    dimensions[grid->rank] = ac_writer_dimension(writer, ac_writer_claim(writer, "vertices"), grid->corner_count);
+    dimensions[grid->rank] =
+        ac_contents_dimension(contents, ac_contents_claim(contents, "vertices"), grid->corner_count);
   const ac_auxiliary *both[] = {&grid->latitude, &grid->longitude};
   for (int i = 0; i < AC_COUNT(both); i++) {
-    const char *name = ac_writer_claim(writer, both[i]->field.name);
-    int variable = ac_writer_variable(writer, name, NC_DOUBLE, grid->rank, dimensions, both[i]->field);
-    bool has_missing = false;
+    const char *name = ac_contents_claim(contents, both[i]->field.name);
+    ac_written_variable *variable =
+        ac_contents_variable(contents, name, AC_WRITTEN_DOUBLE, grid->rank, dimensions, both[i]->field);
     for (int64_t point = 0; point < ac_grid_points(grid); point++)
-      has_missing = has_missing || isnan(both[i]->values[point]);
-    if (has_missing)
-      AC_WRITE(writer, nc_put_att_double(writer->file, variable, "_FillValue", NC_DOUBLE, 1, &(double){NAN}));
-    AC_WRITE(writer, nc_put_var_double(writer->file, variable, both[i]->values));
-    if (both[i]->corners) write_bounds(writer, variable, name, grid->rank + 1, dimensions, both[i]->corners);
-    written->coordinates = ac_phrase("%s%s ", written->coordinates, name);
+      if (isnan(both[i]->values[point])) variable->has_missing = true;
+    variable->numbers = both[i]->values;
+    if (both[i]->corners) describe_bounds(contents, variable, name, grid->rank + 1, dimensions, both[i]->corners);
+    list_coordinate(written, name);
   }
 }
 
-static void write_mapping(ac_writer *writer, ac_written_grid *written) {
+static void describe_mapping(ac_contents *contents, ac_written_grid *written) {
   const ac_value *mapping = written->grid->mapping, *attributes = ac_value_get(mapping, "attributes");
-  written->mapping = ac_writer_claim(writer, ac_get_string(mapping, "name"));
-  int variable = ac_writer_variable(writer, written->mapping, NC_INT, 0, NULL, (ac_field){0});
-  for (int i = 0; i < attributes->count; i++) {
-    const ac_value *item = attributes->items[i];
-    if (item->kind == AC_STRING) {
-      ac_writer_text(writer, variable, attributes->keys[i], item->string);
-      continue;
-    }
-    double *numbers = ac_array_new(item->count, sizeof *numbers);
-    if (!ac_writer_has(writer, numbers)) return;
-    for (int k = 0; k < item->count; k++) numbers[k] = item->items[k]->number;
-    AC_WRITE(writer,
-             nc_put_att_double(writer->file, variable, attributes->keys[i], NC_DOUBLE, (size_t)item->count, numbers));
-  }
-  AC_WRITE(writer, nc_put_var_int(writer->file, variable, &(int){0}));
+  written->mapping = ac_contents_claim(contents, ac_get_string(mapping, "name"));
+  ac_written_variable *variable =
+      ac_contents_variable(contents, written->mapping, AC_WRITTEN_INT, 0, NULL, (ac_field){0});
+  for (int i = 0; i < attributes->count; i++)
+    if (attributes->items[i]->kind == AC_STRING)
+      ac_contents_text(contents, variable, attributes->keys[i], attributes->items[i]->string);
+    else
+      ac_contents_set(contents, variable, attributes->keys[i], attributes->items[i]);
+  static const double nothing = 0;
+  variable->numbers = &nothing;
 }
 
-void ac_writer_grid(ac_writer *writer, ac_written_grid *written) {
+void ac_contents_grid(ac_contents *contents, ac_written_grid *written) {
   written->coordinates = written->mapping = "";
-  for (int axis = 0; axis < written->grid->rank; axis++) write_axis(writer, written, axis);
-  if (written->grid->latitude.values) write_places(writer, written);
-  if (written->grid->mapping) write_mapping(writer, written);
+  for (int axis = 0; axis < written->grid->rank; axis++) describe_axis(contents, written, axis);
+  if (written->grid->latitude.values) describe_places(contents, written);
+  if (written->grid->mapping) describe_mapping(contents, written);
 }

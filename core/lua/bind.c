@@ -157,6 +157,7 @@ int luaopen_autocast_core(lua_State *L) {
   ac_lua_open_schemas(L);
   ac_lua_open_system(L);
   ac_lua_open_inputs(L);
+  ac_lua_open_trees(L);
   ac_lua_open_capacity(L);
   ac_lua_open_devices(L);
   ac_lua_open_ranks(L);

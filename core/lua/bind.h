@@ -141,6 +141,7 @@ void ac_lua_open_slurm(lua_State *L);
 void ac_lua_open_schemas(lua_State *L);
 void ac_lua_open_system(lua_State *L);
 void ac_lua_open_inputs(lua_State *L);
+void ac_lua_open_trees(lua_State *L);
 void ac_lua_open_capacity(lua_State *L);
 void ac_lua_open_devices(lua_State *L);
 void ac_lua_open_ranks(lua_State *L);

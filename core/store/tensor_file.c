@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/hdf5.h"
+#include "core/base/utf8.h"
 #include "core/store/tensor_files/formats.h"
 #include "core/store/tensor_files/torch.h"
 
@@ -59,31 +60,13 @@ const ac_value *ac_tensors_read_metadata(const char *path) {
   return ac_scope_return(scope, read_metadata(path));
 }
 
-// Python, which the files are shared with, rejects overlong forms and surrogates too.
-static bool is_utf8(const char *text) {
-  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-  for (const unsigned char *at = (const unsigned char *)text; *at;) {
-    uint32_t code = *at++;
-    if (code < 0x80) continue;
-    if (code < 0xc0 || code >= 0xf8) return false;
-    int more = 1 + (code >= 0xe0) + (code >= 0xf0);
-    code &= 0x3fu >> more;
-    for (int i = 0; i < more; i++) {
-      if ((*at & 0xc0) != 0x80) return false;
-      code = code << 6 | (*at++ & 0x3f);
-    }
-    if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return false;
-  }
-  return true;
-}
-
 // An empty list passes, because Lua cannot tell it from an empty table.
 static bool check_names(const ac_value *table, const char *what) {
   enum { LONGEST = 1024 }; // HDF5 keeps much longer names where no checksum covers them
   if (table->kind != AC_TABLE && (table->kind != AC_LIST || table->count))
     return ac_refuse("expected a table of named %s, got %s", what, ac_value_describe(table));
   for (int i = 0; i < table->count; i++)
-    if (!*table->keys[i] || strlen(table->keys[i]) > LONGEST || !is_utf8(table->keys[i]))
+    if (!*table->keys[i] || strlen(table->keys[i]) > LONGEST || !ac_utf8_is_valid(table->keys[i]))
       return ac_refuse("the name \"%.100s\" is not 1 to %d bytes of UTF-8; rename it", table->keys[i], LONGEST);
   return true;
 }

@@ -153,8 +153,8 @@ local function files_of(plan, stages, folder, size)
       if size(folder .. "/" .. best) == 0 then add(best, footprint.best, SMALLER_MODEL) end
       add(folders.CHECKPOINTS[stage].last, footprint.last, SMALLER_MODEL, true)
     elseif stage == "forecast" then
-      local remedy = "lower forecast.starts, leads or members, or set forecast.write={mean,spread}"
-      add("forecast.nc", plan.forecast:footprint(1, math.huge).file, remedy)
+      local remedy = "lower forecast.starts, leads or members, or set forecast.write={mean,spread}, every or mean_over"
+      add(folders.planned_results(stage, plan.config)[1], plan.forecast:footprint(1, math.huge).file, remedy)
     end
   end
   return files
@@ -167,7 +167,7 @@ end
 local function check_files(plan, stages, folder, fresh)
   local function size(path)
     if fresh and path:sub(1, #folder + 1) == folder .. "/" then return 0 end
-    return core.file_bytes(path)
+    return core.tree_bytes(path)
   end
   local files = files_of(plan, stages, folder, size)
   if plan.config.data.simulator and #stages > 0 then

@@ -13,6 +13,8 @@ local MARKS = {
   ["calibration.h5.progress"] = PROGRESS,
   ["scores.csv.progress"] = PROGRESS,
   ["forecast.nc.progress"] = PROGRESS,
+  ["forecast.zarr.progress"] = PROGRESS,
+  ["forecast.series.progress"] = PROGRESS,
   ["latents.bin"] = "^autocast latents",
   ["report.html"] = '<meta name="made%-from"',
 }

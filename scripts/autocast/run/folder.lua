@@ -39,8 +39,10 @@ local CHECKPOINTS = {
 local RESULTS = {
   calibrate = { "calibration.h5", "checkpoints/calibrated.h5" },
   evaluate = { "scores.csv", "intervals.csv", "horizons.csv", "diagnostics.h5", "regions" },
-  forecast = { "forecast.nc" },
+  forecast = { "forecast.nc", "forecast.zarr", "forecast.series" },
 }
+-- A forecast has only one of its names, by its format. The last two are folders.
+local FORECASTS = { netcdf = "forecast.nc", zarr = "forecast.zarr", series = "forecast.series" }
 -- Any other name that a run writes. A folder that has one of these or of those is not taken for a new run.
 local OUTPUTS = [[
   config.lua config.source.lua config.previous.lua config.train.lua config.train.source.lua code log.txt history.csv
@@ -167,7 +169,9 @@ local function output_names()
   for _, stage in ipairs(STAGES) do
     local own = RESULTS[stage] or {}
     table.move(own, 1, #own, #names + 1, names)
-    names[#names + 1] = own[1] and own[1] .. ".progress"
+    for _, name in ipairs(stage == "forecast" and own or { own[1] }) do
+      names[#names + 1] = name .. ".progress"
+    end
   end
   return names
 end
@@ -278,4 +282,29 @@ local function peek(path)
   return self
 end
 
-return { STAGES = STAGES, CHECKPOINTS = CHECKPOINTS, RESULTS = RESULTS, open = open_for_all, peek = peek }
+-- The files that a config has a stage write.
+---@param stage string
+---@param config table
+---@return string[]
+local function planned_results(stage, config)
+  return stage == "forecast" and { FORECASTS[config.forecast.format] } or RESULTS[stage]
+end
+
+-- The files that a stage wrote or is writing.
+---@param stage string
+---@param record ac.StageRecord
+---@return string[]
+local function recorded_results(stage, record)
+  if stage ~= "forecast" then return RESULTS[stage] end
+  return { FORECASTS[tostring(record.depends_on["forecast.format"]):match "%a+"] or FORECASTS.netcdf }
+end
+
+return {
+  STAGES = STAGES,
+  CHECKPOINTS = CHECKPOINTS,
+  RESULTS = RESULTS,
+  planned_results = planned_results,
+  recorded_results = recorded_results,
+  open = open_for_all,
+  peek = peek,
+}

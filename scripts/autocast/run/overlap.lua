@@ -3,6 +3,8 @@ local core = require "autocast.core"
 local errors = require "autocast.base.errors"
 local folders = require "autocast.run.folder"
 
+local FILE_OF_A_SERIES = "forecast.series/start1_member1.nc"
+
 ---@param plan ac.Plan
 ---@return string[] the names in the run folder that this run may write or move aside
 local function names_written(plan)
@@ -13,6 +15,9 @@ local function names_written(plan)
     -- A run from this folder's calibrated model leaves that alone.
     if stage == "calibrate" and not plan.train then own = { own[1] } end
     table.move(own, 1, #own, #names + 1, names)
+  end
+  for _, name in ipairs(folders.RESULTS.forecast) do
+    names[#names + 1] = name .. ".partial"
   end
   return names
 end
@@ -62,6 +67,7 @@ local function check_path(key, path, output, names)
   for _, name in ipairs(not core.exists(path) and names or {}) do
     is_inside = is_inside or takes(path, folder .. "/" .. name)
   end
+  if not core.exists(path) then is_inside = is_inside or takes(path, folder .. "/" .. FILE_OF_A_SERIES) end
   if not is_inside then return end
   errors.refuse(
     "output: the files written in %s would become a part of %s, which is %s; choose a folder apart from the data",
@@ -69,6 +75,15 @@ local function check_path(key, path, output, names)
     key,
     path
   )
+end
+
+-- Whether a path is among these, or lies in a folder that is.
+---@param path string resolved
+---@param paths table<string, true>
+---@return boolean
+local function lies_in(path, paths)
+  local above = path:match "^(.+)/[^/]*$"
+  return paths[path] or above ~= nil and lies_in(above, paths)
 end
 
 ---@param plan ac.Plan
@@ -81,7 +96,7 @@ return function(plan, inputs)
     written[resolved(settings.output .. "/" .. name)] = true
   end
   for _, input in ipairs(inputs) do
-    if written[resolved(input)] then
+    if lies_in(resolved(input), written) then
       errors.refuse("output: this run reads %s, and would replace it; choose another output, or move that file", input)
     end
   end

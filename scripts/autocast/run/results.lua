@@ -46,9 +46,9 @@ local function changes_of(run, stage, is_calibrated)
   end
   if not is_calibrated then now[CALIBRATION] = before[CALIBRATION] end
   local changes = tables.union(dependencies.changes(before, now), run.reads:changes(stage, record))
-  local name = folders.RESULTS[stage][1]
+  local name = folders.recorded_results(stage, record)[1]
   local path = run.folder:file(name)
-  if record.wrote and core.exists(path) and core.digest_file(path, 1) ~= record.wrote then
+  if record.wrote and core.exists(path) and core.digest_tree(path) ~= record.wrote then
     changes[#changes + 1] = name .. " is not as it was written"
   end
   return changes
@@ -59,11 +59,11 @@ end
 ---@param stage string
 ---@param reason string
 local function move_aside(run, stage, reason)
-  local names = tables.copy(folders.RESULTS[stage])
+  local names = tables.copy(folders.recorded_results(stage, run.folder.stages[stage]))
   if stage == "evaluate" then table.move({ "report.html", "figures" }, 1, 2, #names + 1, names) end
   earlier.move_results(run.folder, names, reason)
   os.remove(run.folder:file(names[1] .. ".progress"))
-  if not run.plan[stage] then os.remove(run.folder:file(names[1] .. ".partial")) end
+  core.remove_tree(run.folder:file(names[1] .. ".partial"))
 end
 
 -- Moves a stage's files aside, and forgets it.
@@ -109,9 +109,10 @@ end
 function results.begin(run, stage)
   local folder, record = run.folder, run.folder.stages[stage]
   admit(run, stage)
-  if not record or record.finished then
+  -- A forecast gets its name last of all, so none that is unfinished can own that.
+  if not record or record.finished or stage == "forecast" then
     local reason = record and stage .. " runs again" or "no stage of this folder wrote it"
-    ranks.lead(earlier.move, folder, folders.RESULTS[stage], reason)
+    ranks.lead(earlier.move, folder, folders.planned_results(stage, run.plan.config), reason)
   end
   local depends_on = ranks.lead(run.depends.after_training, stage, run.weights)
   local read = ranks.lead(run.reads.of, run.reads, stage, record and record.read)
@@ -126,7 +127,7 @@ function results.finish(run, stage, found)
   local record = run.folder.stages[stage]
   -- Storing a calibration changes the checkpoint that the stage depends on.
   if stage == "calibrate" then record.depends_on = ranks.lead(run.depends.after_training, stage, run.weights) end
-  record.wrote = ranks.lead(function() return (core.digest_file(run.folder:file(folders.RESULTS[stage][1]), 1)) end)
+  record.wrote = ranks.lead(core.digest_tree, run.folder:file(folders.recorded_results(stage, record)[1]))
   record.finished, record.findings = true, found
   run.folder:record(stage, record)
 end

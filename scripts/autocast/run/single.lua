@@ -187,7 +187,7 @@ end
 ---@param run ac.Running
 ---@param stage string
 local function run_stage(run, stage)
-  local folder, file = run.folder, folders.RESULTS[stage][1]
+  local folder, file = run.folder, folders.planned_results(stage, run.plan.config)[1]
   local record = folder.stages[stage]
   if record and record.finished and folder:has(file) then
     log.say("%s: finished earlier", stage)

@@ -195,3 +195,23 @@ TEST(a_full_disk_fails_cleanly) {
     }
   }
 }
+
+TEST(so_does_one_that_fills_while_chunks_are_gathered) {
+  ac_forecast_layout layout = layout_for("netcdf/classic.nc");
+  layout.compress = true;
+  struct rlimit usual;
+  ck_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+  for (layout.format = AC_AS_NETCDF; layout.format <= AC_AS_SERIES; layout.format++) {
+    for (rlim_t limit = 0; limit < 2000; limit += 1000) {
+      ac_scope scope = ac_scope_enter();
+      setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, usual.rlim_max});
+      ac_forecast_file *file = create("forecast", &layout);
+      bool written = file && write_frames(file, &layout) && ac_forecast_file_finish(file);
+      ac_scope_leave(scope);
+      setrlimit(RLIMIT_FSIZE, &usual);
+      ck_assert(!written && ac_error_status() == AC_FAILED);
+      ck_assert_ptr_nonnull(strstr(ac_error_message(), "cannot write forecast: File too large"));
+      ck_assert(!ac_path_exists("forecast") && !ac_path_exists("forecast.partial"));
+    }
+  }
+}
