@@ -5,6 +5,7 @@
 #include "core/data/open.h"
 #include "core/grid/region.h"
 #include "core/grid/seam.h"
+#include "core/source/breaks.h"
 #include "core/source/view.h"
 
 // Lua tells 30.0 from 30, and people write the former for a coordinate.
@@ -189,7 +190,7 @@ static ac_source *thin(ac_source *whole, const ac_value *data, const ac_source *
 
 ac_source *ac_source_cut(ac_source *source, const ac_value *data, const ac_request *request) {
   data = ac_source_expand_names(source, data);
-  if (!data) return NULL;
+  if (!data || !ac_source_settle_time(source, request->step)) return NULL;
   bool cropped = false;
   const ac_source *stored = source;
   source = settle_seam(source, ac_value_get(data, "wrap_longitude"), request);

@@ -6,9 +6,12 @@
 #include "core/data/expectation.h"
 #include "core/data/field_keys.h"
 #include "core/data/frame_cache.h"
+#include "core/data/gaps.h"
 #include "core/data/weights.h"
 #include "core/readers/reader.h"
 #include "core/source/view.h"
+
+enum { CLOCK_KINDS = 3 };
 
 static bool lists(const ac_value *names, const char *name) {
   for (int i = 0; names && i < names->count; i++)
@@ -18,13 +21,14 @@ static bool lists(const ac_value *names, const char *name) {
 
 static bool add_named(ac_layout *draft, const ac_source *source, ac_role role, const char *name) {
   const char *key = ac_role_name(role);
-  if (role == AC_FORCINGS && ac_is_clock(name)) {
+  int index = ac_names_find(AC_FIELD_NAMES(source->fields), name);
+  bool is_stored_solar = index >= 0 && strcmp(name, "solar") == 0;
+  if (role == AC_FORCINGS && ac_is_clock(name) && !is_stored_solar) {
     if (source->timeline.calendar == AC_CALENDAR_NONE)
       return ac_refuse("data.forcings: %s needs dates, but %s has none; remove it", name, source->name);
     draft->roles[AC_CLOCKS].items[draft->roles[AC_CLOCKS].count++] = (ac_field){.name = name};
     return true;
   }
-  int index = ac_names_find(AC_FIELD_NAMES(source->fields), name);
   if (index < 0)
     return ac_refuse("data.%s: %s has no time-varying field \"%s\"; %s", key, source->name, name,
                      ac_names_suggest(AC_FIELD_NAMES(source->fields), name));
@@ -49,7 +53,7 @@ static const ac_layout *choose_roles(const ac_data *data, const ac_value *option
                      .offset = ac_value_get(options, "offset")};
   for (ac_role role = 0; role < AC_ROLES; role++) {
     ac_fields all = ac_source_offers(source, role);
-    if (!(draft.roles[role].items = ac_array_new(all.count + 2, sizeof(ac_field)))) return NULL;
+    if (!(draft.roles[role].items = ac_array_new(all.count + CLOCK_KINDS, sizeof(ac_field)))) return NULL;
     bool takes_the_rest = role >= AC_CONSTANTS || (role == AC_STATE && !ac_value_get(options, "fields"));
     for (int i = 0; takes_the_rest && i < all.count; i++) {
       const char *name = all.items[i].name;
@@ -98,7 +102,8 @@ static ac_request *request_for_model(const ac_value *options, const ac_layout *l
   request->every_field = false;
   request_order(request, layout);
   request->target = layout->grid;
-  request->optional = request->required;
+  for (int i = 0; i < request->required.count; i++)
+    if (!ac_request_add(request, &request->optional, request->required.items[i])) return NULL;
   request->required = (ac_wanted_fields){0};
   if (!add_wanted(request, &request->required, layout, AC_STATE)) return NULL;
   for (int i = 0; i < request->optional.count; i++) {
@@ -228,6 +233,12 @@ static ac_data *open_data(const ac_value *options, const ac_expectation *expecte
   if (!ac_data_find_weights(data, expected)) return NULL;
   if (tunes) data->on_layout_grid = true; // the layout is now their own
 
+  if (ac_layout_has_solar(data->layout)) {
+    data->sites = ac_hold(data, ac_sites_new(data->grid, NULL));
+    if (!data->sites) return ac_explain("data.forcings: %s", data->source->name);
+  }
+  data->empty_frames = ac_hold(data, ac_empty_frames_new(data->source));
+  if (!data->empty_frames) return NULL;
   data->split = ac_hold(data, ac_split_new(data->source, ac_value_get(options, "split")));
   if (!data->split) return NULL;
   data->cache = ac_hold(data, ac_frame_cache_new(data, 1e6 * ac_get_number(options, "cache_megabytes")));

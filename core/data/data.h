@@ -29,7 +29,9 @@ typedef struct {
   ac_source *forcing_source; // optional
   const int *forcing_channels;
   struct ac_frame_cache *cache;
-  const ac_value *trained_on; // is set with `measured`; see provenance.h
+  const ac_value *trained_on;           // is set with `measured`; see provenance.h
+  const ac_sites *sites;                // if the layout has solar
+  struct ac_empty_frames *empty_frames; // those that have been found so far; see gaps.h
 } ac_data;
 
 // What a trained model asks of the data that it is run on.
@@ -55,10 +57,16 @@ ac_data *ac_data_with_forcings(const ac_data *data, const ac_value *paths);
 // The state and diagnostics: [count, *grid, predicted]. A diagnostic that the source lacks is NaN.
 // `cached` suits reads that will recur: frames are kept, up to data.cache_megabytes.
 ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cached);
-// [count, *grid, forcing channels], clocks included. The frames may pass the data's end.
+// [count, *grid, forcing channels], clocks included, for successive steps. Those may pass a gap or the data's end.
 ac_tensor *ac_data_forcings(ac_data *data, ac_start first, int64_t count, bool cached);
-// The frame of the forcing source that has the same date, or -1.
-int64_t ac_data_dated_forcing_frame(const ac_data *data, ac_start position);
+// Those of the one step that lies `lead` after a start.
+ac_tensor *ac_data_forcings_at_lead(ac_data *data, ac_start start, int64_t lead);
+
+// Where the forcings of a step are: a frame of the forcing source, or else one of the data. -1 stands for none.
+typedef struct {
+  int64_t dated, own;
+} ac_forcing_frame;
+ac_forcing_frame ac_data_find_forcings(const ac_data *data, ac_start start, int64_t lead);
 // Refuses, naming the frame, unless there are forcings for all of these.
 bool ac_data_check_forcings(const ac_data *data, ac_start first, int64_t count);
 // [*grid, constants] and [scalars]. Ask only if the layout has some.

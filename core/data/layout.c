@@ -40,7 +40,24 @@ static const ac_option description_options[] = {
 
 const char *ac_role_name(ac_role role) { return description_options[role].name; }
 
-bool ac_is_clock(const char *name) { return strcmp(name, "time_of_day") == 0 || strcmp(name, "time_of_year") == 0; }
+static bool is_solar(const char *name) { return strcmp(name, "solar") == 0; }
+
+bool ac_is_clock(const char *name) {
+  return strcmp(name, "time_of_day") == 0 || strcmp(name, "time_of_year") == 0 || is_solar(name);
+}
+
+int ac_clock_channels(const char *name) { return is_solar(name) ? 1 : 2; }
+
+bool ac_layout_has_solar(const ac_layout *layout) {
+  return ac_names_find(AC_FIELD_NAMES(layout->roles[AC_CLOCKS]), "solar") >= 0;
+}
+
+int64_t ac_layout_forcing_channels(const ac_layout *layout) {
+  int64_t channels = layout->roles[AC_FORCINGS].count;
+  for (int i = 0; i < layout->roles[AC_CLOCKS].count; i++)
+    channels += ac_clock_channels(layout->roles[AC_CLOCKS].items[i].name);
+  return channels;
+}
 
 static ac_value *describe_fields(ac_fields fields) {
   ac_value *list = ac_value_list();
@@ -131,23 +148,42 @@ ac_tensor *ac_boundary_codes(const ac_grid *grid, ac_device *device) {
   return ac_from_host(codes, AC_SHAPE(grid->rank, 2), AC_INT64, device);
 }
 
-ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_calendar calendar, const double *times, int64_t count,
-                            ac_shape grid, ac_device *device) {
+// out: [points, channels]
+static void fill_clocks(const ac_layout *layout, ac_clock_setting setting, double time, int64_t points, float *out) {
   ac_fields clocks = layout->roles[AC_CLOCKS];
-  int64_t channels = 2 * (int64_t)clocks.count;
-  float *values = ac_array_new(count * channels, sizeof *values);
-  for (int64_t i = 0; values && i < count; i++) {
-    if (!isfinite(times[i]) || fabs(times[i]) > 1e15)
-      return ac_refuse("the clock forcings need a valid time, not %g", times[i]);
-    for (int64_t k = 0; k < clocks.count; k++) {
-      bool daily = strcmp(clocks.items[k].name, "time_of_day") == 0;
-      double angle = 2 * M_PI * (daily ? ac_time_of_day(times[i]) : ac_time_of_year(calendar, times[i]));
-      values[i * channels + 2 * k] = (float)sin(angle);
-      values[i * channels + 2 * k + 1] = (float)cos(angle);
+  int64_t channels = ac_layout_forcing_channels(layout) - layout->roles[AC_FORCINGS].count;
+  ac_timeline timeline = layout->timeline;
+  timeline.calendar = setting.calendar;
+  for (int k = 0; k < clocks.count; out += ac_clock_channels(clocks.items[k++].name)) {
+    if (is_solar(clocks.items[k].name)) {
+      ac_sunlight(setting.sites, timeline, time, out, channels);
+      continue;
+    }
+    bool daily = strcmp(clocks.items[k].name, "time_of_day") == 0;
+    double angle = 2 * M_PI * (daily ? ac_time_of_day(time) : ac_time_of_year(setting.calendar, time));
+    float sine = (float)sin(angle), cosine = (float)cos(angle);
+    for (int64_t point = 0; point < points; point++) {
+      out[point * channels] = sine;
+      out[point * channels + 1] = cosine;
     }
   }
-  ac_shape thin = ac_shape_join((ac_shape){grid.ndim + 1, {count, 1, 1, 1}}, AC_SHAPE(channels));
-  return ac_broadcast_to(ac_from_host(values, thin, AC_FLOAT32, device), ac_shape_splice(thin, 1, grid.ndim + 1, grid));
+}
+
+ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_clock_setting setting, const double *times, int64_t count) {
+  int64_t channels = ac_layout_forcing_channels(layout) - layout->roles[AC_FORCINGS].count;
+  // Only sunlight differs from one point to another.
+  ac_shape varying = ac_layout_has_solar(layout) ? setting.grid : (ac_shape){setting.grid.ndim, {1, 1, 1}};
+  int64_t points = ac_shape_count(varying);
+  float *values = ac_array_new(count * points, (size_t)channels * sizeof *values);
+  if (!values) return NULL;
+  for (int64_t i = 0; i < count; i++) {
+    if (!isfinite(times[i]) || fabs(times[i]) > 1e15)
+      return ac_refuse("the clock forcings need a valid time, not %g", times[i]);
+    fill_clocks(layout, setting, times[i], points, values + i * points * channels);
+  }
+  ac_shape ends = AC_SHAPE(count, channels);
+  ac_tensor *clocks = ac_from_host(values, ac_shape_splice(ends, 1, 1, varying), AC_FLOAT32, setting.device);
+  return ac_broadcast_to(clocks, ac_shape_splice(ends, 1, 1, setting.grid));
 }
 
 bool ac_layout_shares_units(const ac_layout *layout) {

@@ -2,6 +2,7 @@
 #ifndef AC_DATA_LAYOUT_H
 #define AC_DATA_LAYOUT_H
 
+#include "core/data/sunlight.h"
 #include "core/source/source.h"
 #include "core/tensor/tensor.h"
 
@@ -9,7 +10,7 @@ typedef enum {
   AC_STATE,       // read and predicted
   AC_DIAGNOSTICS, // predicted, never fed back; they follow the state in a model's output
   AC_FORCINGS,    // given at every step by the data
-  AC_CLOCKS,      // time_of_day and time_of_year: a sine and a cosine each, after the other forcings
+  AC_CLOCKS,      // forcings that follow from the date: time_of_day, time_of_year and solar, after the others
   AC_CONSTANTS,
   AC_SCALARS,
   AC_ROLES,
@@ -42,11 +43,19 @@ const char *ac_role_name(ac_role role);
 bool ac_layout_shares_units(const ac_layout *layout);
 
 bool ac_is_clock(const char *name);
-static inline int64_t ac_layout_forcing_channels(const ac_layout *layout) {
-  return layout->roles[AC_FORCINGS].count + 2 * (int64_t)layout->roles[AC_CLOCKS].count;
-}
+// One for solar, and otherwise two: a sine and a cosine.
+int ac_clock_channels(const char *name);
+bool ac_layout_has_solar(const ac_layout *layout);
+int64_t ac_layout_forcing_channels(const ac_layout *layout);
+
+typedef struct {
+  ac_calendar calendar;
+  ac_shape grid;
+  const ac_sites *sites; // the grid's points, if the layout has solar
+  ac_device *device;
+} ac_clock_setting;
+
 // The clock channels at `count` times, which are UTC everywhere on the grid: [count, *grid, channel].
-ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_calendar calendar, const double *times, int64_t count,
-                            ac_shape grid, ac_device *device);
+ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_clock_setting setting, const double *times, int64_t count);
 
 #endif

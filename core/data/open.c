@@ -111,6 +111,7 @@ static void *refuse_unknown(const ac_source *source, ac_wanted wanted) {
   if (strcmp(wanted.key, "forcings") == 0) {
     known[count++] = "time_of_day";
     known[count++] = "time_of_year";
+    known[count++] = "solar";
   }
   return ac_refuse("data.%s: %s has no field \"%s\"; %s", wanted.key, source->name, wanted.name,
                    ac_names_suggest(AC_NAMES(known, count), wanted.name));

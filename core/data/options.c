@@ -44,6 +44,13 @@ static const ac_value *check_scale(const ac_value *value, const char *path) {
   return value->number ? value : ac_refuse("%s: expected a number other than 0, got 0", path);
 }
 
+static const ac_value *check_step(const ac_value *value, const char *path) {
+  ac_timeline step;
+  if (value->kind == AC_STRING) return ac_step_parse(value->string, &step) ? value : ac_explain("%s", path);
+  if (is_label(value) && value->number > 0 && isfinite(value->number)) return value;
+  return ac_refuse("%s: expected a length of time such as \"6h\", got %s", path, ac_value_describe(value));
+}
+
 static const ac_value *check_folder(const ac_value *value, const char *path) {
   return *value->string ? value : ac_refuse("%s: expected a folder, got an empty string", path);
 }
@@ -72,7 +79,7 @@ const ac_option ac_data_options[] = {
     {.name = "forcings",
      .type = AC_OPTION_STRING,
      .fallback = "[]",
-     .help = "given at every step: fields of the data, time_of_day, time_of_year",
+     .help = "given at every step: fields of the data, time_of_day, time_of_year, solar",
      .list = true,
      .check = check_distinct},
     {.name = "diagnostics",
@@ -154,6 +161,11 @@ const ac_option ac_data_options[] = {
      .type = AC_OPTION_BOOLEAN,
      .help =
          "false takes longitudes as a plain row, as stored, with no seam; by default true, or as trained weights need"},
+    {.name = "step",
+     .type = AC_OPTION_CUSTOM,
+     .help = "the time from one stored frame to the next; by default the typical one",
+     .takes = "\"10min\", \"6h\", \"1month\" and the like; without dates, a number",
+     .check = check_step},
     {.name = "time_stride",
      .type = AC_OPTION_INTEGER,
      .fallback = "1",

@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/data/split.h"
 #include "core/readers/reader.h"
+#include "core/source/breaks.h"
 #include "core/store/stored_array.h"
 #include "core/store/tensor_file.h"
 
@@ -137,6 +138,10 @@ static ac_value *describe_layout(const ac_source *source) {
   ac_value *table = ac_value_set(put_text(ac_value_table(), "format", source->format), "files", source->files);
   table = put_count(put_count(put_count(table, "trajectories", last + 1), "shortest", shortest), "longest", longest);
   table = ac_value_set(put_text(table, "step", ac_timeline_describe(source->timeline)), "axes", describe_axes(source));
+  if (source->breaks) {
+    table = put_count(table, "gaps", source->breaks->count);
+    table = put_text(table, "first_gap", ac_break_describe(source, source->breaks->items[0].at));
+  }
   ac_calendar calendar = source->timeline.calendar;
   if (calendar != AC_CALENDAR_NONE) {
     double end = ac_source_time_at(source, (ac_start){last, source->lengths[last] - 1});

@@ -2,23 +2,35 @@
 #include "core/backend/profile.h"
 #include "core/data/data.h"
 #include "core/data/frame_cache.h"
+#include "core/source/breaks.h"
 
-double ac_data_time(const ac_data *data, ac_start position) {
-  ac_start inside = {position.trajectory, AC_MIN(position.frame, data->source->lengths[position.trajectory] - 1)};
-  double time = ac_source_time_at(data->source, inside);
-  return position.frame == inside.frame ? time
-                                        : ac_timeline_advance(data->timeline, time, position.frame - inside.frame);
+// The data's own times serve as far as they run on from the start.
+static double time_after(const ac_data *data, ac_start start, int64_t lead) {
+  const ac_source *source = data->source;
+  ac_start inside = {start.trajectory, AC_MIN(start.frame + lead, ac_unbroken_end(source, start) - 1)};
+  double time = ac_source_time_at(source, inside);
+  int64_t rest = start.frame + lead - inside.frame;
+  if (!rest) return time;
+  return source->composite ? ac_source_advance(source, data->timeline, time, rest)
+                           : ac_timeline_advance(data->timeline, time, rest);
 }
+
+double ac_data_time(const ac_data *data, ac_start position) { return time_after(data, position, 0); }
 
 ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cached) {
   AC_PROFILE_AS("data loading");
   return ac_slice(ac_frame_cache_read(data->cache, first, count, cached), -1, 0, data->layout->predicted.count);
 }
 
-int64_t ac_data_dated_forcing_frame(const ac_data *data, ac_start position) {
+static double slack_of(const ac_data *data) {
+  if (data->timeline.months) return 3 * 86400;
+  double jitter = fmax(data->source->jitter, data->forcing_source ? data->forcing_source->jitter : 0);
+  return fmax(1e-3 * data->timeline.step, fmin(jitter, 0.49 * data->timeline.step));
+}
+
+static int64_t dated_forcing_frame(const ac_data *data, double time) {
   const ac_source *source = data->forcing_source;
-  if (!source) return -1;
-  double time = ac_data_time(data, position), slack = data->timeline.months ? 3 * 86400 : 1e-3 * data->timeline.step;
+  double slack = slack_of(data);
   int64_t low = 0, high = source->lengths[0] - 1;
   while (low < high) {
     int64_t middle = (low + high) / 2;
@@ -30,19 +42,31 @@ int64_t ac_data_dated_forcing_frame(const ac_data *data, ac_start position) {
   return fabs(source->times[low] - time) <= slack ? low : -1;
 }
 
-static bool check_forcing_frame(const ac_data *data, ac_start position) {
+ac_forcing_frame ac_data_find_forcings(const ac_data *data, ac_start start, int64_t lead) {
+  ac_forcing_frame found = {.dated = -1, .own = ac_source_frame_after(data->source, start, lead)};
+  if (data->forcing_source) found.dated = dated_forcing_frame(data, time_after(data, start, lead));
+  if (found.own < ac_unbroken_end(data->source, start) || !data->timeline.calendar) return found;
+  // After a gap, the frames may be at other hours.
+  double time = ac_data_time(data, (ac_start){start.trajectory, found.own});
+  if (fabs(time - time_after(data, start, lead)) > slack_of(data)) found.own = -1;
+  return found;
+}
+
+static bool check_forcing_frame(const ac_data *data, ac_start start, int64_t lead) {
   ac_fields forcings = data->layout->roles[AC_FORCINGS];
-  int64_t length = data->source->lengths[position.trajectory];
-  for (int i = 0; i < forcings.count; i++) {
-    if ((position.frame < length && data->channels[AC_FORCINGS][i] >= 0) ||
-        ac_data_dated_forcing_frame(data, position) >= 0)
-      continue;
+  ac_forcing_frame found = ac_data_find_forcings(data, start, lead);
+  for (int i = 0; found.dated < 0 && i < forcings.count; i++) {
+    if (found.own >= 0 && data->channels[AC_FORCINGS][i] >= 0) continue;
     ac_calendar calendar = data->timeline.calendar;
-    return ac_refuse("there is no forcing \"%s\" for frame %lld%s (%s has %lld frames%s); ask for fewer leads, or give "
+    ac_start end = {start.trajectory, ac_unbroken_end(data->source, start)};
+    int64_t length = data->source->lengths[start.trajectory];
+    const char *held = found.own < 0 && end.frame < length ? ac_break_describe(data->source, end)
+                                                           : ac_phrase("%lld frames", (long long)length);
+    return ac_refuse("there is no forcing \"%s\" for frame %lld%s (%s has %s%s); ask for fewer leads, or give "
                      "forecast.forcing_path a file that covers every lead",
-                     forcings.items[i].name, (long long)position.frame + 1,
-                     calendar ? ac_phrase(", %s", ac_time_format(calendar, ac_data_time(data, position))) : "",
-                     data->source->name, (long long)length,
+                     forcings.items[i].name, (long long)(start.frame + lead + 1),
+                     calendar ? ac_phrase(", %s", ac_time_format(calendar, time_after(data, start, lead))) : "",
+                     data->source->name, held,
                      data->forcing_source ? ac_phrase(", and %s lacks that date", data->forcing_source->name) : "");
   }
   return true;
@@ -50,40 +74,54 @@ static bool check_forcing_frame(const ac_data *data, ac_start position) {
 
 bool ac_data_check_forcings(const ac_data *data, ac_start first, int64_t count) {
   for (int64_t i = 0; data->layout->roles[AC_FORCINGS].count && i < count; i++)
-    if (!check_forcing_frame(data, (ac_start){first.trajectory, first.frame + i})) return false;
+    if (!check_forcing_frame(data, first, i)) return false;
   return true;
 }
 
-static ac_tensor *read_forcing_frame(ac_data *data, ac_start position, bool cached) {
+static ac_tensor *read_forcing_frame(ac_data *data, ac_start start, int64_t lead, bool cached) {
+  if (!check_forcing_frame(data, start, lead)) return NULL;
   int count = data->layout->roles[AC_FORCINGS].count;
-  int64_t frame = ac_data_dated_forcing_frame(data, position);
-  if (frame < 0)
-    return ac_slice(ac_frame_cache_read(data->cache, position, 1, cached), -1, data->layout->predicted.count, count);
+  ac_forcing_frame found = ac_data_find_forcings(data, start, lead);
+  if (found.dated < 0) {
+    ac_tensor *frame = ac_frame_cache_read(data->cache, (ac_start){start.trajectory, found.own}, 1, cached);
+    return ac_slice(frame, -1, data->layout->predicted.count, count);
+  }
   ac_tensor *out = ac_empty(ac_shape_splice(AC_SHAPE(1, count), 1, 1, data->grid->shape), AC_FLOAT32, ac_cpu());
-  return out && ac_source_read(data->forcing_source, 0, frame, 1, data->forcing_channels, count, out->data) ? out
-                                                                                                            : NULL;
+  if (!out) return NULL;
+  return ac_source_read(data->forcing_source, 0, found.dated, 1, data->forcing_channels, count, out->data) ? out : NULL;
 }
 
-static ac_tensor *read_forcings(ac_data *data, ac_start first, int64_t count, bool cached) {
+static ac_tensor *clocks_at(const ac_data *data, const double *times, int64_t count, ac_device *device) {
+  ac_clock_setting setting = {
+      .calendar = data->timeline.calendar, .grid = data->grid->shape, .sites = data->sites, .device = device};
+  return ac_layout_clocks(data->layout, setting, times, count);
+}
+
+static ac_tensor *read_forcings(ac_data *data, ac_start start, int64_t first_lead, int64_t count, bool cached) {
   const ac_layout *layout = data->layout;
   double *times = ac_array_new(count, sizeof *times);
   ac_tensor **frames = ac_array_new(count, sizeof(ac_tensor *)), *parts[2];
-  if (!times || !frames || !ac_data_check_forcings(data, first, count)) return NULL;
+  if (!times || !frames) return NULL;
   for (int64_t i = 0; i < count; i++) {
-    ac_start position = {first.trajectory, first.frame + i};
-    times[i] = ac_data_time(data, position);
-    if (layout->roles[AC_FORCINGS].count && !(frames[i] = read_forcing_frame(data, position, cached))) return NULL;
+    times[i] = time_after(data, start, first_lead + i);
+    if (!layout->roles[AC_FORCINGS].count) continue;
+    frames[i] = read_forcing_frame(data, start, first_lead + i, cached);
+    if (!frames[i]) return NULL;
   }
   int kinds = 0;
   if (layout->roles[AC_FORCINGS].count) parts[kinds++] = ac_concat(frames, (int)count, 0);
-  if (layout->roles[AC_CLOCKS].count)
-    parts[kinds++] = ac_layout_clocks(layout, data->timeline.calendar, times, count, data->grid->shape, ac_cpu());
+  if (layout->roles[AC_CLOCKS].count) parts[kinds++] = clocks_at(data, times, count, ac_cpu());
   return ac_concat(parts, kinds, -1);
 }
 
 ac_tensor *ac_data_forcings(ac_data *data, ac_start first, int64_t count, bool cached) {
   ac_scope scope = ac_scope_enter();
-  return ac_scope_return(scope, read_forcings(data, first, count, cached));
+  return ac_scope_return(scope, read_forcings(data, first, 0, count, cached));
+}
+
+ac_tensor *ac_data_forcings_at_lead(ac_data *data, ac_start start, int64_t lead) {
+  ac_scope scope = ac_scope_enter();
+  return ac_scope_return(scope, read_forcings(data, start, lead, 1, false));
 }
 
 // Picks a role's channels out of all that the source has.
@@ -162,8 +200,7 @@ static ac_tensor *forcings_among(const ac_data *data, const ac_start *firsts, ac
   if (!times) return NULL;
   for (int64_t i = 0; i < windows * span; i++)
     times[i] = ac_data_time(data, (ac_start){firsts[i / span].trajectory, firsts[i / span].frame + i % span});
-  ac_tensor *clocks =
-      ac_layout_clocks(layout, data->timeline.calendar, times, windows * span, data->grid->shape, frames->device);
+  ac_tensor *clocks = clocks_at(data, times, windows * span, frames->device);
   return ac_concat(AC_TENSORS(own, ac_reshape_axes(clocks, 0, 1, AC_SHAPE(windows, span))), -1);
 }
 

@@ -1,4 +1,5 @@
 // The screen's slots, what it trusts, and the training part.
+#include "core/data/gaps.h"
 #include "core/data/provenance.h"
 #include "core/data/screen_parts.h"
 #include "core/parallel/team.h"
@@ -97,12 +98,21 @@ bool ac_screen_add_model(ac_screen *screen, const ac_value *statistics, bool tru
   return ac_value_append(screen->records, statistics);
 }
 
+typedef struct {
+  ac_screen *screen;
+  double *empty; // as ac_data_share_empty takes it
+} training_pass;
+
 static void see_training_frame(void *context, ac_start at, const float *frame) {
-  ac_screen *screen = context;
+  const training_pass *pass = context;
+  ac_screen *screen = pass->screen;
   ac_sighting sighting = {.trajectory = at.trajectory, .frame = at.frame};
   int64_t points = ac_source_points(screen->data->source);
-  for (int slot = 0; slot < screen->varying; slot++)
-    ac_extremes_add(&screen->extremes[slot], frame + slot, points, screen->varying, sighting);
+  double *empty = &pass->empty[screen->data->empty_frames->before[at.trajectory] + at.frame];
+  for (int slot = 0; slot < screen->varying; slot++) {
+    int64_t present = ac_extremes_add(&screen->extremes[slot], frame + slot, points, screen->varying, sighting);
+    if (!present && *empty == 0 && ac_data_slot_is_input(screen->data, slot)) *empty = slot + 1;
+  }
 }
 
 static bool read_training(ac_screen *screen) {
@@ -120,8 +130,12 @@ static bool read_training(ac_screen *screen) {
   // Where it can, the pass that makes the statistics serves for both.
   bool apart = data->measured || data->source->fine;
   if (apart && !ac_frame_set_read(&set, screen)) return false;
-  ac_frame_watcher watcher = {.see = apart ? NULL : see_training_frame, .context = screen};
+  training_pass pass = {.screen = screen,
+                        .empty = ac_array_new(set.before[data->source->trajectories], sizeof(double))};
+  if (!pass.empty) return false;
+  ac_frame_watcher watcher = {.see = apart ? NULL : see_training_frame, .context = &pass};
   if (!data->measured && !ac_data_measure(data, watcher)) return false;
+  if (apart ? !ac_frame_set_note_gaps(&set, screen) : !ac_data_share_empty(data, pass.empty)) return false;
   screen->has_training = true;
   return ac_screen_read_fixed(screen, wanted);
 }

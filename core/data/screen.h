@@ -23,7 +23,7 @@ ac_screen *ac_screen_new(ac_data *data);
 // The statistics of a model that was trained earlier, whose frames and dates must not be scored. With `trusts`, they
 // are for the data's layout, and what lay within its range in training is not wild now.
 bool ac_screen_add_model(ac_screen *screen, const ac_value *statistics, bool trusts);
-// Reads the training part, and leaves its statistics with the data.
+// Reads the training part, and leaves its statistics and its empty frames with the data.
 bool ac_screen_training(ac_screen *screen);
 // Frames of the predicted fields in any source. Unless that is the data's own, `channels` are its fields, with -1 for
 // one that it lacks.
@@ -40,6 +40,9 @@ typedef struct {
   const int64_t *reach; // and those of forcings; NULL if no model is run
   bool listed;          // the user chose each start, so each must have all its inputs
   bool is_unseen;       // they must be new to every model, and not just unlike the data's training part
+  // Empty frames are noted as gaps. If any is new, it judges no start, and the caller must choose them again.
+  bool notes_gaps;
+  bool searches_part; // the caller would then turn to frames that have not been read, so all the part's gaps are found
 } ac_screened_windows;
 
 // Refuses fields that are missing throughout, and truth that was trained on. `*doubt` is set to a phrase for a

@@ -38,6 +38,8 @@ bool ac_frame_set_read(ac_frame_set *set, ac_screen *screen);
 ac_start ac_frame_set_position(const ac_frame_set *set, const ac_screen *screen, int64_t index);
 // Of a frame that was marked.
 const ac_frame_note *ac_frame_set_note(const ac_frame_set *set, ac_start at);
+// Tells the data of the empty frames in a set of their own that has been read.
+bool ac_frame_set_note_gaps(const ac_frame_set *set, const ac_screen *screen);
 // Reads the constants and scalars of the trajectories that are `wanted`. Gives [trajectory, constants + scalars],
 // with 1 for each of the source's that has a value there.
 const double *ac_screen_read_fixed(ac_screen *screen, const bool *wanted);

@@ -1,6 +1,7 @@
 // The screen's reading of frames, constants and scalars, which the ranks share.
 #include "core/backend/profile.h"
 #include "core/base/log.h"
+#include "core/data/gaps.h"
 #include "core/data/provenance.h"
 #include "core/data/screen_parts.h"
 #include "core/parallel/team.h"
@@ -36,6 +37,14 @@ ac_start ac_frame_set_position(const ac_frame_set *set, const ac_screen *screen,
 
 const ac_frame_note *ac_frame_set_note(const ac_frame_set *set, ac_start at) {
   return &set->notes[ac_part_holding(set->items, set->count, set->before[at.trajectory] + at.frame)];
+}
+
+bool ac_frame_set_note_gaps(const ac_frame_set *set, const ac_screen *screen) {
+  for (int64_t i = 0; i < set->count; i++) {
+    int slot = (int)(set->notes[i].empty_input > 0 ? set->notes[i].empty_input : set->notes[i].empty_forcing) - 1;
+    if (slot >= 0 && !ac_data_note_empty(screen->data, ac_frame_set_position(set, screen, i), slot)) return false;
+  }
+  return true;
 }
 
 // Calls `read` on this rank's share of so many items, each in a scope of its own.

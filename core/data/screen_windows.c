@@ -1,4 +1,5 @@
 // Screening the frames round some starts: what is missing throughout, and what was trained on.
+#include "core/data/gaps.h"
 #include "core/data/provenance.h"
 #include "core/data/screen_parts.h"
 #include "core/source/whereabouts.h"
@@ -10,12 +11,11 @@ typedef struct {
   const double *fixed;     // as ac_screen_read_fixed gives it
 } survey;
 
-// Where the forcings of a frame come from.
-static ac_frame_set *locate_forcings(survey *s, ac_start *at) {
-  int64_t frame = ac_data_dated_forcing_frame(s->windows->data, *at);
-  if (frame < 0) return &s->own;
-  *at = (ac_start){0, frame};
-  return &s->dated;
+// Where the forcings of a step come from. `at` is numbered on from the start, and becomes the frame in that set.
+static ac_frame_set *locate_forcings(survey *s, ac_start start, ac_start *at) {
+  ac_forcing_frame found = ac_data_find_forcings(s->windows->data, start, at->frame - start.frame);
+  *at = found.dated < 0 ? (ac_start){start.trajectory, found.own} : (ac_start){0, found.dated};
+  return found.dated < 0 ? &s->own : &s->dated;
 }
 
 static int64_t first_input(const survey *s, ac_start start) {
@@ -36,7 +36,7 @@ static void mark_window(survey *s, int64_t index) {
     ac_frame_set_mark(&s->own, at, at.frame > start.frame ? AC_FOR_TRUTH : AC_FOR_INPUT);
   for (int64_t frame = first_input(s, start); frame < end_of_forcings(s, index); frame++) {
     ac_start at = {start.trajectory, frame};
-    ac_frame_set *set = locate_forcings(s, &at);
+    ac_frame_set *set = locate_forcings(s, start, &at);
     ac_frame_set_mark(set, at, AC_FOR_FORCING);
   }
 }
@@ -82,7 +82,7 @@ typedef struct {
   ac_start at;
 } hole;
 
-// A frame of forcings that is missing in a part is only a gap in its series, but a forecast has no other windows.
+// A start that is scored may do without a frame of forcings, but a forecast may not.
 static hole find_hole(survey *s, int64_t index) {
   ac_start start = s->windows->starts[index];
   for (ac_start at = {start.trajectory, first_input(s, start)}; at.frame <= start.frame; at.frame++) {
@@ -92,7 +92,7 @@ static hole find_hole(survey *s, int64_t index) {
   int64_t end = s->windows->part == AC_PARTS ? end_of_forcings(s, index) : 0;
   for (int64_t frame = first_input(s, start); frame < end; frame++) {
     ac_start at = {start.trajectory, frame};
-    const ac_frame_set *set = locate_forcings(s, &at);
+    const ac_frame_set *set = locate_forcings(s, start, &at);
     int slot = (int)ac_frame_set_note(set, at)->empty_forcing - 1;
     if (slot >= 0) return (hole){.slot = slot, .source = set->source, .at = at};
   }
@@ -196,6 +196,10 @@ bool ac_screen_windows(ac_screen *screen, const ac_screened_windows *windows, co
   if (is_scored && !check_part_filled(&s)) return false;
   for (int64_t i = 0; windows->reach && i < windows->count; i++)
     if (!check_fixed_filled(&s, windows->starts[i].trajectory)) return false;
+  int64_t known = screen->data->empty_frames->changes;
+  if (windows->notes_gaps && !ac_frame_set_note_gaps(&s.own, screen)) return false;
+  if (screen->data->empty_frames->changes != known)
+    return !windows->searches_part || ac_data_search_empty(screen->data, windows->part, true);
   if (!check_starts_whole(&s)) return false;
   return !is_scored || check_unseen(&s, doubt);
 }

@@ -4,19 +4,33 @@
 #include <string.h>
 
 #include "core/base/log.h"
+#include "core/base/sort.h"
+#include "core/data/dates.h"
 
 const char *const ac_part_names[AC_PARTS] = {"train", "valid", "test"};
+
+static bool has_date(const ac_value *range) {
+  return range && range->kind == AC_LIST && range->count == 2 &&
+         (range->items[0]->kind == AC_STRING || range->items[1]->kind == AC_STRING);
+}
+
+static const ac_value *check_dated_end(const ac_value *end, const char *path) {
+  return end->kind == AC_INTEGER && end->integer ? end : ac_date_check(end, path);
+}
 
 static const ac_value *check_part(const ac_value *value, const char *path) {
   static const ac_option bound = {.name = "", .type = AC_OPTION_INTEGER, .list = true};
   if ((value->kind == AC_NUMBER || value->kind == AC_INTEGER) && value->number >= 0 && value->number <= 1) return value;
+  if (value->kind == AC_STRING) return ac_date_check(value, path) ? AC_LIST_OF(value, value) : NULL;
+  if (has_date(value))
+    return check_dated_end(value->items[0], path) && check_dated_end(value->items[1], path) ? value : NULL;
   const ac_value *range = value->kind == AC_LIST && value->count == 2 ? ac_option_check(&bound, value, path) : NULL;
   if (range && range->items[0]->integer && range->items[1]->integer) return range;
-  return ac_refuse("%s: expected a fraction from 0 to 1, or a range { first, last } counted from 1; got %s", path,
-                   ac_value_describe(value));
+  return ac_refuse("%s: expected a fraction from 0 to 1, or a range { first, last } counted from 1 or of dates; got %s",
+                   path, ac_value_describe(value));
 }
 
-#define PART .takes = "a fraction, or { first, last }", .check = check_part
+#define PART .takes = "a fraction, or { first, last } as numbers or dates", .check = check_part
 const ac_option ac_split_options[] = {
     {.name = "train", .type = AC_OPTION_CUSTOM, .help = "gives the statistics and trains the weights", PART},
     {.name = "valid", .type = AC_OPTION_CUSTOM, .help = "chooses the best weights, and calibrates", PART},
@@ -117,8 +131,84 @@ static bool overlap(const period *periods, int64_t count) {
   return false;
 }
 
+static ac_frame_range frames_between(const ac_source *source, int64_t trajectory, double first, double end) {
+  ac_frame_range range = {ac_frames_before(source, trajectory, first), ac_frames_before(source, trajectory, end)};
+  return range.first < range.end ? range : (ac_frame_range){0};
+}
+
+// With gaps, trajectories may each lack other dates. Ranges then count the dates that any of them has.
+static bool divide_broken_dates(ac_split *split, const ac_source *source, const ac_value *options) {
+  int64_t total = 0, count = 0, distinct = 0;
+  for (int64_t i = 0; i < source->trajectories; i++) total += source->lengths[i];
+  double *times = ac_array_new(total + 1, sizeof *times);
+  if (!times) return false;
+  for (ac_start at = {0}; at.trajectory < source->trajectories; at.trajectory++)
+    for (at.frame = 0; at.frame < source->lengths[at.trajectory]; at.frame++)
+      times[count++] = ac_source_time_at(source, at);
+  ac_sort_numbers(times, total);
+  for (int64_t i = 0; i < total; i++)
+    if (!distinct || times[i] != times[distinct - 1]) times[distinct++] = times[i];
+  times[distinct] = INFINITY;
+  ac_frame_range ranges[AC_PARTS];
+  if (!divide(options, distinct, "frames", ranges)) return false;
+  for (int64_t i = 0; i < source->trajectories; i++)
+    for (int part = 0; part < AC_PARTS; part++)
+      split->parts[part][i] = frames_between(source, i, times[ranges[part].first], times[ranges[part].end]);
+  return true;
+}
+
+// One end of a range, as the number of frames before it. A last date takes in all of its day, month or year.
+static bool find_end(const ac_source *source, int64_t trajectory, const ac_value *range, int end, int64_t *frames) {
+  const ac_value *given = range->items[end];
+  double stated[2] = {0};
+  if (given->kind == AC_STRING) {
+    if (!ac_source_parse_period(source, given->string, stated)) return false;
+    *frames = ac_frames_before(source, trajectory, stated[end]);
+    return true;
+  }
+  int64_t length = source->lengths[trajectory], own = given->integer < 0 ? length + given->integer : given->integer - 1;
+  *frames = own + end;
+  return (own >= 0 && own < length) ||
+         ac_refuse("%s has no frame %lld; write a year in quotes", source->name, (long long)given->integer);
+}
+
+static bool take_dated_part(ac_split *split, const ac_source *source, ac_part part, const ac_value *given) {
+  bool has_frames = false;
+  for (int64_t i = 0; i < source->trajectories; i++) {
+    ac_frame_range range;
+    if (!find_end(source, i, given, 0, &range.first) || !find_end(source, i, given, 1, &range.end)) return false;
+    if (range.first >= range.end) continue;
+    for (ac_part other = 0; other < part; other++)
+      if (split->parts[other][i].first < range.end && range.first < split->parts[other][i].end)
+        return ac_refuse("it overlaps %s, since a last date takes in all of its day, month or year; give each part its "
+                         "own dates",
+                         ac_part_names[other]);
+    split->parts[part][i] = range;
+    has_frames = true;
+  }
+  return has_frames || ac_refuse("%s holds no frame of %s, which %s; change the range", ac_value_describe(given),
+                                 source->name, ac_source_describe_dates(source, 0));
+}
+
+static bool names_dates(const ac_value *options) {
+  for (int part = 0; part < AC_PARTS; part++)
+    if (has_date(ac_value_get(options, ac_part_names[part]))) return true;
+  return false;
+}
+
+static bool divide_as_dated(ac_split *split, const ac_source *source, const ac_value *options) {
+  if (!split->by_time) return ac_refuse("data.split: dates divide time, and not trajectories; remove data.split.by");
+  for (ac_part part = 0; part < AC_PARTS; part++) {
+    const ac_value *given = ac_value_get(options, ac_part_names[part]);
+    if (given && given->kind == AC_LIST && !take_dated_part(split, source, part, given))
+      return ac_explain("data.split.%s", ac_part_names[part]);
+  }
+  return true;
+}
+
 // Trajectories that share dates are cut at the same dates. Ranges count the steps from the earliest.
 static bool divide_dates(ac_split *split, const ac_source *source, const period *periods, const ac_value *options) {
+  if (source->breaks) return divide_broken_dates(split, source, options);
   double step = ac_typical_step(source->timeline);
   int64_t *offsets = ac_array_new(source->trajectories, sizeof *offsets), steps = 0;
   if (!offsets) return false;
@@ -201,7 +291,9 @@ ac_split *ac_split_new(const ac_source *source, const ac_value *options) {
     split->shares_dates = overlap(periods, source->trajectories);
   }
   const char *by = ac_get_string(options, "by");
-  split->by_time = by ? strcmp(by, "time") == 0 : !has_folders && (source->trajectories == 1 || split->shares_dates);
+  bool suits_time = source->trajectories == 1 || split->shares_dates || names_dates(options);
+  split->by_time = by ? strcmp(by, "time") == 0 : !has_folders && suits_time;
+  if (names_dates(options)) return divide_as_dated(split, source, options) ? split : NULL;
   if (split->by_time && periods && split->shares_dates)
     return divide_dates(split, source, periods, options) ? split : NULL;
   if (split->by_time) return divide_frames(split, source, options) ? split : NULL;

@@ -6,6 +6,7 @@
 #include "core/data/frame_cache.h"
 #include "core/parallel/team.h"
 #include "core/simulators/simulator.h"
+#include "core/source/breaks.h"
 #include "core/source/components.h"
 
 enum { ROUND = 16 }; // frames that a rank reads before it asks whether another has failed or was told to stop
@@ -87,7 +88,7 @@ static const float *read_frame(const survey *s, ac_start at) {
 static bool add_position(const survey *s, ac_start at, bool follows) {
   const ac_layout *layout = s->data->layout;
   ac_frame_range range = training_frames(s, at.trajectory);
-  if (at.frame == range.first) {
+  if (at.frame == range.first || at.frame == ac_unbroken_first(s->data->source, at)) {
     for (int64_t i = 0; i < s->frame_size; i++) s->previous[i] = NAN;
   } else if (!follows) {
     const float *before = read_frame(s, (ac_start){at.trajectory, at.frame - 1});
@@ -222,7 +223,7 @@ static ac_value *summarise(const survey *s) {
   int predicted = layout->predicted.count;
   ac_value *table = put_moments(ac_value_table(), "", s, s->varying, layout->predicted, 0);
   table = put_moments(table, "forcing_", s, s->varying + predicted, layout->roles[AC_FORCINGS],
-                      2 * (int64_t)layout->roles[AC_CLOCKS].count);
+                      ac_layout_forcing_channels(layout) - layout->roles[AC_FORCINGS].count);
   table = put_moments(table, "constant_", s, s->constants, layout->roles[AC_CONSTANTS], 0);
   table = put_moments(table, "scalar_", s, s->scalars, layout->roles[AC_SCALARS], 0);
   table = put_ranges(table, "", s->varying, predicted);

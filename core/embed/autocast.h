@@ -45,7 +45,7 @@ enum {
   AUTOCAST_STATE = 0,     /* read at the start, and predicted */
   AUTOCAST_PREDICTED = 1, /* the state, and then the diagnostics, which are not fed back */
   AUTOCAST_FORCINGS = 2,  /* given by you for every frame */
-  AUTOCAST_CLOCKS = 3,    /* time_of_day and time_of_year, which follow from the start's date */
+  AUTOCAST_CLOCKS = 3,    /* time_of_day, time_of_year and solar, which follow from the start's date */
   AUTOCAST_CONSTANTS = 4, /* fields that do not change */
   AUTOCAST_SCALARS = 5    /* numbers that do not change */
 };

@@ -185,6 +185,13 @@ static bool force(autocast_ensemble *e, const float *values, size_t count) {
   return frame && ac_value_append(e->forcings->frames, ac_value_tensor(frame));
 }
 
+static const ac_sites *sites_of_host(const ac_host_grid *host, const ac_layout *layout) {
+  const ac_sites *trained = ac_sites_new(layout->grid, NULL), *own = ac_sites_new(host->grid, host->points);
+  if (trained && own && ac_sites_have_longitudes(trained) == ac_sites_have_longitudes(own)) return own;
+  return ac_refuse("the model's solar needs the latitudes and longitudes of this grid; call "
+                   "autocast_ensemble_set_coordinates for each axis, or autocast_ensemble_set_places");
+}
+
 static bool step(autocast_ensemble *e, float *forecast, size_t count) {
   if (!check_started(e)) return false;
   const ac_layout *layout = e->model->layout;
@@ -206,6 +213,10 @@ static bool step(autocast_ensemble *e, float *forecast, size_t count) {
                                 .forcings = forced ? &queue->function : NULL,
                                 .perturb = e->batch_perturb,
                                 .elsewhere = e->batch_host->elsewhere};
+  if (!e->rollout && options.elsewhere && ac_layout_has_solar(layout)) {
+    options.sites = sites_of_host(e->batch_host, layout);
+    if (!options.sites) return false;
+  }
   if (!rest || (!e->rollout && !replace(&e->rollout, ac_rollout_new(e->model, e->batch, options)))) return false;
   const float *values = ac_to_host(ac_rollout_next(e->rollout), AC_FLOAT32);
   if (!values) return ac_assign(&e->batch, NULL), false; // the rollout may have moved on

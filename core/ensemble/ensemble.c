@@ -1,7 +1,9 @@
 #include "core/ensemble/ensemble.h"
 
 #include "core/base/log.h"
+#include "core/data/gaps.h"
 #include "core/ensemble/start_group.h"
+#include "core/source/breaks.h"
 
 int64_t ac_ensemble_leads(const ac_ensemble *ensemble, int64_t start) {
   return ensemble->sizes ? ac_batch_sizes_length(ensemble->sizes, start) : ensemble->leads;
@@ -78,7 +80,7 @@ ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *st
 
 // The most leads from a start that the data's own forcings allow; a call needs them for all of its outputs.
 static int64_t forced_leads(const ac_data *data, ac_start start, int64_t stride) {
-  int64_t spare = data->source->lengths[start.trajectory] - 1 - start.frame - data->layout->outputs;
+  int64_t spare = ac_unbroken_end(data->source, start) - 1 - start.frame - data->layout->outputs;
   if (!data->layout->roles[AC_FORCINGS].count || spare < 0) return INT64_MAX; // the latter is refused later
   return (spare / stride + 1) * stride;
 }
@@ -92,7 +94,8 @@ ac_ensemble *ac_ensemble_to_ends(ac_model *model, ac_data *data, const ac_starts
   if (!lengths || !order || !sorted) return NULL;
   for (int64_t i = 0; i < count; i++) {
     ac_start start = starts->items[i];
-    int64_t to_end = ranges[start.trajectory].end - 1 - start.frame;
+    // A listed start may be followed by an empty frame at once.
+    int64_t to_end = AC_MAX(1, ac_data_whole_end(data, start, ranges[start.trajectory].end) - 1 - start.frame);
     lengths[i] = AC_MIN(to_end, forced_leads(data, start, stride ? stride : model->layout->outputs));
     shortened += lengths[i] < to_end;
   }
@@ -117,9 +120,9 @@ static const ac_value *read_forcings(const ac_function *function, const ac_value
   ac_piece piece = *from->piece;
   ac_tensor **frames = ac_array_new(piece.count, sizeof(ac_tensor *));
   for (int64_t i = 0; frames && i < piece.count; i++) {
-    ac_start position = from->ensemble->starts->items[piece.first + i * piece.step];
-    position.frame += arguments->items[0]->integer;
-    if (!(frames[i] = ac_data_forcings(from->ensemble->data, position, 1, false))) return NULL;
+    ac_start start = from->ensemble->starts->items[piece.first + i * piece.step];
+    frames[i] = ac_data_forcings_at_lead(from->ensemble->data, start, arguments->items[0]->integer);
+    if (!frames[i]) return NULL;
   }
   return ac_value_tensor(ac_concat(frames, (int)piece.count, 0));
 }

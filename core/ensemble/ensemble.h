@@ -32,7 +32,7 @@ typedef struct {
 // A start and member get the same noise in every stage.
 ac_ensemble *ac_ensemble_new(ac_model *model, ac_data *data, const ac_starts *starts, int64_t leads,
                              const ac_value *options, const char *stage, int64_t seed);
-// The same, but each start runs to the end of its trajectory's range, and `leads` is the longest run. One whose last
+// The same, but each start runs to a gap or to the end of its range, and `leads` is the longest run. One whose last
 // call would need forcings from beyond the data ends with the call before, and that is logged.
 ac_ensemble *ac_ensemble_to_ends(ac_model *model, ac_data *data, const ac_starts *starts, const ac_frame_range *ranges,
                                  const ac_value *options, const char *stage, int64_t seed);

@@ -15,7 +15,7 @@ const ac_option ac_forecast_options[] = {
      .type = AC_OPTION_CUSTOM,
      .fallback = "[-1]",
      .help = "the last input frame of each forecast; -1 is the newest",
-     .takes = "a list, each a frame, { trajectory, frame } or a date",
+     .takes = "a list, each a frame, { trajectory, frame }, a date or { from, to, every }",
      .check = ac_starts_check},
     {.name = "leads", .type = AC_OPTION_INTEGER, .fallback = "1", .help = "frames to predict", AC_RANGE(1, 1e8)},
     AC_ENSEMBLE_OPTIONS,

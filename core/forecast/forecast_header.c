@@ -4,6 +4,7 @@
 
 #include "core/base/version.h"
 #include "core/forecast/writer.h"
+#include "core/source/breaks.h"
 
 enum { FORMAT_VERSION = 1, BLOCK = 4096 };
 enum { START, MEMBER, LEAD, LEADING_AXES };
@@ -102,8 +103,7 @@ static double time_at(const ac_forecast_layout *layout, ac_start start, int64_t 
   const ac_source *source = layout->source;
   if (!source->timeline.calendar) return (double)(start.frame + 1 + lead);
   ac_timeline timeline = {source->timeline.calendar, layout->timeline.step, layout->timeline.months};
-  if (!lead || ac_timeline_same_step(source->timeline, timeline))
-    return ac_source_time_at(source, (ac_start){start.trajectory, start.frame + lead});
+  if (!lead || ac_timeline_same_step(source->timeline, timeline)) return ac_source_time_after(source, start, lead);
   return ac_source_advance(source, timeline, ac_source_time_at(source, start), lead);
 }
 

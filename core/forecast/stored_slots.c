@@ -3,6 +3,7 @@
 
 #include "core/base/log.h"
 #include "core/forecast/stored_parts.h"
+#include "core/source/breaks.h"
 
 enum { DAY = 86400 };
 
@@ -137,7 +138,7 @@ static outcome count_lead(const matching *self, int64_t slot, ac_start start, in
   double frames = self->times->leads[slot];
   if (frames <= 0) return frames == 0 ? INITIAL : EARLY;
   if (frames != floor(frames)) return BETWEEN;
-  if (frames >= (double)(self->data->source->lengths[start.trajectory] - start.frame)) return BEYOND;
+  if (frames >= (double)(ac_unbroken_end(self->data->source, start) - start.frame)) return BEYOND;
   *lead = (int64_t)frames;
   return SCORED;
 }
@@ -149,7 +150,7 @@ static outcome date_lead(const matching *self, int64_t slot, ac_start start, int
   double valid = ac_stored_advance(data, times->unit, origin, times->leads[slot]);
   double slack = ac_stored_slack(data);
   if (valid <= origin) return valid == origin ? INITIAL : EARLY;
-  if (!(valid <= time_of(data, start.trajectory, data->source->lengths[start.trajectory] - 1) + slack)) return BEYOND;
+  if (!(valid <= time_of(data, start.trajectory, ac_unbroken_end(data->source, start) - 1) + slack)) return BEYOND;
   int64_t frame = frame_at(data, start.trajectory, valid, slack);
   if (frame <= start.frame) return BETWEEN;
   *lead = frame - start.frame;
@@ -174,8 +175,9 @@ static const char *describe_data(const matching *self) {
   const ac_data *data = self->data;
   int64_t frames = data->source->lengths[0];
   if (!self->times->dated) return ac_phrase("%lld frames", (long long)frames);
-  return ac_phrase("%s to %s in steps of %s", describe_start(self, time_of(data, 0, 0)),
-                   describe_start(self, time_of(data, 0, frames - 1)), ac_timeline_describe(data->timeline));
+  return ac_phrase("%s to %s in steps of %s%s", describe_start(self, time_of(data, 0, 0)),
+                   describe_start(self, time_of(data, 0, frames - 1)), ac_timeline_describe(data->timeline),
+                   data->source->breaks ? ", with gaps that no lead may cross" : "");
 }
 
 static bool check_some_scored(const matching *self) {
@@ -249,8 +251,8 @@ static void log_left_out(const matching *self, const ac_stored_forecast *forecas
     ac_log("warning: %lld of %lld frames are left out, since they fall between those of %s, whose step is %s",
            (long long)outcomes[BETWEEN], frames, name, ac_timeline_describe(self->data->timeline));
   if (outcomes[BEYOND])
-    ac_log("warning: %lld of %lld frames are left out, since they lie beyond the end of %s",
-           (long long)outcomes[BEYOND], frames, name);
+    ac_log("warning: %lld of %lld frames are left out, since they lie beyond the end of %s%s",
+           (long long)outcomes[BEYOND], frames, name, self->data->source->breaks ? " or a gap in it" : "");
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }

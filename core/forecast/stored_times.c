@@ -13,7 +13,8 @@ double ac_stored_seconds(ac_timeline timeline) {
 
 // Months are not always stamped on the same day, and leads in days may count 30 to each.
 double ac_stored_slack(const ac_data *data) {
-  return data->timeline.months ? 6 * DAY : fmax(1e-3 * data->timeline.step, 1e-3);
+  double step = data->timeline.step, jitter = fmin(data->source->jitter, 0.4 * step);
+  return data->timeline.months ? 6 * DAY : fmax(fmax(1e-3 * step, jitter), 1e-3);
 }
 
 double ac_stored_advance(const ac_data *data, ac_timeline unit, double time, double lead) {

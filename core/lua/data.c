@@ -1,8 +1,10 @@
 // Sources, data sets and loaders.
 #include "core/climatology/phases.h"
 #include "core/data/dataset.h"
+#include "core/data/gaps.h"
 #include "core/lua/bind.h"
 #include "core/model/model.h"
+#include "core/source/breaks.h"
 
 static ac_data *check_data(lua_State *L) { return ac_lua_check(L, 1, &ac_data_class); }
 
@@ -124,6 +126,16 @@ static int trajectory_length(lua_State *L) {
   return lua_pushinteger(L, data->source->lengths[trajectory_of(L, data)]), 1;
 }
 
+// is_unbroken(data, trajectory, first, last): whether the times of those frames have no gap.
+static int is_unbroken(lua_State *L) {
+  const ac_data *data = check_data(L);
+  ac_start first = {.trajectory = trajectory_of(L, data)};
+  int64_t count = 0;
+  ac_lua_range(L, 3, data->source->lengths[first.trajectory], &first.frame, &count);
+  lua_pushboolean(L, first.frame + count <= ac_unbroken_end(data->source, first));
+  return 1;
+}
+
 static int read_frames(lua_State *L) {
   ac_data *data = check_data(L);
   ac_start first = {.trajectory = trajectory_of(L, data)};
@@ -148,17 +160,50 @@ static const ac_class dataset_class;
 static const ac_option dataset_options[] = {
     {.name = "part", .type = AC_OPTION_STRING, .fallback = "\"all\"", AC_CHOICES("train", "valid", "test", "all")},
     {.name = "leads", .type = AC_OPTION_INTEGER, AC_RANGE(0, 1e9)},
+    {.name = "find_gaps", .type = AC_OPTION_BOOLEAN},
     {0},
 };
 
-// dataset(source, { part, leads })
+// Empty frames are found by reading, which someone who opens a large archive would not expect to wait for.
+static bool is_quickly_read(const ac_data *data, ac_part part) {
+  double frames = 0;
+  for (int64_t i = 0; i < data->source->trajectories; i++)
+    frames += (double)(ac_data_range(data, part, i).end - ac_data_range(data, part, i).first);
+  int channels = data->layout->predicted.count + data->layout->roles[AC_FORCINGS].count;
+  return frames * (double)ac_source_points(data->source) * channels <= 0x1p24;
+}
+
+// whole_runs(data, part): as part_ranges, but for each run of several frames between gaps.
+static int whole_runs(lua_State *L) {
+  ac_data *data = check_data(L);
+  int part = ac_names_find(AC_NAMES(ac_part_names, AC_PARTS), ac_lua_string(L, 2, "part"));
+  luaL_argcheck(L, part >= 0, 2, "no such part");
+  if (is_quickly_read(data, (ac_part)part)) ac_lua_require(L, ac_data_search_empty(data, (ac_part)part, false));
+  ac_value *list = ac_value_list();
+  for (int64_t i = 0; i < data->source->trajectories; i++) {
+    ac_frame_range range = data->split->parts[part][i];
+    int64_t end = 0;
+    for (ac_start at = {i, range.first}; at.frame < range.end; at.frame = end) {
+      end = ac_data_empty_slot(data, at) >= 0 ? at.frame + 1 : ac_data_whole_end(data, at, range.end);
+      if (end - at.frame < 2) continue;
+      list = ac_value_append(
+          list, AC_LIST_OF(ac_value_integer(i + 1), ac_value_integer(at.frame + 1), ac_value_integer(end)));
+    }
+  }
+  return ac_lua_push_value(L, list);
+}
+
+// dataset(source, { part, leads, find_gaps })
 static int new_dataset(lua_State *L) {
   ac_data *data = check_data(L);
   const ac_value *options = ac_lua_options(L, 2, dataset_options, "dataset"), *leads = ac_value_get(options, "leads");
-  int part = ac_names_find(AC_NAMES(ac_part_names, AC_PARTS), ac_get_string(options, "part"));
-  return ac_lua_push(L, &dataset_class,
-                     ac_dataset_new(data, part < 0 ? AC_PARTS : (ac_part)part,
-                                    leads ? leads->integer : data->layout->outputs, leads ? "leads" : "data.outputs"));
+  int named = ac_names_find(AC_NAMES(ac_part_names, AC_PARTS), ac_get_string(options, "part"));
+  ac_part part = named < 0 ? AC_PARTS : (ac_part)named;
+  const ac_value *finds = ac_value_get(options, "find_gaps");
+  if (finds ? finds->boolean : is_quickly_read(data, part)) ac_lua_require(L, ac_data_search_empty(data, part, false));
+  return ac_lua_push(
+      L, &dataset_class,
+      ac_dataset_new(data, part, leads ? leads->integer : data->layout->outputs, leads ? "leads" : "data.outputs"));
 }
 
 static int sequence_length(lua_State *L) {
@@ -232,6 +277,8 @@ void ac_lua_open_data(lua_State *L) {
                                        {"flips_latitude", flips_latitude},
                                        {"settled_data", settled_data},
                                        {"part_ranges", part_ranges},
+                                       {"is_unbroken", is_unbroken},
+                                       {"whole_runs", whole_runs},
                                        {"cycles", cycles},
                                        {"dataset", new_dataset},
                                        {"loader", new_loader},

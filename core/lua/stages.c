@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "core/base/log.h"
+#include "core/data/gaps.h"
 #include "core/lua/bind.h"
 #include "core/model/calibration.h"
 #include "core/model/checkpoint.h"
@@ -125,9 +126,10 @@ static int plan_stage(lua_State *L) {
   return ac_lua_push(L, &stage_class, ac_stage_plan(name, given.config, given.data, given.model, calibration));
 }
 
-// screen(config, data, model, whether it is new, the model that it is fine-tuned from or nil, stage, ...)
+// screen(config, data, model, whether it is new, the model that it is fine-tuned from or nil, whether empty frames are
+// used like any other, stage, ...)
 static int screen(lua_State *L) {
-  enum { FIRST_STAGE = 6 };
+  enum { FIRST_STAGE = 7 };
   inputs given = check_inputs(L);
   int count = AC_MAX(0, lua_gettop(L) - FIRST_STAGE + 1);
   ac_stage **stages = ac_lua_need(L, ac_array_new(count, sizeof(ac_stage *)));
@@ -139,6 +141,7 @@ static int screen(lua_State *L) {
                             .is_new = lua_toboolean(L, 4),
                             .source = ac_lua_test(L, 5, &ac_model_class),
                             .from_checkpoint = ac_value_get(given.config, "checkpoint") != NULL};
+  given.data->empty_frames->are_used = lua_toboolean(L, 6);
   if (screening.is_new) ac_lua_require(L, ac_model_check_statistics_file(given.config, given.data));
   ac_lua_require(L, ac_screen_stages(&screening));
   return 0;
@@ -211,7 +214,47 @@ static int stage_run(lua_State *L) {
   return 0;
 }
 
-static const luaL_Reg stage_methods[] = {{"sizes", stage_sizes},
+// avoid(empty frames, as empty_frames gave them): plans it again without those.
+static int stage_avoid(lua_State *L) {
+  ac_stage *stage = check_stage(L);
+  const ac_data *data = stage->data;
+  const ac_value *runs = ac_lua_value(L, 2, "frames");
+  int slots = data->layout->predicted.count + data->layout->roles[AC_FORCINGS].count;
+  // What does not fit is from other data, which the run is about to be refused for.
+  for (int i = 0; i < runs->count; i++) {
+    if (runs->items[i]->count != 4) continue;
+    const ac_value *const *run = (const ac_value *const *)runs->items[i]->items;
+    int64_t trajectory = run[0]->integer - 1, slot = run[3]->integer - 1;
+    if (trajectory < 0 || trajectory >= data->source->trajectories || slot < 0 || slot >= slots) continue;
+    int64_t last = AC_MIN(run[2]->integer, data->source->lengths[trajectory]);
+    for (int64_t frame = AC_MAX(run[1]->integer, 1); frame <= last; frame++)
+      ac_lua_require(L, ac_data_note_empty(data, (ac_start){trajectory, frame - 1}, (int)slot));
+  }
+  ac_lua_require(L, ac_stage_refresh(stage));
+  return 0;
+}
+
+// The data's empty frames that are known, as runs { trajectory, first, last, channel } counted from 1.
+static int stage_empty_frames(lua_State *L) {
+  const ac_data *data = check_stage(L)->data;
+  ac_value *runs = ac_value_list();
+  for (ac_start at = {0}; data->empty_frames->slots && at.trajectory < data->source->trajectories; at.trajectory++) {
+    int64_t length = data->source->lengths[at.trajectory];
+    for (at.frame = 0; at.frame < length;) {
+      int64_t first = at.frame;
+      int slot = ac_data_empty_slot(data, at);
+      while (at.frame < length && ac_data_empty_slot(data, at) == slot) at.frame++;
+      if (slot < 0) continue;
+      runs = ac_value_append(runs, AC_LIST_OF(ac_value_integer(at.trajectory + 1), ac_value_integer(first + 1),
+                                              ac_value_integer(at.frame), ac_value_integer(slot + 1)));
+    }
+  }
+  return ac_lua_push_value(L, runs);
+}
+
+static const luaL_Reg stage_methods[] = {{"avoid", stage_avoid},
+                                         {"empty_frames", stage_empty_frames},
+                                         {"sizes", stage_sizes},
                                          {"starts", stage_starts},
                                          {"settled", stage_settled},
                                          {"files", stage_files},

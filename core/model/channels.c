@@ -24,8 +24,10 @@ int ac_channel_find(const ac_value *names, const char *name) {
 ac_value *ac_role_channels(const ac_layout *layout, ac_role role) {
   ac_value *names = ac_value_list();
   for (int i = 0; i < layout->roles[role].count; i++) names = add_name(names, layout->roles[role].items[i].name);
-  for (int i = 0; role == AC_FORCINGS && i < layout->roles[AC_CLOCKS].count; i++)
-    names = add_numbered(names, layout->roles[AC_CLOCKS].items[i].name, 2);
+  for (int i = 0; role == AC_FORCINGS && i < layout->roles[AC_CLOCKS].count; i++) {
+    const char *name = layout->roles[AC_CLOCKS].items[i].name;
+    names = add_numbered(names, name, ac_clock_channels(name));
+  }
   return names;
 }
 

@@ -6,6 +6,7 @@ struct ac_forcings {
   const ac_function *function;
   int64_t span;
   const ac_tensor *times; // the origin's, on the host, once a clock has needed them
+  const ac_sites *sites;
   struct {
     int64_t lead;
     ac_tensor *frame;
@@ -17,13 +18,15 @@ static void destroy_forcings(void *object) {
   for (int64_t i = 0; i < forcings->span; i++) ac_release(forcings->recent[i].frame);
 }
 
-ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const ac_function *function) {
+ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const ac_function *function,
+                             const ac_sites *sites) {
   if (!ac_layout_forcing_channels(model->layout) && (function || batch->forcing_fields))
     return ac_refuse("forcings were given, but the model was trained without any; leave them out");
   int64_t span = model->layout->inputs + model->layout->outputs;
   ac_forcings *forcings = ac_object_new(sizeof *forcings + (size_t)span * sizeof *forcings->recent, destroy_forcings);
   if (!ac_hold(forcings, model) || !ac_hold(forcings, batch) || (function && !ac_hold(forcings, function))) return NULL;
-  *forcings = (ac_forcings){.model = model, .batch = batch, .function = function, .span = span};
+  *forcings = (ac_forcings){.model = model, .batch = batch, .function = function, .span = span, .sites = sites};
+  if (sites && !ac_hold(forcings, sites)) return NULL;
   return forcings;
 }
 
@@ -38,6 +41,18 @@ bool ac_forcings_shrink(ac_forcings *forcings, int64_t samples) {
   return true;
 }
 
+// A batch does not say where its points are, so unless the caller has, they must be the model's own.
+static bool find_sites(ac_forcings *forcings, int64_t lead) {
+  const ac_model *model = forcings->model;
+  if (forcings->sites || !ac_layout_has_solar(model->layout)) return true;
+  if (model->other_grid || !ac_shape_equal(ac_batch_grid(forcings->batch), model->layout->grid->shape))
+    return ac_refuse("solar at lead %lld needs to know where the points are, and they may not be the model's own; give "
+                     "more frames of forcing_fields, or the option forcings = function(lead) with every channel",
+                     (long long)lead);
+  forcings->sites = ac_hold(forcings, ac_sites_new(model->layout->grid, NULL));
+  return forcings->sites;
+}
+
 static ac_tensor *clocks_at(ac_forcings *forcings, int64_t lead) {
   const ac_layout *layout = forcings->model->layout;
   const ac_batch *batch = forcings->batch;
@@ -47,11 +62,14 @@ static ac_tensor *clocks_at(ac_forcings *forcings, int64_t lead) {
   if (!forcings->times) forcings->times = ac_hold(forcings, ac_to(ac_detach(batch->origin->time), ac_cpu()));
   const double *starts = ac_to_host(forcings->times, AC_FLOAT64);
   double *times = ac_array_new(ac_batch_size(batch), sizeof *times);
-  if (!starts || !times) return NULL;
+  if (!starts || !times || !find_sites(forcings, lead)) return NULL;
   for (int64_t i = 0; i < ac_batch_size(batch); i++)
     times[i] = fabs(starts[i]) < 1e15 ? ac_timeline_advance(layout->timeline, starts[i], lead) : starts[i];
-  return ac_layout_clocks(layout, layout->timeline.calendar, times, ac_batch_size(batch), ac_batch_grid(batch),
-                          forcings->model->device);
+  ac_clock_setting setting = {.calendar = layout->timeline.calendar,
+                              .grid = ac_batch_grid(batch),
+                              .sites = forcings->sites,
+                              .device = forcings->model->device};
+  return ac_layout_clocks(layout, setting, times, ac_batch_size(batch));
 }
 
 static ac_tensor *ask_function(const ac_function *function, int64_t lead) {

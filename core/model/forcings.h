@@ -6,8 +6,9 @@
 
 typedef struct ac_forcings ac_forcings;
 
-// `function` is as ac_rollout_options describes it, or NULL.
-ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const ac_function *function);
+// `function` and `sites` are as ac_rollout_options describes them, or NULL.
+ac_forcings *ac_forcings_new(const ac_model *model, const ac_batch *batch, const ac_function *function,
+                             const ac_sites *sites);
 // Normalised [batch, inputs + outputs, *space, channel] for the call whose last input frame is lead `lead`.
 // As `lead` rises, each frame is fetched once.
 ac_tensor *ac_forcings_window(ac_forcings *forcings, int64_t lead);

@@ -124,8 +124,7 @@ static ac_tensor *root_or_one(ac_tensor *squares) {
 static ac_value *add_latent_statistics(const ac_model *model, ac_data *data, ac_value *statistics) {
   ac_dataset *set = ac_dataset_new(data, AC_PART_TRAIN, 1, "use longer trajectories");
   ac_tensor *means = ac_zeros(AC_SHAPE(3, model->autoencoder->latent), AC_FLOAT64, ac_cpu());
-  if (!set || !means) return NULL;
-  ac_dataset_thin(set, LATENT_WINDOWS);
+  if (!set || !means || !ac_dataset_thin(set, LATENT_WINDOWS)) return NULL;
   ac_axes all = ac_axes_between(0, data->grid->rank + 1);
   for (int64_t i = 0; i < set->sequence.length; i++) {
     ac_scope scope = ac_scope_enter();

@@ -216,7 +216,7 @@ static ac_rollout *make(ac_model *model, const ac_batch *batch, ac_rollout_optio
   if (!take_area(rollout) || !take_times(rollout, options.times)) return NULL;
   rollout->streams = ac_hold(rollout, sample_streams(batch, options.stream, options.starts));
   if (!rollout->streams) return NULL;
-  rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings));
+  rollout->forcings = ac_hold(rollout, ac_forcings_new(model, batch, options.forcings, options.sites));
   if (!rollout->forcings) return NULL;
   return take_states(rollout, given, normalized) ? rollout : NULL;
 }

@@ -36,6 +36,7 @@ typedef struct {
   ac_tensor *latents; // optional: the batch's input and then output states, in place of its frames' values
   // Optional, and read only by `ac_rollout_new`: the times of the starts, on the host, for the same reason as `starts`.
   const double *times;
+  const ac_sites *sites; // optional: where the batch's points are, for solar; by default the model's own
 } ac_rollout_options;
 
 typedef struct ac_rollout ac_rollout;

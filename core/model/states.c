@@ -210,7 +210,7 @@ static ac_encoded_batch *encode(ac_model *model, const ac_batch *batch) {
   window.forcing_fields = NULL;
   ac_record *unforced = ac_record_with_rank(&ac_batch_type, ac_record_fields(&window.record), batch->record.shape.ndim);
   const ac_batch *normalized = ac_model_normalize(model, (ac_batch *)unforced, starts);
-  ac_forcings *forcings = normalized ? ac_forcings_new(model, batch, NULL) : NULL;
+  ac_forcings *forcings = normalized ? ac_forcings_new(model, batch, NULL, NULL) : NULL;
   if (!forcings) return NULL;
   window = *normalized;
   if (ac_layout_forcing_channels(model->layout) && !(window.forcing_fields = ac_forcings_window(forcings, 0)))

@@ -183,7 +183,8 @@ static void find_invariants(ac_cf_file **files, int count) {
 static ac_source *combine(ac_cf_file **files, int count, const ac_grid *grid, const ac_request *request) {
   ac_source **parts = ac_array_new(count, sizeof *parts), *model = NULL;
   int part_count = 0;
-  double model_start = 0;
+  double model_start = 0, *starts = ac_array_new(count, sizeof *starts);
+  if (!starts) return NULL;
   for (int f = 0, taken = 0; parts && f < count; f += taken) {
     taken = take_series(files + f, count - f);
     ac_source *part = parts[part_count++] = ac_cf_series_new(files + f, taken, count, grid, request);
@@ -191,10 +192,15 @@ static ac_source *combine(ac_cf_file **files, int count, const ac_grid *grid, co
     if (!part->fields.count) continue;
     double start = files[f]->times ? INFINITY : 0;
     for (int i = f; files[f]->times && i < f + taken; i++) start = fmin(start, files[i]->times[0]);
-    if (model && !check_times(model, part, model_start, start)) return NULL;
-    if (!model) model = part, model_start = start;
+    starts[part_count - 1] = start;
   }
   if (!parts) return NULL;
+  ac_cf_series_share_dates(parts, part_count);
+  for (int p = 0; p < part_count; p++) {
+    if (!parts[p]->fields.count) continue;
+    if (model && !check_times(model, parts[p], model_start, starts[p])) return NULL;
+    if (!model) model = parts[p], model_start = starts[p];
+  }
   return part_count == 1 || !model ? parts[0] : merge(model, parts, part_count);
 }
 

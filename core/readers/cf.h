@@ -41,6 +41,9 @@ typedef struct {
   bool cached; // its chunk cache has been sized since the store last rested, for these cursors
   int64_t cursors;
   int used_channels;
+  // Where each time has several forecast steps, which together make one series: their position. Otherwise -1.
+  int step;
+  int period; // the variable of forecast steps that are added to `dates`, or -1
 } ac_cf_variable;
 
 // cf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
@@ -122,12 +125,24 @@ ac_cf_file *ac_cf_file_describe(ac_store *store, const ac_request *request, bool
 // The file's grid in full. Its messages name the file.
 const ac_grid *ac_cf_file_grid(ac_cf_file *file, ac_cf_detail detail);
 
+// cf_dating.c: for a variable whose time dimension has been chosen, finds the times at which its values hold, where
+// those are not its coordinate's. `open` has a bit for each position that may yet turn out to be time, and `varying`
+// one for each that is longer than 1 and not selected from.
+void ac_cf_find_valid_times(ac_store *store, ac_cf_variable *variable, const int *auxiliaries, unsigned open,
+                            unsigned varying);
+
+static inline bool ac_cf_same_steps(const ac_cf_variable *a, const ac_cf_variable *b) {
+  return a->step < 0 || b->step < 0 ? a->step == b->step : a->dimensions[a->step] == b->dimensions[b->step];
+}
+
 // cf_times.c: fills in the frames, calendar, times and periods of a file that has its model.
 bool ac_cf_read_times(ac_cf_file *file, const ac_request *request);
 
 // cf_series.c: files with the same variables, which it sorts by date. `total` counts the data set's files.
 ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, const ac_grid *grid,
                             const ac_request *request);
+// Leaves several series, which run between the same dates, with just the dates that all of them have.
+void ac_cf_series_share_dates(ac_source *const *parts, int count);
 // Explains the recorded difference between two files.
 void *ac_cf_differ(const ac_cf_file *a, const ac_cf_file *b);
 

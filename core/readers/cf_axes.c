@@ -29,7 +29,7 @@ bool ac_cf_marks_longitude(ac_store *store, int variable) {
 }
 
 static bool marks_dates(ac_store *store, int variable) {
-  return strcasestr(ac_store_text(store, variable, "units"), " since ") != NULL;
+  return ac_units_give_dates(ac_store_text(store, variable, "units"));
 }
 
 static bool marks_pressure(ac_store *store, int variable) {
@@ -216,7 +216,16 @@ static void choose_time(ac_store *store, ac_cf_variable *self, role *roles, cons
     self->dates = dates;
   }
   if (self->time < 0) self->dates = find_dates(store, self, roles, auxiliaries, 0);
+  unsigned open = 0, varying = 0;
+  for (int i = 0; i < self->rank; i++) {
+    if (roles[i] == UNKNOWN || roles[i] == TIME) open |= 1U << i;
+    if (roles[i] != FIXED && self->sizes[i] != 1) varying |= 1U << i;
+  }
+  ac_cf_find_valid_times(store, self, auxiliaries, open, varying);
   for (int i = 0; i < self->rank; i++) roles[i] = i == self->time ? TIME : roles[i] == TIME ? UNKNOWN : roles[i];
+  if (self->step < 0) return;
+  roles[self->step] = FIXED; // for all but the reading of frames
+  self->others &= ~(1U << self->step);
 }
 
 static int count_roles(const ac_cf_variable *self, const role *roles, role first, role last) {

@@ -245,8 +245,8 @@ static bool add_variable(survey *self, int id) {
   if (alone || variable->space_rank < model->space_rank)
     return ac_refuse("it is not on the grid of %s; list fields of one grid in data.fields", model_name);
   bool varies = variable->time >= 0 || (model->time < 0 && variable->dates >= 0);
-  if (variable->time >= 0 &&
-      (model->time < 0 || variable->dimensions[variable->time] != model->dimensions[model->time])) {
+  if (variable->time >= 0 && (model->time < 0 || !ac_cf_same_steps(variable, model) ||
+                              variable->dimensions[variable->time] != model->dimensions[model->time])) {
     // Invariant fields often come with a time axis of their own, of length 1.
     if (variable->sizes[variable->time] > 1)
       return ac_refuse("it is not at the times of %s; list fields with one time axis in data.fields", model_name);

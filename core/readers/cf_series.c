@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "core/readers/paths.h"
+#include "core/source/breaks.h"
+#include "core/source/repeats.h"
 
 enum { MOST_AWAKE = 16 };                    // stores of a series that may hold open files and caches
 static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
@@ -14,10 +16,13 @@ typedef struct {
   ac_source source;
   ac_cf_file **files;
   int count, total;
-  int64_t *firsts;                       // the place of each file's first frame in the series
+  int64_t *firsts;                       // the place of each file's first frame among all that are stored
   int *field_indices, *constant_indices; // [file, channel]: where each file keeps the channels that all have
   pthread_mutex_t lock;                  // a store serves one thread at a time
   ac_cf_file *awake[MOST_AWAKE];         // the most recently read first
+  int64_t *kept; // the place of each of its frames among those; NULL while it has them all as they come
+  int64_t *lengths;
+  double *times;
 } series;
 
 static void wake(series *self, ac_cf_file *file) {
@@ -30,21 +35,26 @@ static void wake(series *self, ac_cf_file *file) {
 
 static int locate(const series *self, int64_t frame) { return (int)ac_part_holding(self->firsts, self->count, frame); }
 
+static int64_t stored_frame(const series *self, int64_t frame) { return self->kept ? self->kept[frame] : frame; }
+
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
   series *self = (series *)source;
   double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, MOST_AWAKE) / channel_count;
   bool ok = true;
   pthread_mutex_lock(&self->lock);
-  for (int f = locate(self, first); ok && count; f++) {
+  while (ok && count) {
+    int64_t stored = stored_frame(self, first), own = 1;
+    int f = locate(self, stored);
     ac_cf_file *file = self->files[f];
-    int64_t own = AC_MIN(count, self->firsts[f] + file->frames - first);
+    int64_t most = AC_MIN(count, self->firsts[f] + file->frames - stored);
+    while (own < most && stored_frame(self, first + own) == stored + own) own++;
     wake(self, file);
     for (int c = 0; ok && c < channel_count; c++) {
       ac_cf_channel *channel =
           &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
       ac_cf_size_cache(file, channel, allowance, source->cursors);
-      ok = ac_cf_read(file, channel, trajectory, first - self->firsts[f], own, out + c, channel_count);
+      ok = ac_cf_read(file, channel, trajectory, stored - self->firsts[f], own, out + c, channel_count);
     }
     if (!ok) ac_error_add_context("%s", file->path);
     out += own * ac_source_points(source) * channel_count;
@@ -71,7 +81,8 @@ static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
 static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
   (void)trajectory;
   const series *self = (const series *)source;
-  int f = locate(self, frame), own = self->field_indices[(int64_t)f * source->fields.count + channel];
+  int f = locate(self, stored_frame(self, frame)),
+      own = self->field_indices[(int64_t)f * source->fields.count + channel];
   return &self->files[f]->fields.items[own].packing;
 }
 
@@ -109,27 +120,84 @@ static bool check_order(const series *self, const ac_request *request) {
   return paths && ac_paths_check_order(paths, request->order);
 }
 
-static bool join_times(series *self) {
-  ac_source *source = &self->source;
-  int64_t frames = 0, culprit = 0;
-  if (!(self->firsts = ac_hold(self, ac_array_new(self->count, sizeof *self->firsts)))) return false;
-  for (int f = 0; f < self->count; frames += self->files[f++]->frames) self->firsts[f] = frames;
-  source->trajectories = self->files[0]->members ? self->files[0]->members->count : 1;
-  int64_t *lengths = ac_hold(self, ac_array_new(source->trajectories, sizeof *lengths));
-  if (!lengths) return false;
-  for (int64_t i = 0; i < source->trajectories; i++) lengths[i] = frames;
-  source->lengths = lengths;
-  if (!self->files[0]->times) return true;
+static void set_length(series *self, int64_t frames) {
+  for (int64_t i = 0; i < self->source.trajectories; i++) self->lengths[i] = frames;
+}
 
-  double *times = ac_hold(self, ac_array_new(frames, sizeof *times));
-  if (!times) return false;
+static bool order_frames(series *self, const ac_request *request) {
+  ac_source *source = &self->source;
+  int64_t frames = source->lengths[0], culprit = 0;
+  double *stored = ac_array_new(frames, sizeof *stored);
+  if (!stored) return false;
   for (int f = 0; f < self->count; f++)
-    memcpy(times + self->firsts[f], self->files[f]->times, (size_t)self->files[f]->frames * sizeof *times);
-  source->timeline.calendar = self->files[0]->calendar;
-  if (source->timeline.calendar) source->times = times;
-  if (ac_timeline_infer(&source->timeline, times, frames, &culprit)) return true;
-  const ac_cf_file *before = self->files[locate(self, culprit - 1)], *after = self->files[locate(self, culprit)];
-  return before == after ? ac_explain("%s", after->path) : ac_explain("%s and %s", before->path, after->path);
+    memcpy(stored + self->firsts[f], self->files[f]->times, (size_t)self->files[f]->frames * sizeof *stored);
+  const ac_cf_file *first = self->files[0];
+  const ac_cf_variable *model = first->model;
+  ac_stacked_frames stack = {
+      .source = source,
+      .times = stored,
+      .firsts = self->firsts,
+      .files = self->count,
+      .request = request,
+      .remedy = "remove the overlap, or if the files are separate runs, set data.files = \"trajectory\""};
+  if (model->step >= 0)
+    stack.remedy = ac_text("keep one step of these forecasts with data.select = { %s = ... }",
+                           ac_store_dimension_name(first->store, model->dimensions[model->step]));
+  if (!stack.remedy) return false;
+  source->timeline.calendar = first->calendar;
+  self->kept = ac_hold(self, ac_frames_in_order(&stack, &frames));
+  self->times = ac_hold(self, ac_array_new(frames, sizeof *self->times));
+  if (!self->kept || !self->times) return false;
+  set_length(self, frames);
+  for (int64_t i = 0; i < frames; i++) self->times[i] = stored[self->kept[i]];
+  if (!ac_timeline_infer(&source->timeline, self->times, frames, &culprit)) return ac_explain("%s", source->name);
+  if (!first->calendar) return ac_source_settle_undated(source, self->times, request->step);
+  source->times = self->times;
+  return ac_source_state_step(source, request->step);
+}
+
+static bool join_times(series *self, const ac_request *request) {
+  ac_source *source = &self->source;
+  int64_t frames = 0;
+  source->trajectories = self->files[0]->members ? self->files[0]->members->count : 1;
+  self->firsts = ac_hold(self, ac_array_new(self->count, sizeof *self->firsts));
+  self->lengths = ac_hold(self, ac_array_new(source->trajectories, sizeof *self->lengths));
+  if (!self->firsts || !self->lengths) return false;
+  for (int f = 0; f < self->count; frames += self->files[f++]->frames) self->firsts[f] = frames;
+  source->lengths = self->lengths;
+  set_length(self, frames);
+  return !self->files[0]->times || order_frames(self, request);
+}
+
+static void keep_dates_of(series *self, const series *other) {
+  int64_t count = 0, at = 0, before = self->lengths[0];
+  for (int64_t i = 0; i < before; i++) {
+    while (at + 1 < other->lengths[0] && other->times[at] < self->times[i]) at++;
+    if (other->times[at] != self->times[i]) continue;
+    self->kept[count] = self->kept[i];
+    self->times[count++] = self->times[i];
+  }
+  set_length(self, count);
+}
+
+static bool spans_alike(const ac_source *a, const ac_source *b) {
+  return a->times && b->times && a->times[0] == b->times[0] &&
+         a->times[a->lengths[0] - 1] == b->times[b->lengths[0] - 1] && ac_timeline_same_step(a->timeline, b->timeline);
+}
+
+void ac_cf_series_share_dates(ac_source *const *parts, int count) {
+  series *model = NULL;
+  for (int pass = 0; pass < 2; pass++) {
+    for (int p = 0; p < count; p++) {
+      if (!parts[p]->fields.count) continue;
+      if (!model) model = (series *)parts[p];
+      if (!spans_alike(&model->source, parts[p])) continue;
+      if (pass == 0)
+        keep_dates_of(model, (series *)parts[p]);
+      else
+        keep_dates_of((series *)parts[p], model);
+    }
+  }
 }
 
 // Periods are kept only if they move along with the frames, as those of means do; totals since a fixed date do not.
@@ -138,7 +206,7 @@ static void find_periods(series *self) {
   if (!source->times) return;
   memcpy(source->first_period, self->files[0]->periods[0], sizeof source->first_period);
   if (!ac_source_has_periods(source)) return;
-  const double *stated = self->files[self->count - 1]->periods[1];
+  const double *stated = self->files[locate(self, stored_frame(self, source->lengths[0] - 1))]->periods[1];
   double last[2];
   ac_source_period_at(source, source->times[source->lengths[0] - 1], last);
   if (fabs(last[0] - stated[0]) > 1 || fabs(last[1] - stated[1]) > 1)
@@ -161,12 +229,13 @@ ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, cons
   ac_source *source = &self->source;
   source->methods = &methods;
   source->name = files[0]->path;
+  source->grid = ac_hold(self, grid);
+  if (!source->grid) return NULL;
   if (self->files[0]->times) qsort(self->files, (size_t)self->count, sizeof *self->files, compare_files);
   if (!self->files[0]->times && !check_order(self, request)) return NULL;
   if (!share_channels(self, request, false, &source->fields, &self->field_indices) ||
-      !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self))
+      !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self, request))
     return NULL;
   find_periods(self);
-  source->grid = ac_hold(self, grid);
-  return source->grid ? source : NULL;
+  return source;
 }

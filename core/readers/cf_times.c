@@ -3,64 +3,145 @@
 
 #include "core/readers/cf.h"
 
-static bool decode_dates(ac_cf_file *file, double *times, int64_t count) {
-  const char *calendar = ac_store_text(file->store, file->model->dates, "calendar");
-  double unit, epoch;
-  if (!ac_calendar_parse(*calendar ? calendar : "standard", &file->calendar)) return false;
-  if (!file->calendar) return true;
-  if (!ac_time_units_parse(file->calendar, file->time_units, &unit, &epoch)) return false;
+static int64_t count_steps(const ac_cf_variable *model) {
+  return model->step < 0 ? 1 : (int64_t)model->sizes[model->step];
+}
+
+// The block of a coordinate that the frames lie along, and how far apart its values for times and for steps are.
+typedef struct {
+  size_t start[AC_CF_MAX_RANK + 1], count[AC_CF_MAX_RANK + 1];
+  int64_t total, time_stride, step_stride;
+} block;
+
+static block block_of(const ac_cf_variable *model, const ac_variable *coordinate) {
+  block own = {.total = 1};
+  for (int i = coordinate->rank - 1; i >= 0; i--) {
+    for (int at = 0; at < model->rank; at++) {
+      if (model->dimensions[at] != coordinate->dimensions[i]) continue;
+      if (at == model->time) own.time_stride = own.total;
+      if (at == model->step) own.step_stride = own.total;
+      own.start[i] = model->start[at];
+      own.count[i] = at == model->time || at == model->step ? model->sizes[at] : 1;
+      own.total *= (int64_t)own.count[i];
+    }
+  }
+  return own;
+}
+
+// A coordinate's value at each frame.
+static double *read_along_frames(const ac_cf_file *file, int id) {
+  const ac_variable *coordinate = &file->store->variables[id];
+  if (coordinate->holds != AC_HOLDS_NUMBERS)
+    return ac_refuse("the times in %s are not numbers; store them with units such as \"days since 2019-01-01\"",
+                     coordinate->name);
+  block own = block_of(file->model, coordinate);
+  const double *stored = ac_cf_coordinates(file->store, id, own.start, own.count, (size_t)own.total);
+  double *values = stored ? ac_array_new(file->frames, sizeof *values) : NULL;
+  int64_t steps = count_steps(file->model);
+  for (int64_t i = 0; values && i < file->frames; i++)
+    values[i] = stored[i / steps * own.time_stride + i % steps * own.step_stride];
+  return values;
+}
+
+// Tools widen single precision without making it exact again. Whole numbers would pass for that by chance.
+static bool were_single(const ac_variable *coordinate, const double *values, int64_t count) {
+  bool has_fraction = false;
   for (int64_t i = 0; i < count; i++) {
-    double time = epoch + times[i] * unit;
-    if (!(fabs(time) < AC_TIME_LIMIT)) return ac_refuse("%g %s is not a date; correct it", times[i], file->time_units);
-    // An hour is not a whole binary fraction of a day.
-    times[i] = fabs(time - round(time)) < (unit >= 60 ? 0.5 : 1e-6) ? round(time) : time;
+    if (!(fabs(values[i]) < 1e30) || values[i] != (float)values[i]) return false;
+    has_fraction = has_fraction || values[i] != floor(values[i]);
+  }
+  return coordinate->type == AC_FLOAT32 || has_fraction;
+}
+
+static bool decode_dates(ac_cf_file *file, int id, double *times, int64_t count) {
+  ac_time_code code;
+  if (!ac_time_code_parse(file->calendar, file->time_units, &code)) return false;
+  file->calendar = code.calendar;
+  return ac_times_decode(&code, times, count, were_single(&file->store->variables[id], times, count));
+}
+
+// Reads the bounds of the first and last frames.
+static bool read_periods(ac_cf_file *file) {
+  const ac_cf_variable *model = file->model;
+  const ac_variable *coordinate = &file->store->variables[model->dates];
+  size_t ends = 0;
+  int id = ac_cf_bounds(file->store, model->dates, &ends);
+  if (id < 0 || ends != 2 || model->period >= 0) return true;
+  block own = block_of(model, coordinate);
+  own.count[coordinate->rank] = 2;
+  const double *bounds = ac_cf_numbers(file->store, id, own.start, own.count, 2 * (size_t)own.total);
+  if (!bounds) return false;
+  double both[] = {bounds[0], bounds[1], bounds[2 * own.total - 2], bounds[2 * own.total - 1]};
+  // Bounds that are no dates are left out, since a forecast can be made without them.
+  if (decode_dates(file, id, both, AC_COUNT(both))) memcpy(file->periods, both, sizeof both);
+  return true;
+}
+
+static bool add_forecast_steps(const ac_cf_file *file, double *times) {
+  int id = file->model->period;
+  const double *steps = read_along_frames(file, id);
+  ac_timeline unit;
+  if (!steps || !ac_step_parse(ac_store_text(file->store, id, "units"), &unit)) return false;
+  unit.calendar = file->calendar;
+  for (int64_t i = 0; i < file->frames; i++) {
+    double whole = floor(fmax(-1e9, fmin(steps[i], 1e9)));
+    times[i] = unit.months
+                   ? ac_timeline_advance(unit, times[i], (int64_t)whole) + (steps[i] - whole) * ac_typical_step(unit)
+                   : times[i] + round(1e3 * steps[i] * unit.step) / 1e3;
+    if (!(fabs(times[i]) < AC_TIME_LIMIT))
+      return ac_refuse("%g in %s leads to no date; correct it", steps[i], ac_store_variable_name(file->store, id));
   }
   return true;
 }
 
-// Reads the bounds of the first and last frames. `start` and `count` are the block of their `rank` dates.
-static bool read_periods(ac_cf_file *file, int rank, const size_t *start, const size_t *count) {
-  size_t ends = 0, from[AC_CF_MAX_RANK + 1] = {0}, extent[AC_CF_MAX_RANK + 1] = {0};
-  int id = ac_cf_bounds(file->store, file->model->dates, &ends);
-  if (id < 0 || ends != 2 || !file->calendar) return true;
-  memcpy(from, start, (size_t)rank * sizeof *from);
-  memcpy(extent, count, (size_t)rank * sizeof *extent);
-  extent[rank] = 2;
-  int64_t frames = file->frames;
-  const double *bounds = ac_cf_numbers(file->store, id, from, extent, 2 * (size_t)frames);
-  if (!bounds) return false;
-  double both[] = {bounds[0], bounds[1], bounds[2 * frames - 2], bounds[2 * frames - 1]};
-  // Bounds that are no dates are left out, since a forecast can be made without them.
-  if (decode_dates(file, both, AC_COUNT(both))) memcpy(file->periods, both, sizeof both);
+static bool read_texts(ac_cf_file *file, int id) {
+  const ac_value *texts = ac_store_read_texts(file->store, id);
+  double *times = ac_hold(file, ac_array_new(file->frames, sizeof *times));
+  if (!texts || !times) return false;
+  // WRF gives fields that do not vary a date of zeros.
+  if (texts->count != file->frames || strncmp(texts->items[0]->string, "0000-00-00", 10) == 0) {
+    file->calendar = AC_CALENDAR_NONE;
+    return true;
+  }
+  for (int i = 0; i < texts->count; i++)
+    if (!ac_time_parse(file->calendar, texts->items[i]->string, &times[i])) return false;
+  file->times = times;
   return true;
+}
+
+static bool read_dates(ac_cf_file *file) {
+  int id = file->model->dates;
+  const char *calendar = ac_store_text(file->store, id, "calendar");
+  ac_holding holds = file->store->variables[id].holds;
+  bool is_text = holds == AC_HOLDS_CHARACTERS || holds == AC_HOLDS_STRINGS;
+  if (!*calendar) calendar = is_text ? "proleptic_gregorian" : "standard";
+  if (!ac_calendar_parse(calendar, &file->calendar)) return false;
+  if (is_text) return read_texts(file, id);
+  double *times = ac_hold(file, read_along_frames(file, id));
+  file->times = times;
+  if (!times || !file->calendar) return times;
+  if (!decode_dates(file, id, times, file->frames)) return false;
+  if (file->model->period >= 0 && !add_forecast_steps(file, times)) return false;
+  return read_periods(file);
 }
 
 bool ac_cf_read_times(ac_cf_file *file, const ac_request *request) {
   const ac_cf_variable *model = file->model;
   if (model->time < 0 && model->dates < 0) return true;
   file->frames = model->time < 0 ? 1 : (int64_t)model->sizes[model->time];
+  if (file->frames > INT32_MAX / count_steps(model))
+    return ac_refuse("it has over 2^31 frames; split it into several files");
+  file->frames *= count_steps(model);
   if (request->undated) {
     file->time_units = "";
     return true;
   }
   int id = model->dates >= 0 ? model->dates : ac_cf_coordinate(file->store, model->dimensions[model->time]);
-  if (!(file->time_units = ac_hold(file, ac_text("%s", ac_store_text(file->store, id, "units"))))) return false;
+  file->time_units = ac_hold(file, ac_text("%s", ac_store_text(file->store, id, "units")));
+  if (!file->time_units) return false;
   if (id < 0) return true;
-  const ac_variable *own = &file->store->variables[id];
-  size_t start[AC_CF_MAX_RANK] = {0}, count[AC_CF_MAX_RANK] = {0};
-  if (own->holds != AC_HOLDS_NUMBERS)
-    return ac_refuse("the times in %s are not numbers; store them with units such as \"days since 2019-01-01\"",
-                     own->name);
-  for (int i = 0; i < own->rank; i++) {
-    for (int at = 0; at < model->rank; at++) {
-      if (model->dimensions[at] != own->dimensions[i]) continue;
-      start[i] = model->start[at];
-      count[i] = at == model->time ? model->sizes[at] : 1;
-    }
-  }
-  double *times = ac_hold(file, ac_cf_coordinates(file->store, id, start, count, (size_t)file->frames));
-  file->times = times;
-  if (!times || model->dates < 0) return times != NULL;
-  if (!decode_dates(file, times, file->frames)) return ac_explain("the coordinate %s", own->name);
-  return read_periods(file, own->rank, start, count);
+  if (model->dates >= 0)
+    return read_dates(file) || ac_explain("the coordinate %s", ac_store_variable_name(file->store, id));
+  file->times = ac_hold(file, read_along_frames(file, id));
+  return file->times;
 }

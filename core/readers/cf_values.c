@@ -121,6 +121,10 @@ static bool read_block(const ac_cf_file *file, const ac_cf_channel *channel, int
                                        : (int64_t)variable->start[i];
     count[i] = i == variable->time ? frames : 1;
   }
+  if (variable->time >= 0 && variable->step >= 0) {
+    start[variable->time] = first / (int64_t)variable->sizes[variable->step];
+    start[variable->step] = first % (int64_t)variable->sizes[variable->step];
+  }
   for (int axis = 0; axis < file->grid->rank; axis++) {
     start[variable->space[axis]] = file->box.first[axis];
     count[variable->space[axis]] = file->box.size[axis];
@@ -146,7 +150,7 @@ bool ac_cf_read(const ac_cf_file *file, const ac_cf_channel *channel, int64_t me
                 float *out, int64_t stride) {
   int64_t points = 1;
   for (int axis = 0; axis < file->grid->rank; axis++) points *= file->kept.size[axis];
-  int64_t block = AC_MAX(1, BLOCK_VALUES / points);
+  int64_t block = channel->variable->step >= 0 ? 1 : AC_MAX(1, BLOCK_VALUES / points);
   for (int64_t done = 0; done < count; done += block) {
     ac_scope scope = ac_scope_enter();
     if (!ac_scope_finish(scope, read_block(file, channel, member, first + done, AC_MIN(block, count - done),

@@ -1,6 +1,7 @@
 #include "core/run/screening.h"
 
 #include "core/backend/profile.h"
+#include "core/data/gaps.h"
 #include "core/data/provenance.h"
 #include "core/data/screen.h"
 #include "core/score/evaluate.h"
@@ -30,7 +31,9 @@ static bool screen_validation(ac_screen *screen, ac_stage *stage, const ac_loade
                                  .starts = starts,
                                  .count = count,
                                  .leads = leads,
-                                 .reach = leads};
+                                 .reach = leads,
+                                 .notes_gaps = true,
+                                 .searches_part = set->kept};
   const char *doubt = NULL;
   return ac_screen_windows(screen, &windows, &doubt) && leave_doubt(stage, doubt);
 }
@@ -45,6 +48,9 @@ static bool screen_ensemble(ac_screen *screen, ac_stage *stage, ac_part part) {
     reach[i] = ac_rollout_reach(ensemble->model->layout, ensemble->stride, leads[i]);
   }
   const ac_value *chosen = ac_value_get(stage->options, "starts");
+  bool is_list = chosen && chosen->kind == AC_LIST;
+  const char *keyword = ac_get_string(stage->options, "starts");
+  bool takes_first = !is_list && (ac_get_string(stage->options, "leads") || (keyword && strcmp(keyword, "first") == 0));
   ac_screened_windows windows = {.stage = stage->type->name,
                                  .part = part,
                                  .data = ensemble->data,
@@ -52,8 +58,10 @@ static bool screen_ensemble(ac_screen *screen, ac_stage *stage, ac_part part) {
                                  .count = count,
                                  .leads = leads,
                                  .reach = reach,
-                                 .listed = chosen && chosen->kind == AC_LIST,
-                                 .is_unseen = true};
+                                 .listed = is_list,
+                                 .is_unseen = true,
+                                 .notes_gaps = true,
+                                 .searches_part = takes_first};
   const char *doubt = NULL;
   return ac_screen_windows(screen, &windows, &doubt) && leave_doubt(stage, doubt);
 }
@@ -76,6 +84,7 @@ static bool screen_stage(const ac_screening *screening, ac_screen *screen, ac_st
   if (stage->type == &ac_forecast_stage) return screen_ensemble(screen, stage, AC_PARTS);
   bool evaluates = stage->type == &ac_evaluate_stage;
   if (!screen_ensemble(screen, stage, evaluates ? AC_PART_TEST : AC_PART_VALID)) return false;
+  if (ac_stage_is_stale(stage)) return true;
   if (!doubt_record(screening, screen, stage)) return false;
   return !evaluates ||
          ac_verification_screen(((ac_evaluation *)stage->work)->verification, screen, stage->data->on_layout_grid);
@@ -96,8 +105,11 @@ static bool screen_all(const ac_screening *screening) {
   if (!screen || !add_models(screening, screen) || !ac_simulator_share(screening->data->source)) return false;
   if (screening->is_new && !ac_screen_training(screen)) return false;
   for (int i = 0; i < screening->count; i++) {
-    ac_scope scope = ac_scope_enter();
-    if (!ac_scope_finish(scope, screen_stage(screening, screen, screening->stages[i]))) return false;
+    ac_stage *stage = screening->stages[i];
+    do {
+      ac_scope scope = ac_scope_enter();
+      if (!ac_scope_finish(scope, ac_stage_refresh(stage) && screen_stage(screening, screen, stage))) return false;
+    } while (ac_stage_is_stale(stage));
   }
   return ac_screen_judge(screen);
 }

@@ -21,6 +21,7 @@ typedef struct ac_stage {
   const ac_value *files; // a list of those that it reads beside the data's, or NULL
   ac_value *settled;     // the options whose defaults it chose
   const char *doubt;     // a finding that the screening of its data has left for it to make when it runs; or NULL
+  int64_t known_gaps;    // the `changes` of the data's empty frames when it was last planned
 } ac_stage;
 
 typedef struct {
@@ -43,6 +44,8 @@ struct ac_stage_type {
   bool (*run)(ac_stage *stage, ac_stage_output output);
   // Optional: hears that it was lengthened after step `from`, when it had aimed at `earlier_steps`.
   void (*extend)(ac_stage *stage, int64_t from, int64_t earlier_steps);
+  // Optional: in place of calling `plan` again, once empty frames have been found.
+  bool (*replan)(ac_stage *stage);
 };
 
 extern const ac_stage_type ac_autoencoder_stage, ac_train_stage, ac_calibrate_stage, ac_evaluate_stage,
@@ -51,5 +54,8 @@ extern const ac_stage_type ac_autoencoder_stage, ac_train_stage, ac_calibrate_st
 // `calibration` may be NULL.
 ac_stage *ac_stage_plan(const char *name, const ac_value *config, ac_data *data, ac_model *model,
                         const ac_stage *calibration);
+// Whether empty frames have been found since it was planned; and the remedy for that, before it resumes or runs.
+bool ac_stage_is_stale(const ac_stage *stage);
+bool ac_stage_refresh(ac_stage *stage);
 
 #endif

@@ -13,6 +13,8 @@ static bool plan(ac_stage *stage) {
   return ac_set_integer(stage->settled, "validate_every", trainer->validate_every);
 }
 
+static bool replan(ac_stage *stage) { return ac_trainer_replan(stage->work); }
+
 static ac_value *sizes(const ac_stage *stage) {
   const ac_trainer *trainer = stage->work;
   ac_value *counts = ac_value_table();
@@ -75,7 +77,8 @@ const ac_stage_type ac_autoencoder_stage = {.name = "autoencoder",
                                             .estimate = estimate,
                                             .resume = resume,
                                             .run = run,
-                                            .extend = extend};
+                                            .extend = extend,
+                                            .replan = replan};
 const ac_stage_type ac_train_stage = {.name = "train",
                                       .plan = plan,
                                       .sizes = sizes,
@@ -83,4 +86,5 @@ const ac_stage_type ac_train_stage = {.name = "train",
                                       .estimate = estimate,
                                       .resume = resume,
                                       .run = run,
-                                      .extend = extend};
+                                      .extend = extend,
+                                      .replan = replan};

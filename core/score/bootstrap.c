@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/sort.h"
 #include "core/score/scorecard.h"
+#include "core/source/breaks.h"
 
 // Each group has its own table of sums, so there are fewer where a table has very many entries.
 enum { FEWEST_GROUPS = 4, MOST_GROUPS = AC_MOST_DRAWN_GROUPS, MOST_ENTRIES = 1 << 21 };
@@ -48,6 +49,8 @@ static numbered_start *sort_starts(const ac_scorecard_plan *plan) {
     ac_start start = plan->starts->items[i];
     if (data->split->shares_dates && step > 0)
       start = (ac_start){0, llround((ac_data_time(data, start) - origin) / step)};
+    else
+      start.frame = ac_source_step_of(data->source, start);
     sorted[i] = (numbered_start){start, i};
   }
   qsort(sorted, (size_t)count, sizeof *sorted, by_position);

@@ -5,6 +5,7 @@
 
 #include "core/base/file.h"
 #include "core/base/log.h"
+#include "core/source/breaks.h"
 
 // An object.
 typedef struct ac_verifying {
@@ -72,7 +73,7 @@ bool ac_verification_screen(const ac_verification *verification, ac_screen *scre
   if (!frames) return false;
   for (int64_t i = 0; i < starts->count * each; i++) {
     ac_start at = starts->items[i / each];
-    at.frame += i % each + 1 - verification->cycle;
+    at.frame = ac_source_frame_after(verification->plan.data->source, at, i % each + 1 - verification->cycle);
     if (at.frame >= 0) frames[count++] = at;
   }
   return ac_screen_frames(screen, verification->plan.data->source, NULL, frames, count);
@@ -87,13 +88,14 @@ static double valid_time(const ac_verification *verification, ac_piece piece, in
   return ac_data_time(verification->plan.data, (ac_start){start.trajectory, start.frame + 1 + lead});
 }
 
-// The frames that lie `ahead` of a piece's starts. Where that is before the data, it is the start itself.
+// The frames that lie `ahead` steps from a piece's starts. Where that is before the data or in a gap, it is the start.
 static ac_tensor *frames_ahead(const ac_verification *verification, ac_piece piece, int64_t ahead) {
   ac_tensor **frames = ac_array_new(piece.count, sizeof(ac_tensor *));
   if (!frames) return NULL;
   for (int64_t i = 0; i < piece.count; i++) {
     ac_start at = start_of(verification, piece, i);
-    if (at.frame + ahead >= 0) at.frame += ahead;
+    int64_t frame = ac_source_frame_after(verification->plan.data->source, at, ahead);
+    if (frame >= 0) at.frame = frame;
     frames[i] = ac_data_frames(verification->plan.data, at, 1, false);
     if (!frames[i]) return NULL;
   }

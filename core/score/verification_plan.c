@@ -54,6 +54,7 @@ static int64_t find_cycle(const ac_scorecard_plan *plan) {
   if (timeline.calendar == AC_CALENDAR_NONE || !ac_timeline_has_step(timeline)) return 0;
   if (timeline.months) return usable_cycle(plan->starts, 12.0 / timeline.months);
   if (timeline.step < AC_SECONDS_PER_DAY) return usable_cycle(plan->starts, AC_SECONDS_PER_DAY / timeline.step);
+  if (plan->data->source->has_dekads) return usable_cycle(plan->starts, 360.0 * AC_SECONDS_PER_DAY / timeline.step);
   double year = (timeline.calendar == AC_CALENDAR_360_DAY ? 360.0 : 365.0) * AC_SECONDS_PER_DAY;
   return usable_cycle(plan->starts, round(year / timeline.step));
 }

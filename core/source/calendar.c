@@ -1,9 +1,7 @@
-// Dates: counting days in each calendar, and reading and writing them as text.
+// Dates: counting days in each calendar, and writing them as text.
 #include "core/source/calendar.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 
 enum { DAY = 86400 };
@@ -18,6 +16,8 @@ static const struct {
     {"julian", AC_CALENDAR_JULIAN},      {"noleap", AC_CALENDAR_NOLEAP},
     {"365_day", AC_CALENDAR_NOLEAP},     {"all_leap", AC_CALENDAR_ALL_LEAP},
     {"366_day", AC_CALENDAR_ALL_LEAP},   {"360_day", AC_CALENDAR_360_DAY},
+    {"360", AC_CALENDAR_360_DAY},        {"365", AC_CALENDAR_NOLEAP},
+    {"no_leap", AC_CALENDAR_NOLEAP},
 };
 
 const char *ac_calendar_name(ac_calendar calendar) {
@@ -77,76 +77,6 @@ ac_date ac_time_to_date(ac_calendar calendar, double time) {
   return date;
 }
 
-static bool skip(const char **text, const char *word) {
-  size_t length = strlen(word);
-  if (strncasecmp(*text, word, length) != 0) return false;
-  *text += length;
-  return true;
-}
-
-static void skip_spaces(const char **text) { *text += strspn(*text, " \t"); }
-
-static bool read_digits(const char **text, int most, int *number) {
-  int count = 0;
-  for (*number = 0; count < most && isdigit((unsigned char)**text); count++) *number = 10 * *number + *(*text)++ - '0';
-  return count > 0;
-}
-
-// "6", "06:00" or "6:00:00.25". Not through strtod, whose decimal point follows the locale.
-static bool read_clock(const char **text, double *seconds) {
-  int hour = 0, minute = 0, second = 0, fraction = 0;
-  if (!read_digits(text, 2, &hour)) return false;
-  if (skip(text, ":") && !read_digits(text, 2, &minute)) return false;
-  bool has_seconds = skip(text, ":");
-  if (has_seconds && !read_digits(text, 2, &second)) return false;
-  *seconds = 3600 * hour + 60 * minute + second;
-  if (skip(text, ".")) {
-    const char *first = *text;
-    read_digits(text, 9, &fraction);
-    if (fraction && !has_seconds) return false;
-    *seconds += fraction / pow(10, (double)(*text - first));
-    *text += strspn(*text, "0123456789");
-  }
-  return minute < 60 && second < 60 && *seconds <= DAY;
-}
-
-// "Z", "UTC", "+01:00", "-6", "+0530", or nothing. UDUNITS also writes the offset without its plus sign.
-static bool read_zone(const char **text, double *offset) {
-  skip_spaces(text);
-  if (skip(text, "Z") || skip(text, "UTC") || skip(text, "GMT")) skip_spaces(text);
-  if (!**text) return true;
-  int sign = skip(text, "-") ? -1 : 1, hours = 0, minutes = 0;
-  if (sign > 0) skip(text, "+");
-  if (!read_digits(text, strspn(*text, "0123456789") == 3 ? 1 : 2, &hours)) return false;
-  bool colon = skip(text, ":");
-  if (!read_digits(text, 2, &minutes) && colon) return false;
-  *offset = sign * (3600 * hours + 60 * minutes);
-  skip_spaces(text);
-  return !**text && hours <= 14 && minutes < 60;
-}
-
-bool ac_time_parse(ac_calendar calendar, const char *text, double *time) {
-  const char *at = text;
-  skip_spaces(&at);
-  int sign = skip(&at, "-") ? -1 : 1, year = 0, month = 0, day = 0;
-  double seconds = 0, offset = 0;
-  bool valid = read_digits(&at, 7, &year) && skip(&at, "-") && read_digits(&at, 2, &month) && skip(&at, "-") &&
-               read_digits(&at, 2, &day) && !isdigit((unsigned char)*at);
-  skip_spaces(&at);
-  if (valid && (skip(&at, "T") || isdigit((unsigned char)*at)))
-    valid = read_clock(&at, &seconds) && !isdigit((unsigned char)*at);
-  if (!valid || !read_zone(&at, &offset))
-    return ac_refuse("\"%s\" is not a date; write it as 2019-03-26 or 2019-03-26T06:00", text);
-
-  double midnight = ac_date_to_time(calendar, (ac_date){.year = sign * year, .month = month, .day = day, .second = 0});
-  ac_date back = ac_time_to_date(calendar, midnight);
-  bool from_year_one = calendar == AC_CALENDAR_STANDARD || calendar == AC_CALENDAR_JULIAN;
-  if (back.month != month || back.day != day || (from_year_one && back.year < 1))
-    return ac_refuse("the date \"%s\" does not exist in the %s calendar; correct it", text, ac_calendar_name(calendar));
-  *time = midnight + seconds - offset;
-  return true;
-}
-
 const char *ac_time_format(ac_calendar calendar, double time) {
   if (!(fabs(time) <= AC_TIME_LIMIT)) return "an unknown time";
   double whole = floor(time + 0.0005);
@@ -167,48 +97,4 @@ double ac_time_of_year(ac_calendar calendar, double time) {
   double first = ac_date_to_time(calendar, (ac_date){.year = year, .month = 1, .day = 1, .second = 0});
   return (time - first) /
          (ac_date_to_time(calendar, (ac_date){.year = year + 1, .month = 1, .day = 1, .second = 0}) - first);
-}
-
-static double seconds_in(const char *name, size_t length, ac_calendar calendar) {
-  static const struct {
-    const char *name;
-    double seconds;
-  } units[] = {{"nanosecond", 1e-9},
-               {"microsecond", 1e-6},
-               {"millisecond", 1e-3},
-               {"msec", 1e-3},
-               {"ms", 1e-3},
-               {"second", 1},
-               {"sec", 1},
-               {"s", 1},
-               {"minute", 60},
-               {"min", 60},
-               {"hour", 3600},
-               {"hr", 3600},
-               {"h", 3600},
-               {"day", DAY},
-               {"d", DAY},
-               {"week", 7 * DAY},
-               {"month", 30 * DAY}};
-  // Months, which come last, have a fixed length in one calendar only.
-  for (int i = 0; i < AC_COUNT(units) - (calendar != AC_CALENDAR_360_DAY); i++) {
-    size_t own = strlen(units[i].name);
-    bool plural = own > 1 && length == own + 1 && tolower((unsigned char)name[own]) == 's';
-    if ((length == own || plural) && strncasecmp(name, units[i].name, own) == 0) return units[i].seconds;
-  }
-  return 0;
-}
-
-bool ac_time_units_parse(ac_calendar calendar, const char *units, double *unit, double *epoch) {
-  const char *at = units;
-  skip_spaces(&at);
-  size_t length = strcspn(at, " \t");
-  *unit = seconds_in(at, length, calendar);
-  at += length;
-  skip_spaces(&at);
-  if (!*unit || !skip(&at, "since "))
-    return ac_refuse("the time units \"%s\" give no fixed length of time since a date; store the times in days, hours, "
-                     "minutes or seconds, as in \"days since 2019-01-01\"",
-                     units);
-  return ac_time_parse(calendar, at, epoch) || ac_explain("the time units \"%s\"", units);
 }

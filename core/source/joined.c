@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/grid/match.h"
+#include "core/source/breaks.h"
 #include "core/source/joined.h"
 #include "core/source/view.h"
 
@@ -243,6 +244,7 @@ ac_source *ac_source_join(ac_source *const *sources, int count, const ac_request
     sources[p]->timeline = self->parts[p]->timeline = whole->timeline; // a part of one frame does not know the step
   }
   whole->lengths = lengths;
+  if (!ac_source_join_breaks(whole, sources, count)) return NULL;
   bool shared = share_fields(self, request, false, &whole->fields, &self->field_indices) &&
                 share_fields(self, request, true, &whole->constants, &self->constant_indices);
   return shared ? whole : NULL;

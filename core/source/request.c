@@ -26,7 +26,10 @@ static bool is_keyword(const char *key, const char *name) {
 
 static bool require(ac_request *request, const char *key, const char *name) {
   if (!name || is_keyword(key, name)) return true;
-  return ac_request_add(request, &request->required, (ac_wanted){.name = name, .key = key});
+  // Sunlight is worked out unless the data have a field of that name.
+  bool is_solar = strcmp(key, "forcings") == 0 && strcmp(name, "solar") == 0;
+  return ac_request_add(request, is_solar ? &request->optional : &request->required,
+                        (ac_wanted){.name = name, .key = key});
 }
 
 static bool require_named_fields(ac_request *request, const ac_value *data) {
@@ -54,6 +57,9 @@ ac_request *ac_request_new(const ac_value *data) {
                           .order = order && strcmp(order, "bytes") == 0 ? AC_BYTE_ORDER : AC_NATURAL_ORDER,
                           .allows_seen = ac_get_boolean(data, "allow_seen"),
                           .latitude_order = flip && !flip->boolean ? AC_AS_STORED : AC_SOUTH_FIRST};
+  const ac_value *step = ac_value_get(data, "step");
+  if (step && step->kind != AC_STRING) request->step.step = step->number;
+  if (step && step->kind == AC_STRING && !ac_step_parse(step->string, &request->step)) return ac_explain("data.step");
   return require_named_fields(request, data) ? request : NULL;
 }
 

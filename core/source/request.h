@@ -5,6 +5,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/value.h"
 #include "core/grid/grid.h"
+#include "core/source/calendar.h"
 #include "core/store/packing.h"
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct ac_request {
   bool undated;          // frames are taken in their stored order, and their times are not read
   ac_name_order order;   // of the files in a folder or glob
   bool allows_seen;      // the parts may share files
+  ac_timeline step;      // data.step, if it is given; it has a calendar unless it is a bare number
 } ac_request;
 
 // What data.weights may be, other than the name of a field.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/backend/profile.h"
+#include "core/source/breaks.h"
 #include "core/source/whereabouts.h"
 
 void ac_source_crop(ac_source *source, const ac_grid_box *box, const ac_grid *grid) {
@@ -160,6 +161,8 @@ static bool stamps_middles(const ac_source *source) {
 }
 
 double ac_source_advance(const ac_source *source, ac_timeline timeline, double time, int64_t frames) {
+  if (source->composite && timeline.step >= source->composite)
+    return ac_composites_advance(source, timeline, time, frames);
   double later = ac_timeline_advance(timeline, time, frames);
   if (!timeline.months || !ac_source_has_periods(source) || isnan(later)) return later;
   return stamps_middles(source) ? middle_of_period(source, later) : later;

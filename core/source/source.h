@@ -73,10 +73,15 @@ struct ac_source {
   // `rotate` of the names of the axes that do not suit those.
   const ac_value *asymmetry;
   // Of a source that a config's keys have cut; otherwise NULL. Both have its trajectories and channels.
-  const ac_source *stored; // what the reader gave, whose frames lie `stored_stride` times as close
+  const ac_source *stored; // what the reader gave, whose steps are `stored_stride` times as short
   int64_t stored_stride;
   ac_source *fine;                  // its frames as they were before blocks were averaged, if any were
   const struct ac_request *request; // what the reader was asked for
+  // See breaks.h. A reader sets only `breaks`, and only for times that are not dates.
+  const struct ac_breaks *breaks; // NULL if each frame is one step after the last
+  double jitter;                  // the most by which such a step differs from the typical one
+  double composite;               // the length of periods that begin afresh each year, or as dekads each month; or 0
+  bool has_dekads;
 };
 
 // Makes a source that has the `crop` method deliver only a box of the grid that it was opened with. `grid` is that of

@@ -1,6 +1,7 @@
 // Steps between frames: finding them, taking them and naming them.
 #include <math.h>
 
+#include "core/base/sort.h"
 #include "core/source/calendar.h"
 
 enum { DAY = 86400 };
@@ -37,16 +38,43 @@ double ac_timeline_advance(ac_timeline timeline, double time, int64_t frames) {
   return to.start + offset;
 }
 
-// The number of leading frames that lie `months` apart, each within `slack` seconds of the same place in its month.
-static int64_t count_monthly(ac_timeline timeline, const double *times, int64_t count, double slack) {
-  month first = month_of(timeline.calendar, times[0]);
+// Whether the frames lie multiples of `months` apart, each within `slack` seconds of the same place in its month.
+static bool is_monthly(ac_timeline timeline, const double *times, int64_t count, double slack) {
+  month first = month_of(timeline.calendar, times[0]), last = first;
   for (int64_t i = 1; i < count; i++) {
     month own = month_of(timeline.calendar, times[i]);
+    int64_t steps = (own.index - first.index) / timeline.months;
     bool in_place = times[i] - own.start == times[0] - first.start ||
-                    fabs(times[i] - ac_timeline_advance(timeline, times[0], i)) <= slack;
-    if (own.index != first.index + i * timeline.months || !in_place) return i;
+                    fabs(times[i] - ac_timeline_advance(timeline, times[0], steps)) <= slack;
+    if (own.index == last.index || own.index != first.index + steps * timeline.months || !in_place) return false;
+    last = own;
   }
-  return count;
+  return true;
+}
+
+// The roundest time within a hundredth of a mean step, so that other files of a jittery series get the same.
+static double round_step(double step) {
+  static const double grains[] = {DAY, 3600, 600, 60, 10, 1};
+  for (int i = 0; i < AC_COUNT(grains); i++) {
+    double rounded = grains[i] * round(step / grains[i]);
+    if (fabs(rounded - step) <= 0.01 * step) return rounded;
+  }
+  return step;
+}
+
+// `steps` are sorted. Sets whether those that are no gaps are all the same.
+static double typical_of(ac_calendar calendar, const double *steps, int64_t count, bool *is_exact) {
+  double median = steps[(count - 1) / 2], sum = 0;
+  int64_t single = 0, usual = 0;
+  for (; single < count && !ac_is_gap((ac_timeline){.step = median}, steps[single]); single++) {
+    sum += steps[single];
+    usual += fabs(steps[single] - median) <= ROUNDING * median;
+  }
+  *is_exact = steps[0] == steps[single - 1];
+  double mean = sum / (double)single;
+  if (usual == single) return calendar && mean >= 60 ? round(mean) : mean;
+  double step = 2 * usual >= single ? median : mean;
+  return calendar ? round_step(step) : step;
 }
 
 static const char *describe_time(ac_calendar calendar, double time) {
@@ -56,42 +84,33 @@ static const char *describe_time(ac_calendar calendar, double time) {
 bool ac_timeline_infer(ac_timeline *timeline, const double *times, int64_t count, int64_t *culprit) {
   ac_calendar calendar = timeline->calendar;
   *timeline = (ac_timeline){.calendar = calendar};
+  *culprit = 1;
   if (count < 2) return true;
-  int64_t shortest = 1;
+  double *steps = ac_array_new(count - 1, sizeof *steps);
+  if (!steps) return false;
   for (int64_t i = 1; i < count; i++) {
     *culprit = i;
+    steps[i - 1] = times[i] - times[i - 1];
     if (times[i] == times[i - 1])
       return ac_refuse("the time %s is repeated; remove one of the two frames", describe_time(calendar, times[i]));
-    if (!(times[i] > times[i - 1]))
+    if (!(steps[i - 1] > 0 && isfinite(steps[i - 1])))
       return ac_refuse("time goes back from %s to %s; sort the frames and remove any overlap",
                        describe_time(calendar, times[i - 1]), describe_time(calendar, times[i]));
-    if (times[i] - times[i - 1] < times[shortest] - times[shortest - 1]) shortest = i;
   }
-
-  ac_timeline even = {.calendar = calendar, .step = times[shortest] - times[shortest - 1]},
-              monthly = {.calendar = calendar};
-  int64_t even_count = 1, monthly_count = 0;
-  while (even_count < count && times[even_count] - times[even_count - 1] <= even.step * (1 + ROUNDING)) even_count++;
-  if (calendar && even.step >= 27 * DAY) {
-    monthly.months = (int)(month_of(calendar, times[shortest]).index - month_of(calendar, times[shortest - 1]).index);
-    // Equal steps count as months only if the dates agree exactly, as from 1 July to 1 September.
-    bool exact = even_count == count && times[count - 1] - times[0] == even.step * (double)(count - 1);
-    if (monthly.months) monthly_count = count_monthly(monthly, times, count, exact ? 0 : 3 * DAY);
-  }
-  if (monthly_count == count) {
-    *timeline = monthly;
-    return true;
-  }
-  if (even_count == count) {
+  ac_sort_numbers(steps, count - 1);
+  bool is_exact = false;
+  timeline->step = typical_of(calendar, steps, count - 1, &is_exact);
+  // The mean from end to end has the least rounding.
+  if (steps[count - 2] <= steps[0] * (1 + ROUNDING)) {
     double step = (times[count - 1] - times[0]) / (double)(count - 1);
     timeline->step = calendar && step >= 60 ? round(step) : step;
-    return true;
   }
-  bool in_months = monthly_count > 1 && monthly_count >= even_count;
-  *culprit = in_months ? monthly_count : even_count;
-  return ac_refuse("time jumps from %s to %s, but the step is %s elsewhere; fill the gap or use an unbroken stretch",
-                   describe_time(calendar, times[*culprit - 1]), describe_time(calendar, times[*culprit]),
-                   ac_timeline_describe(in_months ? monthly : even));
+  double months = round(timeline->step / ac_typical_step((ac_timeline){.months = 1}));
+  if (!calendar || timeline->step < 27 * DAY || months > 1e6) return true;
+  // Equal steps count as months only if the dates agree exactly, as from 1 July to 1 September.
+  ac_timeline monthly = {.calendar = calendar, .months = (int)months};
+  if (is_monthly(monthly, times, count, is_exact ? 0 : 3 * DAY)) *timeline = monthly;
+  return true;
 }
 
 bool ac_timeline_same_step(ac_timeline a, ac_timeline b) {

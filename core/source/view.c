@@ -1,6 +1,15 @@
 // What all views share, and those that pick frames and points.
 #include "core/source/view.h"
 
+#include "core/source/breaks.h"
+
+// -1 only beyond the view's last frame.
+static int64_t frame_in_whole(const ac_view *view, int64_t trajectory, int64_t frame) {
+  if (view->time_stride == 1) return frame;
+  int64_t step = ac_source_step_of(&view->source, (ac_start){trajectory, frame});
+  return ac_source_frame_of_step(view->whole, trajectory, step * view->time_stride);
+}
+
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
   const ac_view *view = (ac_view *)source;
@@ -9,7 +18,7 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
   if (view->resample && !buffer) return false;
   whole->cursors = source->cursors;
   for (int64_t i = 0; i < count; i++) {
-    ac_start position = {.trajectory = trajectory, .frame = (first + i) * view->time_stride};
+    ac_start position = {.trajectory = trajectory, .frame = frame_in_whole(view, trajectory, first + i)};
     float *frame = out + i * ac_source_points(source) * channel_count;
     if (!whole->methods->read(whole, trajectory, position.frame, 1, channels, channel_count, buffer ? buffer : frame))
       return false;
@@ -32,7 +41,8 @@ static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
 static bool read_weights(ac_source *source, int64_t trajectory, int64_t frame, const char *name, float *out) {
   const ac_view *view = (ac_view *)source;
   float *all = view->resample ? ac_array_new(ac_source_points(view->whole), sizeof *all) : out;
-  if (!all || !ac_source_read_weights(view->whole, trajectory, frame * view->time_stride, name, all)) return false;
+  if (!all || !ac_source_read_weights(view->whole, trajectory, frame_in_whole(view, trajectory, frame), name, all))
+    return false;
   if (view->resample) view->resample(view, all, 1, out);
   return true;
 }
@@ -44,19 +54,22 @@ static bool read_scalars(ac_source *source, int64_t trajectory, float *out) {
 
 static double time_at(const ac_source *source, int64_t trajectory, int64_t frame) {
   const ac_view *view = (const ac_view *)source;
-  return ac_source_time_at(view->whole, (ac_start){trajectory, frame * view->time_stride});
+  int64_t inside = view->whole->breaks ? AC_MIN(frame, source->lengths[trajectory] - 1) : frame;
+  double time = ac_source_time_at(view->whole, (ac_start){trajectory, frame_in_whole(view, trajectory, inside)});
+  return inside == frame ? time : ac_source_advance(view->whole, source->timeline, time, frame - inside);
 }
 
 static const ac_packing *packing_at(const ac_source *source, int64_t trajectory, int64_t frame, int channel) {
   const ac_view *view = (const ac_view *)source;
   if (view->changes_values || !view->whole->methods->packing_at) return NULL;
-  return view->whole->methods->packing_at(view->whole, trajectory, frame * view->time_stride, channel);
+  return view->whole->methods->packing_at(view->whole, trajectory, frame_in_whole(view, trajectory, frame), channel);
 }
 
 static bool read_time_scalars(ac_source *source, int64_t trajectory, int64_t first, int64_t count, float *out) {
   const ac_view *view = (ac_view *)source;
   for (int64_t i = 0; i < count; i++, out += source->time_scalars.count)
-    if (!view->whole->methods->read_time_scalars(view->whole, trajectory, (first + i) * view->time_stride, 1, out))
+    if (!view->whole->methods->read_time_scalars(view->whole, trajectory, frame_in_whole(view, trajectory, first + i),
+                                                 1, out))
       return false;
   return true;
 }
@@ -83,18 +96,15 @@ ac_source *ac_source_thin(ac_source *whole, int64_t stride) {
   if (whole->timeline.months * stride > 1000000)
     return ac_refuse("data.time_stride: a step of over a million months is too long; lower it");
   ac_view *view = ac_view_new(sizeof *view, whole, whole->grid);
-  int64_t *lengths = ac_hold(view, ac_array_new(whole->trajectories, sizeof *lengths));
-  if (!lengths) return NULL;
-  for (int64_t i = 0; i < whole->trajectories; i++) lengths[i] = (whole->lengths[i] + stride - 1) / stride;
+  if (!view || !ac_source_thin_steps(&view->source, whole, stride)) return NULL;
   ac_source *source = &view->source;
   view->time_stride = stride;
-  source->lengths = lengths;
   source->timeline.step *= (double)stride;
   source->timeline.months *= (int)stride;
   if (!whole->times) return source;
-  double *times = ac_hold(view, ac_array_new(lengths[0], sizeof *times));
+  double *times = ac_hold(view, ac_array_new(source->lengths[0], sizeof *times));
   if (!times) return NULL;
-  for (int64_t i = 0; i < lengths[0]; i++) times[i] = whole->times[i * stride];
+  for (int64_t i = 0; i < source->lengths[0]; i++) times[i] = whole->times[frame_in_whole(view, 0, i)];
   source->times = times;
   return source;
 }

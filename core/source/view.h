@@ -5,7 +5,7 @@
 #include "core/grid/selection.h"
 #include "core/source/source.h"
 
-// Every `stride`-th frame.
+// The frames at every `stride`-th step from each trajectory's first.
 ac_source *ac_source_thin(ac_source *whole, int64_t stride);
 // The selected points, on `grid`; if that is NULL, on the grid that ac_grid_select gives. `whole` itself if it is all.
 ac_source *ac_source_select(ac_source *whole, const ac_selection *selection, const ac_grid *grid);

@@ -1,10 +1,12 @@
 #include "core/source/whereabouts.h"
+#include "core/source/breaks.h"
 
 #include <string.h>
 
 const ac_packing *ac_source_stored_packing(const ac_source *source, ac_start at, int channel) {
   const ac_source *stored = source->stored ? source->stored : source;
-  int64_t frame = source->stored ? at.frame * source->stored_stride : at.frame;
+  int64_t step = ac_source_step_of(source, at) * (source->stored ? source->stored_stride : 1);
+  int64_t frame = ac_source_frame_of_step(stored, at.trajectory, step);
   if (channel < 0 || frame < 0 || !stored->methods->packing_at) return NULL;
   return stored->methods->packing_at(stored, at.trajectory, frame, channel);
 }

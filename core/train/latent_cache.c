@@ -7,6 +7,7 @@
 #include "core/base/file.h"
 #include "core/base/log.h"
 #include "core/parallel/team.h"
+#include "core/source/breaks.h"
 
 typedef struct {
   char mark[24];
@@ -109,11 +110,12 @@ static bool write_file(const ac_latent_cache *cache, ac_data *data) {
   ac_progress("latents", 0, cache->before[data->source->trajectories], NULL);
   int64_t most = AC_MAX(1, ac_model_points_per_group(cache->model) / ac_shape_count(data->grid->shape));
   for (int64_t i = 0; i < data->source->trajectories; i++) {
-    for (int64_t frame = cache->ranges[i].first, end = cache->ranges[i].end; frame < end; frame += most) {
+    for (ac_start at = {i, cache->ranges[i].first}; at.frame < cache->ranges[i].end;) {
+      // Frames are dated from the first of their group, so a group ends at a gap.
+      int64_t count = AC_MIN(most, AC_MIN(cache->ranges[i].end, ac_unbroken_end(data->source, at)) - at.frame);
       ac_scope scope = ac_scope_enter();
-      if (!ac_scope_finish(scope,
-                           write_frames(cache, data, (ac_start){i, frame}, AC_MIN(most, end - frame), draft->stream)))
-        return false;
+      if (!ac_scope_finish(scope, write_frames(cache, data, at, count, draft->stream))) return false;
+      at.frame += count;
     }
   }
   return ac_draft_commit(draft);

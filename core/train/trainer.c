@@ -14,7 +14,8 @@ static int64_t leads_of(const ac_trainer *trainer, int64_t calls) {
 
 static ac_loader *make_loader(ac_trainer *trainer, ac_part part, int64_t leads, const char *remedy) {
   ac_dataset *set = ac_dataset_new(trainer->data, part, leads, remedy);
-  if (set && part == AC_PART_VALID) ac_dataset_thin(set, ac_get_integer(trainer->options, "valid_samples"));
+  if (!set) return NULL;
+  if (part == AC_PART_VALID && !ac_dataset_thin(set, ac_get_integer(trainer->options, "valid_samples"))) return NULL;
   ac_loader_options loading = {.batch_size = ac_get_integer(trainer->options, "batch_size"),
                                .shuffle = part == AC_PART_TRAIN && !ac_model_is_fitted(trainer->model),
                                .seed = trainer->stream,
@@ -33,7 +34,6 @@ static bool make_loaders(ac_trainer *trainer) {
     if (best_by || ac_value_get(options, "patience"))
       return ac_refuse("%s.%s: the data have no valid part; give data.split one, or remove this key", trainer->stage,
                        best_by ? "best_by" : "patience");
-    ac_finding("the data have no valid part, so best.h5 will hold the last weights");
     return true;
   }
   if (best_by && !trainer->model->processor)
@@ -83,6 +83,16 @@ static int64_t settle_warmup(const ac_trainer *trainer) {
   return shorter;
 }
 
+bool ac_trainer_replan(ac_trainer *trainer) {
+  if (!make_loaders(trainer)) return false;
+  int64_t epochs = ac_get_integer(trainer->options, "epochs");
+  if (!epochs || ac_model_is_fitted(trainer->model)) return true;
+  trainer->steps = epochs * trainer->training->batches;
+  trainer->warmup = settle_warmup(trainer);
+  trainer->history = ac_hold(trainer, ac_history_new(trainer->steps));
+  return trainer->history;
+}
+
 static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options, int64_t seed) {
   int64_t steps = ac_get_integer(options, "steps"), epochs = ac_get_integer(options, "epochs");
   const char *stage = model->processor ? "train" : "autoencoder";
@@ -104,6 +114,7 @@ static ac_trainer *make(ac_model *model, ac_data *data, const ac_value *options,
                           .data = data,
                           .best_loss = INFINITY};
   if (!make_loaders(trainer)) return NULL;
+  if (!trainer->validation) ac_finding("the data have no valid part, so best.h5 will hold the last weights");
   if (!make_outcome(trainer)) return NULL;
   if (!make_augmentation(trainer)) return NULL;
   if (!make_objective(trainer)) return NULL;

@@ -46,6 +46,8 @@ typedef struct {
 
 // Refuses whatever is wrong with the checked `options` of the train stage, without reading any values.
 ac_trainer *ac_trainer_new(ac_model *model, ac_data *data, const ac_value *options, int64_t seed);
+// Before its first step: leaves out the windows with gaps that have been found since it was made.
+bool ac_trainer_replan(ac_trainer *trainer);
 // Takes the next step. A diverging loss fails, naming the step. One that runs out of memory changes nothing, and can
 // be tried again. The host waits for the device once, at the end.
 bool ac_trainer_step(ac_trainer *trainer, double *loss, double *rate);

@@ -55,7 +55,18 @@ static bool fuzz_time_units(const char *bytes, size_t count) {
   (void)count;
   bool accepted = false;
   for (ac_calendar calendar = AC_CALENDAR_NONE; calendar <= AC_CALENDAR_360_DAY; calendar++) {
-    double unit, time;
+    double unit, time, period[2];
+    ac_time_code code;
+    ac_timeline step;
+    if (ac_step_parse(bytes, &step) && !ac_timeline_has_step(step)) abort();
+    if (ac_period_parse(calendar, bytes, period) && !(period[0] <= period[1])) abort();
+    if (ac_time_code_parse(calendar, bytes, &code)) {
+      if (!ac_units_give_dates(bytes)) abort();
+      double values[] = {0, 0.5, 3650.0417F, 201903.5, 20190326.25, -1e7, 1e12, 1e300};
+      for (int i = 0; i < AC_COUNT(values); i++)
+        if (ac_times_decode(&code, values + i, 1, i % 2 == 0) && !*ac_time_format(calendar, values[i])) abort();
+      accepted = true;
+    }
     if (!ac_time_units_parse(calendar, bytes, &unit, &time) && !ac_time_parse(calendar, bytes, &time)) continue;
     if (!(time > -AC_TIME_LIMIT && time < AC_TIME_LIMIT) || !*ac_time_format(calendar, time)) abort();
     accepted = true;

@@ -190,7 +190,6 @@ t.test("a part, start, forcing or constant that is missing throughout is refused
   log = refused { temperature = emptied(jobs.temperature, 50, 50) }
   t.contains(log, 'forecast: weather.nc: "temperature" is missing everywhere in frame 51', "forecast.starts")
   t.contains(jobs.refused("forecast=false", "evaluate.starts={52}"), "in frame 51", "other evaluate.starts")
-  t.contains(jobs.refused("forecast=false", "evaluate.starts=first"), "no other start is whole")
   t.contains(
     refused { sun = emptied(jobs.sun, 53, 53) },
     'forecast: weather.nc: "sun" is missing everywhere in frame 54'

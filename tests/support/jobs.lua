@@ -16,12 +16,13 @@ function jobs.areas()
   return (cosines / cosines:mean()):broadcast_to { 6, jobs.COLUMNS }
 end
 
--- Writes a series that starts `from` hours into 2020. Its `fields` are { name, function, units }.
+-- Writes a series that starts `from` hours into 2020, or has those `hours`. Its `fields` are { name, function, units }.
 function jobs.weather(name, options)
   options = options or {}
-  local frames, rows, hours, longitudes = options.frames or 60, #jobs.LATITUDES, {}, {}
+  local frames, rows, hours, longitudes =
+    options.hours and #options.hours or options.frames or 60, #jobs.LATITUDES, {}, {}
   for i = 1, frames do
-    hours[i] = (options.from or 0) + (i - 1) * (options.step or 1)
+    hours[i] = options.hours and options.hours[i] or (options.from or 0) + (i - 1) * (options.step or 1)
   end
   for x = 1, jobs.COLUMNS do
     longitudes[x] = 45 * (x - 1)

@@ -14,14 +14,15 @@ function data.open(options)
   return simulation.keep(core.open(options), options)
 end
 
--- A config's `data` table, with `part` and `leads`. Without `part`: the training part if there is a split, else all.
+-- A config's `data` table, with `part`, `leads` and `find_gaps`.
+-- Without `part`: the training part if there is a split, else all.
 ---@param options table
 ---@return ac.Dataset
 function data.dataset(options)
   if type(options) ~= "table" then
     errors.refuse("dataset: expected a table such as { path = ... }, got %s", tostring(options))
   end
-  local own, rest = tables.split(options, { "part", "leads" })
+  local own, rest = tables.split(options, { "part", "leads", "find_gaps" })
   local source = data.open(rest)
   if own.part == nil and (rest.split or source.parts.by == "folder") then own.part = "train" end
   return core.dataset(source, own)

@@ -11,7 +11,10 @@ local imports = {}
 ---@return boolean
 local function order_matters(model)
   local layout, processor = model.layout, model.architecture.processor
-  local forcings = #layout.forcings + 2 * #layout.clocks
+  local forcings = #layout.forcings
+  for _, clock in ipairs(layout.clocks) do
+    forcings = forcings + (clock.name == "solar" and 1 or 2)
+  end
   local of_frames = processor.in_channels - forcings * (layout.inputs + layout.outputs)
   return forcings > 1
     or layout.inputs > 1 and of_frames > layout.inputs

@@ -170,6 +170,7 @@ ac.open { path or simulator, ... }
 ac.dataset { path or simulator, part, leads, ... }
   A sequence of Samples. It takes the keys of help "data"; part is "train",
   "valid", "test" or "all", and leads extends each sample's truth and forcings.
+  find_gaps = true reads even a large part, to leave out frames that are missing.
 ac.tensor_dataset(features, targets)
   A sequence of Examples that pairs the items of two tensors.
 ac.Example { feature, target }

@@ -55,6 +55,7 @@ local OUTPUTS = [[
 ---@field finished boolean
 ---@field findings? string[] those that running it made
 ---@field extension? ac.Extension of a training that was given more steps: the latest
+---@field empty_frames? integer[][] of a training: those that were known when it began
 
 ---@class ac.Folder
 ---@field path string

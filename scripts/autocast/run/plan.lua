@@ -26,6 +26,8 @@ local watch = require "autocast.base.watch"
 ---@field estimate fun(self: ac.Stage): number
 ---@field resume fun(self: ac.Stage, folder: string)
 ---@field extend fun(self: ac.Stage, from: integer, earlier_steps: integer)
+---@field empty_frames fun(self: ac.Stage): integer[][]
+---@field avoid fun(self: ac.Stage, empty_frames: integer[][])
 ---@field run fun(self: ac.Stage, path: string, key: string, started: number)
 
 ---@class ac.Plan

@@ -35,8 +35,9 @@ local FEW_WINDOWS = 2000
 ---@param part string
 ---@return integer[] the lengths of its runs of frames, the longest first
 local function lengths_of(data, part)
-  local lengths = {}
-  for i, range in ipairs(core.part_ranges(data, part)) do
+  local lengths, runs = {}, core.whole_runs(data, part)
+  -- Where gaps leave nothing, the run's own refusal says more about why.
+  for i, range in ipairs(runs[1] and runs or core.part_ranges(data, part)) do
     lengths[i] = range[3] - range[2] + 1
   end
   table.sort(lengths, function(a, b) return a > b end)
@@ -177,6 +178,19 @@ local function choose_scoring(recipe, call, parts)
   end
 end
 
+-- How far before the data's end the newest run of so many frames ends, if gaps in the test part spoil the end itself.
+---@param data ac.Source
+---@param frames integer
+---@return integer
+local function frames_to_skip(data, frames)
+  local ranges, length, skipped = core.part_ranges(data, "test"), data:length(#data), 0
+  if ranges[#ranges][1] ~= #data or ranges[#ranges][3] ~= length then return 0 end
+  for _, run in ipairs(core.whole_runs(data, "test")) do
+    if run[1] == #data and run[3] - run[2] + 1 >= frames then skipped = length - run[3] end
+  end
+  return skipped
+end
+
 ---@param data ac.Source
 ---@param stated table the config's `data`
 ---@return ac.Recipe
@@ -186,7 +200,7 @@ return function(data, stated)
   local cycles = core.cycles(data)
   local recipe = { clocks = {}, has_cycle = cycles.day or cycles.year }
   choose_frames(recipe, cycles, room_in(data, parts), stated)
-  local is_scarce = count_windows(parts.train, recipe.inputs + 1) < FEW_WINDOWS and #parts.train < 4
+  local is_scarce = count_windows(parts.train, recipe.inputs + 1) < FEW_WINDOWS and #core.part_ranges(data, "train") < 4
   -- The frames of a whole day show the hour, and a clock beside them helps only to learn a short series by heart.
   if cycles.day and not (recipe.sees_a_day and is_scarce) then table.insert(recipe.clocks, "time_of_day") end
   if cycles.year then table.insert(recipe.clocks, "time_of_year") end
@@ -194,7 +208,8 @@ return function(data, stated)
   choose_network(recipe, data, is_scarce)
   choose_training(recipe, work_of_call(recipe, data), parts.train)
   choose_scoring(recipe, work_of_call(recipe, data), parts)
-  local frame = #data.layout.forcings == 0 and -1 or -1 - recipe.leads
+  local ahead = #data.layout.forcings == 0 and 0 or recipe.leads
+  local frame = -1 - ahead - frames_to_skip(data, recipe.inputs + ahead)
   recipe.start = #data > 1 and { #data, frame } or frame
   return recipe
 end

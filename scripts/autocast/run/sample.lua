@@ -94,7 +94,8 @@ function sample.of(data, lag)
       local frame = read(pair[2])
       origin = origin
         or (frame:fill_missing(0):sum(1) / (frame * 0 + 1):fill_missing(0):sum(1)):fill_missing(0):totable()
-      add_moments(totals, frame - core.tensor(origin, { dtype = "float64" }), read(pair[2] + lag) - frame)
+      local change = core.is_unbroken(data, pair[1], pair[2], pair[2] + lag) and read(pair[2] + lag) - frame
+      add_moments(totals, frame - core.tensor(origin, { dtype = "float64" }), change or frame * (0 / 0))
       add_least(fields, frame)
     end)
   end

@@ -59,8 +59,13 @@ Scores.__tostring = c_locale(score_table)
 ---@return ac.Scores
 return function(path, leads, layout)
   local self = setmetatable({ path = path, leads = leads, layout = layout }, Scores)
+  local reached = 0 -- gaps may have cut the rollouts shorter than a plan can tell
   for row in self:rows() do
-    if row.field == "all" and row.first_lead == 1 and row.last_lead == leads then
+    if row.first_lead == row.last_lead then reached = math.max(reached, row.last_lead) end
+  end
+  if reached > 0 then self.leads = math.min(leads, reached) end
+  for row in self:rows() do
+    if row.field == "all" and row.first_lead == 1 and row.last_lead == self.leads then
       self[row.source] = self[row.source] or {}
       self[row.source][row.score] = row.value
     end

@@ -20,7 +20,8 @@ local function screen(plan, first, is_new)
   end
   -- Beside a checkpoint, `processor` is no whole component, so the config as it stands would not pass its check.
   local keys = { data = {}, checkpoint = plan.config.checkpoint, normalization = plan.config.normalization }
-  core.screen(keys, plan.data, plan.model, is_new, plan.source, table.unpack(stages))
+  local uses_empty = plan.defaults.first_format == 1 -- such a folder goes on as it began
+  core.screen(keys, plan.data, plan.model, is_new, plan.source, uses_empty, table.unpack(stages))
   screened[plan] = true
 end
 

@@ -42,7 +42,10 @@ local FILES = folders.CHECKPOINTS
 ---@return ac.StageRecord of a training that has not finished
 local function record_of(run, stage, read, added)
   local model = stage == "train" and run.depends.model or nil
-  return { model = model, depends_on = run.depends[stage], read = read, finished = false, extension = added }
+  local record = { model = model, depends_on = run.depends[stage], read = read, finished = false, extension = added }
+  local empty_frames = run.plan[stage] and run.plan[stage]:empty_frames() or {}
+  record.empty_frames = empty_frames[1] and empty_frames
+  return record
 end
 
 -- Refuses a change to what the folder's model was trained with. Returns the record of that training, if there is one.
@@ -207,6 +210,11 @@ end
 local function check_trainings(run)
   local records = {}
   for _, stage in ipairs(plans.TRAINING_STAGES) do
+    -- A training that goes on does not read its part again, so the folder remembers the gaps in it.
+    local record = run.plan[stage] and run.folder.stages[stage]
+    if record and record.empty_frames and ranks.lead(run.folder.has_work, run.folder, stage) then
+      ranks.each(run.plan[stage].avoid, run.plan[stage], record.empty_frames)
+    end
     records[stage] = ranks.lead(check_training, run, stage)
   end
   return records

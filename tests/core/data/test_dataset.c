@@ -66,7 +66,7 @@ static const char *text_of(const ac_starts *starts) {
 TEST(every_nth_window_starts_again_in_each_trajectory) {
   const ac_dataset *set = ac_dataset_new(uneven("'outputs': 1"), AC_PARTS, 2, "leads");
   ck_assert_pstr_eq(text_of(ac_starts_of_windows(set, 3)), "1:2 1:5 3:2 3:5 3:8");
-  ck_assert_pstr_eq(text_of(ac_starts_of_windows(set, set->windows)), "1:2 3:2");
+  ck_assert_pstr_eq(text_of(ac_starts_first(set)), "1:2 3:2");
 }
 
 TEST(thinning_takes_the_middle_of_equal_shares) {

@@ -1,6 +1,7 @@
 // The expected readings of NumPy and PyTorch files, the expected refusals, and the count of all readings.
 #include <dirent.h>
 
+#include "core/source/breaks.h"
 #include "tests/core/store/tensor_file_checks.h"
 #include "tests/support/readings.h"
 
@@ -24,18 +25,25 @@ TEST(burgers_views_agree_with_pytorch) {
 
 TEST(refusals_name_the_file_and_the_cause) {
   const ac_value *entries = read_list(test_file("formats/expected_refusals.json"));
-  const ac_value *causes = test_json(
-      "{'refuse_legacy_pt': 'before version 1.6', 'refuse_time_gap': 'time jumps', 'refuse_repeated_time': 'is "
-      "repeated', 'refuse_shifted_grid': 'coordinates differ', 'refuse_cut_short_nc': 'header', "
-      "'refuse_cut_short_pt': 'zip directory is missing', 'refuse_dataset_object': 'TensorDataset', "
-      "'refuse_object_array': 'pickled Python objects', 'refuse_undeclared_axes': 'axes'}");
+  const ac_value *causes =
+      test_json("{'refuse_legacy_pt': 'before version 1.6', 'refuse_time_gap': '', 'refuse_repeated_time': '', "
+                "'refuse_shifted_grid': 'coordinates differ', 'refuse_cut_short_nc': 'header', "
+                "'refuse_cut_short_pt': 'zip directory is missing', 'refuse_dataset_object': 'TensorDataset', "
+                "'refuse_object_array': 'pickled Python objects', 'refuse_undeclared_axes': 'axes'}");
   ck_assert_int_eq(entries->count, causes->count);
   for (int i = 0; i < entries->count; i++) {
     const ac_value *entry = entries->items[i], *read = ac_value_get(entry, "read");
     const char *path = test_file(ac_get_string(entry, "path"));
     ac_value *data = ac_value_set(ac_value_table(), "path", ac_value_string(path));
-    REFUSED(test_source_open(read ? ac_value_merge(data, "", read) : data), path);
     const char *cause = ac_get_string(causes, ac_get_string(entry, "name"));
+    if (!*cause) { // these open, with no step but a day's within their first run of frames
+      const ac_source *source = test_source_open(data);
+      ck_assert(source && source->timeline.step == 86400);
+      int64_t last = ac_unbroken_end(source, (ac_start){0}) - 1;
+      NEAR(source->times[last] - source->times[0], 86400.0 * (double)last, 0);
+      continue;
+    }
+    REFUSED(test_source_open(read ? ac_value_merge(data, "", read) : data), path);
     ck_assert_msg(strstr(ac_error_message(), cause), "expected \"%s\" in \"%s\"", cause, ac_error_message());
   }
 }

@@ -9,8 +9,6 @@ TEST(examples_agree_with_other_libraries) {
 }
 
 TEST(broken_series_are_refused) {
-  REFUSED(open_example("refuse/time_gap.nc", ""), "time_gap.nc: time jumps from 2019-03-01T00:00:00 to 2019-03-03");
-  REFUSED(open_example("refuse/repeated_time", ""), "b.nc: the time 2019-03-02T00:00:00 is repeated");
   REFUSED(open_example("refuse/shifted_grid", ""), "their coordinates differ: latitude");
   REFUSED(open_example("refuse/cut_short.nc", ""), "cut_short.nc: the file is cut short: it ends 300 bytes before");
 }

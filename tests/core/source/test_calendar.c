@@ -16,20 +16,32 @@ static const char *decode(ac_calendar calendar, const char *units, double value)
 }
 
 TEST(dates_are_read_in_many_spellings) {
-  static const char *const spellings[] = {
-      "2019-03-26T06:00",          "2019-3-26 6:00:00.0",     "2019-03-26 06",
-      "2019-03-26T06:00:00Z",      "2019-03-26 06:00 UTC",    "2019-03-26T11:30+0530",
-      "2019-03-26 00:00:00 -6:00", "2019-03-26 06:00:00 0:00"};
+  static const char *const spellings[] = {"2019-03-26T06:00",
+                                          "2019-3-26 6:00:00.0",
+                                          "2019-03-26 06",
+                                          "2019-03-26T06:00:00Z",
+                                          "2019-03-26 06:00 UTC",
+                                          "2019-03-26T11:30+0530",
+                                          "2019-03-26 00:00:00 -6:00",
+                                          "2019-03-26 06:00:00 0:00",
+                                          "2019-03-26T0600",
+                                          "20190326T06",
+                                          "20190326 060000",
+                                          "2019032606",
+                                          "2019-03-26_06:00:00",
+                                          "+2019-03-26 7:00 +1"};
   for (int i = 0; i < AC_COUNT(spellings); i++) NEAR(parse(STANDARD, spellings[i]), 1553580000, 0);
   ck_assert_str_eq(ac_time_format(STANDARD, parse(STANDARD, "1969-12-31 23:59:59.25")), "1969-12-31T23:59:59.250");
   static const char *const wrong[] = {"",
                                       "tomorrow",
-                                      "2019-03",
+                                      "2019-",
+                                      "20190",
+                                      "2019-03T06",
                                       "2019-03-266",
                                       "2019-03-26T",
                                       "2019-03-26T25:00",
                                       "2019-03-26T06:61",
-                                      "2019-03-26T0600",
+                                      "2019-03-26T060",
                                       "2019-03-26T06.5",
                                       "2019-03-26 06:00 CET"};
   for (int i = 0; i < AC_COUNT(wrong); i++) REFUSED(ac_time_parse(STANDARD, wrong[i], &(double){0}), "is not a date");
@@ -54,6 +66,56 @@ TEST(each_calendar_has_its_own_days) {
   OK(ac_calendar_parse("365_DAY", &calendar));
   ck_assert_str_eq(ac_calendar_name(calendar), "noleap");
   REFUSED(ac_calendar_parse("gregorain", &calendar), "did you mean \"gregorian\"");
+}
+
+static const char *decode_any(const char *units, double value, bool was_single) {
+  ac_time_code code;
+  ck_assert(ac_units_give_dates(units));
+  if (!ac_time_code_parse(STANDARD, units, &code) || !ac_times_decode(&code, &value, 1, was_single)) return NULL;
+  return ac_time_format(code.calendar, value);
+}
+
+TEST(units_are_read_in_many_forms) {
+  static const struct {
+    const char *units;
+    double value;
+    const char *date;
+  } cases[] = {
+      {"days since 1950", 1, "1950-01-02T00:00:00"},
+      {"days since 1950-3", 1, "1950-03-02T00:00:00"},
+      {"hours since 19500101", 6, "1950-01-01T06:00:00"},
+      {"hours after 1950-01-01 00:00 -6", 1, "1950-01-01T07:00:00"},
+      {"min from 1950-01-01T00:00:00Z", 90, "1950-01-01T01:30:00"},
+      {"s@19500101T0600", 1, "1950-01-01T06:00:01"},
+      {"3 hours since 1950-01-01", 3, "1950-01-01T09:00:00"},
+      {"months since 1850-01-01", 1201, "1950-02-01T00:00:00"},
+      {"months since 1960-01-01", 1.5, "1960-02-15T12:00:00"},
+      {"months since 1960-01-15", -1, "1959-12-15T00:00:00"},
+      {"years since 1960-07-01", 2, "1962-07-01T00:00:00"},
+      {"days since 0000-01-01", 737425, "2019-01-01T00:00:00"},
+      {"day as %Y%m%d.%f", 20030131.75, "2003-01-31T18:00:00"},
+      {"month as %Y%m.%f", 200302.5, "2003-02-15T00:00:00"},
+      {"year as %Y.%f", 2003, "2003-01-01T00:00:00"},
+  };
+  for (int i = 0; i < AC_COUNT(cases); i++)
+    ck_assert_pstr_eq(decode_any(cases[i].units, cases[i].value, false), cases[i].date);
+  ck_assert_pstr_eq(decode_any("days since 1900-01-01", (float)(43464 + 1 / 24.0), true), "2019-01-01T01:00:00");
+  REFUSED(decode_any("day as %Y%m%d.%f", 20030230, false), "20030230 is not a date");
+  REFUSED(decode_any("furlongs since 1950", 0, false), "no fixed length");
+  ck_assert(!ac_units_give_dates("hours after the start") && !ac_units_give_dates("hours"));
+}
+
+TEST(a_date_lasts_for_its_last_unit) {
+  static const char *const cases[][2] = {{"2019", "2020-01-01T00:00:00"},
+                                         {"2020-02", "2020-03-01T00:00:00"},
+                                         {"2019-12-31", "2020-01-01T00:00:00"},
+                                         {"2019-03-26T06", "2019-03-26T07:00:00"},
+                                         {"2019-03-26T06:00", "2019-03-26T06:01:00"}};
+  for (int i = 0; i < AC_COUNT(cases); i++) {
+    double period[2];
+    OK(ac_period_parse(STANDARD, cases[i][0], period));
+    ck_assert_str_eq(ac_time_format(STANDARD, period[1]), cases[i][1]);
+  }
 }
 
 // The first time of the NCEP/NCAR reanalysis.
@@ -99,10 +161,11 @@ TEST(steps_are_equal_or_follow_the_calendar) {
       {"['2019-1-31', '2019-2-28']", "1 month, 2019-03-31T00:00:00"},
       {"['2019-3-5', '2019-4-4', '2019-5-4']", "30 days, 2019-06-03T00:00:00"},
       {"['2017-7-1', '2018-7-1', '2019-7-1']", "1 year, 2020-07-01T00:00:00"},
+      {"['2019-1-1', '2019-1-3', '2019-1-4']", "1 day, 2019-01-05T00:00:00"},
+      {"['2019-1-1', '2019-2-1', '2019-3-1', '2019-5-1']", "1 month, 2019-06-01T00:00:00"},
+      {"['2019-1-1', '2019-1-11', '2019-1-21', '2019-2-1']", "10 days, 2019-02-11T00:00:00"},
+      {"['2019-1-1 0:0:2', '2019-1-1 0:4:57', '2019-1-1 0:10:4', '2019-1-1 0:15:1']", "5 minutes, 2019-01-01T00:20:01"},
   };
   for (int i = 0; i < AC_COUNT(cases); i++) ck_assert_str_eq(continue_dates(cases[i][0]), cases[i][1]);
-  REFUSED(continue_dates("['2019-1-1', '2019-1-3', '2019-1-4']"), "from 2019-01-01T00:00:00 to 2019-01-03");
-  REFUSED(continue_dates("['2019-1-1', '2019-2-1', '2019-3-1', '2019-5-1']"),
-          "05-01T00:00:00, but the step is 1 month");
   REFUSED(continue_dates("['2019-1-2', '2019-1-1']"), "time goes back");
 }

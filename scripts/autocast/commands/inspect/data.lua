@@ -17,6 +17,7 @@ local function show_layout(found)
   terminal.fact("trajectories", "%d%s", found.trajectories, split or "")
   terminal.fact("frames", "%s%d", found.shortest < found.longest and found.shortest .. " to " or "", found.longest)
   terminal.fact("time step", "%s", found.step)
+  if found.gaps then terminal.fact("gaps in time", "%d; the first is %s", found.gaps, found.first_gap) end
   if found.calendar then
     terminal.fact("dates", "%s to %s, %s calendar", found.first_date, found.last_date, found.calendar)
   end
