@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/source/breaks.h"
+
 const ac_value *ac_date_check(const ac_value *value, const char *path) {
   double time = 0;
   if (value->kind != AC_STRING)
@@ -40,7 +42,7 @@ bool ac_source_find_date(const ac_source *source, int64_t trajectory, const char
   double period[2] = {0};
   if (!ac_source_parse_period(source, date, period)) return false;
   double step = ac_typical_step(source->timeline), near = step > 0 ? fmin(0.5, step / 2) : 0.5;
-  double jitter = source->composite ? 0 : fmin(source->jitter, step / 4);
+  double jitter = source->composite ? 0 : ac_source_slack(source);
   if (find_only(source, trajectory, period[0] - near, period[0] + near, frame)) return true;
   if (find_only(source, trajectory, period[0] - jitter, period[0] + jitter, frame)) return true;
   if (find_only(source, trajectory, period[0], period[1], frame)) return true;

@@ -24,8 +24,8 @@ ac_tensor *ac_data_frames(ac_data *data, ac_start first, int64_t count, bool cac
 
 static double slack_of(const ac_data *data) {
   if (data->timeline.months) return 3 * 86400;
-  double jitter = fmax(data->source->jitter, data->forcing_source ? data->forcing_source->jitter : 0);
-  return fmax(1e-3 * data->timeline.step, fmin(jitter, 0.49 * data->timeline.step));
+  double jitter = fmax(ac_source_slack(data->source), data->forcing_source ? ac_source_slack(data->forcing_source) : 0);
+  return fmax(1e-3 * data->timeline.step, jitter);
 }
 
 static int64_t dated_forcing_frame(const ac_data *data, double time) {

@@ -108,9 +108,10 @@ static bool read_range(const ac_data *data, const ac_value *item, int64_t trajec
   double first[2] = {0}, last[2] = {0}, step = ac_typical_step(data->timeline);
   if (from && !ac_source_parse_period(source, from, first)) return false;
   if (to && !ac_source_parse_period(source, to, last)) return false;
-  double jitter = source->composite ? 0 : fmin(source->jitter, step / 4);
+  double jitter = source->composite ? 0 : ac_source_slack(source);
   *range = (start_range){.frames = {from ? ac_frames_before(source, trajectory, first[0] - jitter) : 0,
-                                    to ? ac_frames_before(source, trajectory, last[1]) : source->lengths[trajectory]}};
+                                    to ? ac_frames_before(source, trajectory, fmax(last[1], last[0] + jitter))
+                                       : source->lengths[trajectory]}};
   // Frames may be stamped some way into each step, as means are, and the first that is asked for may lie in a gap.
   range->origin = ac_data_time(data, (ac_start){trajectory, range->frames.first});
   if (from && step > 0) {

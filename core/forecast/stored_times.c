@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/forecast/stored_parts.h"
+#include "core/source/breaks.h"
 #include "core/source/joined.h"
 
 enum { DAY = 86400 };
@@ -13,7 +14,7 @@ double ac_stored_seconds(ac_timeline timeline) {
 
 // Months are not always stamped on the same day, and leads in days may count 30 to each.
 double ac_stored_slack(const ac_data *data) {
-  double step = data->timeline.step, jitter = fmin(data->source->jitter, 0.4 * step);
+  double step = data->timeline.step, jitter = ac_source_slack(data->source);
   return data->timeline.months ? 6 * DAY : fmax(fmax(1e-3 * step, jitter), 1e-3);
 }
 

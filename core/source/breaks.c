@@ -237,7 +237,7 @@ int64_t ac_source_frame_after(const ac_source *source, ac_start at, int64_t step
 
 double ac_source_time_after(const ac_source *source, ac_start at, int64_t steps) {
   ac_start wanted = {at.trajectory, at.frame + steps};
-  if (!source->breaks) return ac_source_time_at(source, wanted);
+  if (!source->breaks && !source->composite) return ac_source_time_at(source, wanted);
   ac_start last = {at.trajectory, ac_unbroken_end(source, at) - 1};
   if (wanted.frame <= last.frame) return ac_source_time_at(source, wanted);
   return ac_source_advance(source, source->timeline, ac_source_time_at(source, last), wanted.frame - last.frame);

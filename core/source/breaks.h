@@ -38,6 +38,10 @@ int64_t ac_source_frame_of_step(const ac_source *source, int64_t trajectory, int
 int64_t ac_source_frame_after(const ac_source *source, ac_start at, int64_t steps);
 // The time so many steps after a frame: the source's own as far as it is unbroken, and worked out from there on.
 double ac_source_time_after(const ac_source *source, ac_start at, int64_t steps);
+// How far a frame may lie from the time that is meant by it. Jitter adds up, so this does not go by its size.
+static inline double ac_source_slack(const ac_source *source) {
+  return source->jitter > 0 ? source->timeline.step / 4 : 0;
+}
 // As ac_timeline_advance, for a source that has composites.
 double ac_composites_advance(const ac_source *source, ac_timeline timeline, double time, int64_t frames);
 // A phrase for the break before a frame: "the gap from 2019-03-01T00:00:00 to 2019-03-03T00:00:00".

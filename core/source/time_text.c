@@ -195,7 +195,7 @@ static bool skip_since(const char **text) {
 }
 
 bool ac_units_give_dates(const char *units) {
-  if (strcasestr(units, " since ") || strstr(units, " as %Y")) return true;
+  if (strcasestr(units, " since ") || strcasestr(units, " as %Y")) return true;
   if (!ac_timeline_has_step(read_step(&units)) || !skip_since(&units)) return false;
   return count_digits(units + strspn(units, " \t+-")) > 0; // and not "hours after the start"
 }

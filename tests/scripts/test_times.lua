@@ -118,6 +118,15 @@ t.test("a split takes dates, and the last takes in all of its day, month or year
   t.raises(function() parts { train = "1970", by = "trajectory" } end, "data.split.by")
 end)
 
+t.test("a date finds the frame that jitter has moved from it", function()
+  jobs.prepare(
+    "config.report, config.train, config.evaluate, config.data.split = false",
+    { hours = { 0, 1, 2.1, 3.2, 4, 4.9, 6, 7, 8, 9 } }
+  )
+  jobs.run "forecast.starts={ '2020-01-01T03:00', { from = '2020-01-01T05', to = '2020-01-01T07', every = '2h' } }"
+  t.equal(jobs.tensor("runs/job/forecast.nc", "frame"):totable(), { 4, 6, 8 })
+end)
+
 t.test("a range of starts keeps to its hours, and passes over those that do not fit", function()
   local hours = forecasts.range(0.5, 71.5)
   table.remove(hours, 25)
