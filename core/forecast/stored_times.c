@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/forecast/stored_parts.h"
+#include "core/source/breaks.h"
 #include "core/source/joined.h"
 
 enum { DAY = 86400 };
@@ -13,7 +14,8 @@ double ac_stored_seconds(ac_timeline timeline) {
 
 // Months are not always stamped on the same day, and leads in days may count 30 to each.
 double ac_stored_slack(const ac_data *data) {
-  return data->timeline.months ? 6 * DAY : fmax(1e-3 * data->timeline.step, 1e-3);
+  double step = data->timeline.step, jitter = ac_source_slack(data->source);
+  return data->timeline.months ? 6 * DAY : fmax(fmax(1e-3 * step, jitter), 1e-3);
 }
 
 double ac_stored_advance(const ac_data *data, ac_timeline unit, double time, double lead) {
