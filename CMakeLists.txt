@@ -55,6 +55,10 @@ pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c>=0.15)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6.22)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+# Not every build of UDUNITS has a .pc file.
+find_path(UDUNITS_INCLUDE_DIR udunits2.h PATH_SUFFIXES udunits2 REQUIRED)
+find_library(UDUNITS_LIBRARY udunits2 REQUIRED)
+set_source_files_properties(core/grid/udunits.c PROPERTIES INCLUDE_DIRECTORIES ${UDUNITS_INCLUDE_DIR})
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua)
 if(NOT LUA_VERSION MATCHES "^5\\.4(\\.|$)")
@@ -79,7 +83,7 @@ set_source_files_properties(core/base/hdf5_lzf.c PROPERTIES INCLUDE_DIRECTORIES 
 target_compile_options(autocast_core PRIVATE ${AUTOCAST_WARNINGS} -fno-semantic-interposition -fno-strict-aliasing)
 target_link_libraries(autocast_core PUBLIC m PRIVATE Threads::Threads OpenMP::OpenMP_C HDF5::HDF5 PkgConfig::NETCDF
                       PkgConfig::FFTW PkgConfig::JSON PkgConfig::ZIP PkgConfig::YAML ${LZF_LIBRARY}
-                      ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+                      ${DNNL_LIBRARY} ${UDUNITS_LIBRARY} ${CMAKE_DL_LIBS})
 # HDF5 and the host's threads keep pointers to its code, so dlclose must not unload it.
 target_link_options(autocast_core PRIVATE LINKER:-z,nodelete)
 

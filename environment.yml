@@ -21,6 +21,7 @@ dependencies:
   - liblzf
   - libpng
   - libzip
+  - udunits2
   - xxhash
   - yaml
   - zlib

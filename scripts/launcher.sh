@@ -7,4 +7,5 @@ source "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../scripts/locate.sh"
 program=$root/libexec/autocast
 path=$(cuda_library_path)
 if [[ -n $path ]]; then export LD_LIBRARY_PATH=$path; fi
+export UDUNITS2_XML_PATH=$root/share/udunits/udunits2.xml
 exec "$program" "$@"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/log.h"
 #include "core/data/open.h"
 #include "core/grid/region.h"
 #include "core/grid/seam.h"
@@ -148,6 +149,27 @@ static ac_source *keep_region(ac_source *source, const ac_value *data, bool *cro
   return ac_source_mask(source, (ac_mask){.inside = kept, .spared = find_spared(source, data)});
 }
 
+static bool repeats_a_column(const ac_grid *grid) {
+  for (int axis = 0; axis < grid->rank; axis++)
+    if (ac_axis_repeats_first(&grid->axes[axis])) return true;
+  return false;
+}
+
+// A last column that is the first again would count twice, and put a false step at the seam.
+static ac_source *drop_repeated_column(ac_source *source, const ac_request *request, bool *cropped) {
+  const ac_grid *grid = source->grid;
+  if (grid->seam == AC_SEAM_IGNORED || grid->states_boundary || request->keeps_pieces) return source;
+  if (!repeats_a_column(grid) || (request->target && repeats_a_column(request->target))) return source;
+  ac_selection selection = ac_selection_all(grid);
+  for (int axis = 0; axis < grid->rank; axis++) {
+    const ac_axis *own = &grid->axes[axis];
+    if (!ac_axis_repeats_first(own)) continue;
+    ac_log("the last column of %s repeats the first, and is left out", own->field.name);
+    if (!ac_selection_set_run(&selection, axis, 0, own->size - 1, 1, own->size)) return NULL;
+  }
+  return keep_points(source, &selection, ac_grid_select(grid, &selection), cropped);
+}
+
 static ac_source *mask(ac_source *source, const ac_value *data) {
   const ac_value *options = ac_value_get(data, "mask"), *keep = ac_value_get(options, "keep");
   return ac_source_mask(source, (ac_mask){.field = ac_get_string(options, "field"),
@@ -195,6 +217,7 @@ ac_source *ac_source_cut(ac_source *source, const ac_value *data, const ac_reque
   source = settle_seam(source, ac_value_get(data, "wrap_longitude"), request);
   if (source && ac_value_get(data, "crop")) source = crop(source, ac_value_get(data, "crop"), &cropped);
   if (source && ac_value_get(data, "region")) source = keep_region(source, data, &cropped);
+  if (source) source = drop_repeated_column(source, request, &cropped);
   if (source && ac_value_get(data, "mask")) source = mask(source, data);
   ac_source *fine = source;
   if (source && ac_value_get(data, "coarsen")) source = coarsen(source, ac_value_get(data, "coarsen"), request->target);

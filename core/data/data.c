@@ -118,6 +118,10 @@ static const ac_value *options_for_model(const ac_value *given, const ac_layout 
   const char *files = ac_get_string(given, "files");
   if (!layout->time_stride && !ac_value_get(given, "order") && !(files && strcmp(files, "time") == 0))
     options = ac_set_string(options, "order", "bytes");
+  // They were also trained on the numbers that plain arrays store, and on the earliest file's constants.
+  if (!layout->time_stride && !ac_value_get(given, "attributes"))
+    options = ac_set_boolean(options, "attributes", false);
+  if (!layout->time_stride && !ac_value_get(given, "constants")) options = ac_set_string(options, "constants", "first");
   for (int i = 0; i < layout->roles[AC_FORCINGS].count; i++)
     forcings = ac_value_append(forcings, ac_value_string(layout->roles[AC_FORCINGS].items[i].name));
   if (!forcings) return NULL;
@@ -268,6 +272,7 @@ ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields
   request_order(request, data->layout);
   request->target = data->grid;
   request->undated = undated;
+  request->takes_first_constants = true; // none of them is used
   ac_source *source = ac_source_open_request(options, request);
   if (!source) return NULL;
   ac_selection order;
@@ -278,7 +283,7 @@ ac_source *ac_data_open_beside(const ac_data *data, ac_value *options, ac_fields
 
 // Files of forcings are unpacked as the data are.
 static ac_source *open_forcing_source(const ac_data *data, const ac_value *paths) {
-  static const char *const packing[] = {"scale", "offset", "missing_value"};
+  static const char *const packing[] = {"scale", "offset", "missing_value", "attributes"};
   ac_fields forcings = data->layout->roles[AC_FORCINGS];
   ac_value *names = ac_value_list();
   for (int i = 0; i < forcings.count; i++) names = ac_value_append(names, ac_value_string(forcings.items[i].name));

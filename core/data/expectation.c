@@ -1,4 +1,5 @@
 #include "core/data/expectation.h"
+#include "core/grid/units.h"
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ bool ac_expect_time(const ac_source *source, int64_t time_stride, const ac_expec
 }
 
 static bool expect_field(const ac_source *source, const ac_field *found, const ac_field *trained, bool any_level) {
-  if (*trained->units && *found->units && strcmp(trained->units, found->units) != 0)
+  if (*trained->units && *found->units && !ac_units_agree(trained->units, found->units))
     return ac_refuse("%s has %s in \"%s\", but the model was trained on \"%s\"; convert the data", source->name,
                      found->name, found->units, trained->units);
   if (any_level || ac_levels_agree(found, trained)) return true;

@@ -2,6 +2,7 @@
 
 #include "core/data/cut.h"
 #include "core/data/field_keys.h"
+#include "core/grid/units.h"
 #include "core/tensor/ops.h"
 
 #define ROLE(key)                                                                                                      \
@@ -153,8 +154,8 @@ ac_tensor *ac_layout_clocks(const ac_layout *layout, ac_calendar calendar, const
 bool ac_layout_shares_units(const ac_layout *layout) {
   const char *units = layout->predicted.items[0].units;
   // Humidity and cloud cover are both pure numbers, but of very different sizes.
-  bool stated = *units && strcmp(units, "1") != 0;
+  bool stated = *units && (layout->predicted.count == 1 || !ac_units_agree(units, "1"));
   for (int i = 1; i < layout->predicted.count; i++)
-    if (!stated || strcmp(layout->predicted.items[i].units, units) != 0) return false;
+    if (!stated || !ac_units_agree(layout->predicted.items[i].units, units)) return false;
   return true;
 }

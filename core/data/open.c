@@ -37,7 +37,9 @@ static ac_source *open_parts(const char *const folders[AC_PARTS], const char *na
     parts[count++] = part;
   }
   if (!request->allows_seen && !check_parts_apart(parts, count)) return NULL;
-  ac_source *source = ac_source_join(parts, count, request);
+  const ac_reader *reader = count ? ac_registry_find("reader", parts[0]->format) : NULL;
+  ac_source *source =
+      reader && reader->join ? reader->join(parts, count, request) : ac_source_join(parts, count, request);
   if (!source) return NULL;
   memcpy(source->part_sizes, sizes, sizeof sizes);
   source->files = ac_hold(source, files);

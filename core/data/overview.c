@@ -174,6 +174,32 @@ ac_value *ac_source_overview(ac_source *source) {
   return ac_scope_return(scope, table);
 }
 
+static ac_value *describe_variable(ac_store *store, int id) {
+  const ac_variable *own = &store->variables[id];
+  ac_value *names = ac_value_list(), *shape = ac_value_list();
+  for (int i = 0; own->rank <= AC_STORE_MAX_RANK && i < own->rank; i++) {
+    names = ac_value_append(names, ac_value_string(ac_store_dimension_name(store, own->dimensions[i])));
+    shape = ac_value_append(shape, ac_value_integer(store->dimensions[own->dimensions[i]].size));
+  }
+  ac_value *table = describe_field(&(ac_field){.name = own->name,
+                                               .units = ac_store_text(store, id, "units"),
+                                               .long_name = ac_store_text(store, id, "long_name")});
+  return ac_value_set(ac_value_set(table, "dimensions", names), "shape", shape);
+}
+
+ac_value *ac_store_overview(const char *path) {
+  const ac_reader *reader = NULL;
+  if (!ac_reader_recognise(path, &reader)) return NULL;
+  if (!reader || !reader->open_store) return ac_refuse("%s has no named dimensions", path);
+  ac_scope scope = ac_scope_enter();
+  ac_store *store = reader->open_store(path);
+  ac_value *variables = store ? ac_value_list() : ac_explain("%s", path);
+  for (int id = 0; variables && id < store->variable_count; id++)
+    variables = ac_value_append(variables, describe_variable(store, id));
+  ac_value *table = put_text(ac_value_table(), "format", reader->component.name);
+  return ac_scope_return(scope, ac_value_set(table, "variables", variables));
+}
+
 // Links that lead elsewhere, as to other files, are not followed.
 static herr_t note_shape(hid_t file, const char *name, const H5L_info_t *link, void *shapes) {
   if (link->type != H5L_TYPE_HARD) return 0;

@@ -13,5 +13,8 @@ ac_value *ac_source_overview(ac_source *source);
 
 // A table from the name of each array in a file of tensors to its shape, as a list.
 ac_value *ac_array_shapes(const char *path);
+// What a file of variables with named dimensions holds: its `format`, and `variables`, each with a `name`,
+// `dimensions`, `shape`, `units` and `long_name`. Refuses a file of another kind.
+ac_value *ac_store_overview(const char *path);
 
 #endif

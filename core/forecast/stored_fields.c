@@ -3,6 +3,7 @@
 
 #include "core/base/log.h"
 #include "core/forecast/stored_parts.h"
+#include "core/grid/units.h"
 
 typedef struct {
   const ac_stored_file *file;
@@ -178,7 +179,7 @@ static bool check_dimensions(const ac_stored_file *file, const ac_stored_axes *a
 static bool check_channel(const ac_stored_file *file, const ac_stored_channel *channel, const ac_field *wanted) {
   const ac_field *own = &channel->field;
   const char *data = file->data->source->name;
-  if (*own->units && *wanted->units && strcmp(own->units, wanted->units) != 0)
+  if (*own->units && *wanted->units && !ac_units_agree(own->units, wanted->units))
     return ac_refuse("it has %s in \"%s\", but %s has it in \"%s\"; convert one, or correct the attribute",
                      wanted->name, own->units, data, wanted->units);
   if (!ac_levels_agree(own, wanted))

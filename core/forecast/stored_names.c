@@ -109,6 +109,10 @@ static ac_stored_meaning meaning_of(const ac_stored_file *file, const ac_stored_
 }
 
 static bool describe_variable(const ac_stored_file *file, int id, ac_stored_variable *variable) {
+  // Only the root group is read. A variable with no dimensions is no field.
+  *variable = (ac_stored_variable){.name = file->store->variables[id].name, .id = id};
+  variable->own_name = variable->name;
+  if (ac_store_is_in_group(file->store, id)) return true;
   // Our own files keep a name that NetCDF does not allow in an attribute.
   const char *original = ac_store_text(file->store, id, "autocast_name");
   const char *own_name = *original ? original : ac_store_variable_name(file->store, id);
@@ -137,7 +141,7 @@ bool ac_stored_list_variables(ac_stored_file *file) {
   for (int id = 0; id < file->count; id++)
     if (!describe_variable(file, id, &file->variables[id])) return false;
   for (int id = 0; id < file->count; id++) {
-    file->variables[id].meaning = meaning_of(file, &file->variables[id]);
+    if (!ac_store_is_in_group(file->store, id)) file->variables[id].meaning = meaning_of(file, &file->variables[id]);
     mark_supporting(file, id);
   }
   return true;

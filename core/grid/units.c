@@ -99,5 +99,5 @@ double ac_unit_factor(const char *from, const char *to) {
   const unit *given = find_unit(from), *wanted = find_unit(to);
   if (given && wanted) return given->measures == wanted->measures ? given->size / wanted->size : NAN;
   spelling own = singular(plain(from, strlen(from))), other = singular(plain(to, strlen(to)));
-  return strcmp(own.text, other.text) == 0 ? 1 : NAN;
+  return strcmp(own.text, other.text) == 0 ? 1 : ac_udunits_factor(from, to);
 }

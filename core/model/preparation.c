@@ -4,6 +4,7 @@
 #include "core/data/dataset.h"
 #include "core/data/provenance.h"
 #include "core/data/statistics.h"
+#include "core/grid/units.h"
 #include "core/model/checkpoint.h"
 #include "core/nn/periodic.h"
 #include "core/nn/weights.h"
@@ -18,7 +19,7 @@ static bool check_same_fields(const ac_layout *own, const ac_layout *other) {
       other->predicted.count == own->predicted.count && other->roles[AC_STATE].count == own->roles[AC_STATE].count;
   for (int i = 0; same && i < own->predicted.count; i++)
     same = strcmp(own->predicted.items[i].name, other->predicted.items[i].name) == 0 &&
-           strcmp(own->predicted.items[i].units, other->predicted.items[i].units) == 0;
+           ac_units_agree(own->predicted.items[i].units, other->predicted.items[i].units);
   return same ||
          ac_refuse("it codes %s, but this model has %s; use the same fields, roles and units",
                    ac_names_join(AC_FIELD_NAMES(other->predicted)), ac_names_join(AC_FIELD_NAMES(own->predicted)));

@@ -5,6 +5,7 @@
 #include "core/data/provenance.h"
 #include "core/data/statistics.h"
 #include "core/grid/match.h"
+#include "core/grid/units.h"
 #include "core/model/channels.h"
 #include "core/nn/periodic.h"
 
@@ -35,7 +36,7 @@ static bool check_units(const ac_layout *layout, const ac_layout *earlier) {
     for (int i = 0; i < layout->roles[role].count; i++) {
       const ac_field *own = &layout->roles[role].items[i];
       const ac_field *trained = find_field(earlier, own->name, role == AC_SCALARS);
-      if (trained && *trained->units && *own->units && strcmp(trained->units, own->units) != 0)
+      if (trained && *trained->units && *own->units && !ac_units_agree(trained->units, own->units))
         return ac_refuse("checkpoint: the data have %s in \"%s\", but the model was trained on \"%s\"; convert them",
                          own->name, own->units, trained->units);
     }

@@ -9,7 +9,7 @@
 
 enum { MOST_SHOWN = 12 };
 
-const char *const ac_array_source_keys[] = {"axes", "files", "scale", "offset", "missing_value", NULL};
+const char *const ac_array_source_keys[] = {"axes", "channels", "files", "scale", "offset", "missing_value", NULL};
 
 typedef struct {
   ac_container *(*open_container)(const char *path);
@@ -67,10 +67,12 @@ static declaration without(declaration d, int meaning) {
   return d;
 }
 
-static ac_mapping map(ac_stored_array *array, const declaration *d) {
-  ac_mapping mapping = {.array = array};
-  memcpy(mapping.meanings, d->meanings, sizeof d->meanings);
-  return mapping;
+static bool map(ac_container *container, ac_stored_array *array, const declaration *d, ac_mapping *mapping) {
+  *mapping = (ac_mapping){.array = array};
+  memcpy(mapping->meanings, d->meanings, sizeof d->meanings);
+  if (!container->attributes) return true;
+  mapping->attributes = container->attributes(container, array->name);
+  return mapping->attributes != NULL;
 }
 
 static bool fits(const ac_source *source, const ac_stored_array *array, const declaration *d) {
@@ -208,11 +210,58 @@ static bool add_extra(ac_source *source, ac_container *container, const ac_store
     return ac_refuse("%s has the shape %s, but data has %s; store it as %s", name, ac_stored_array_describe(array),
                      ac_stored_array_describe(frames),
                      scalars ? "[trajectory, scalar]" : "[trajectory, *space, field]");
-  ac_mapping mapping = map(array, d);
+  ac_mapping mapping;
+  if (!map(container, array, d, &mapping)) return false;
   // Simulators may store other numbers than the parameters that were drawn, and these then stay unnamed.
   if (given && given->count != ac_mapping_channels(&mapping)) given = NULL;
   const ac_value *names = name_channels(&mapping, given, scalars ? "scalar" : "constant");
   return ac_mapped_add(source, kind, &mapping, names, NULL, NULL);
+}
+
+// The names of the fields, forcings and diagnostics that are asked for. A config's go before a model's.
+static const ac_value *list_roles(const ac_request *request) {
+  static const char *const keys[] = {"fields", "forcings", "diagnostics"};
+  const ac_wanted_fields wanted[] = {request->optional, request->required};
+  ac_value *names = ac_value_list();
+  for (int k = 0; k < AC_COUNT(keys); k++) {
+    for (int list = 0; list < AC_COUNT(wanted); list++) {
+      for (int i = 0; names && i < wanted[list].count; i++) {
+        ac_wanted field = wanted[list].items[i];
+        if (strcmp(field.key, keys[k]) == 0 && !lists(names, field.name, false))
+          names = ac_value_append(names, ac_value_string(field.name));
+      }
+    }
+  }
+  return names;
+}
+
+// A bare array has no names of its own, so it takes those that are asked for, if there is one for each channel.
+static const ac_value *name_bare_channels(int count, const ac_request *request) {
+  const ac_value *names = list_roles(request);
+  if (!names) return NULL;
+  bool are_new = !request->every_field;
+  for (int i = 0; i < names->count; i++) are_new = are_new && strncmp(names->items[i]->string, "field_", 6) != 0;
+  if (!are_new) return ac_names_numbered("field", count);
+  if (names->count == count) return names;
+  return ac_refuse("the array has %d channels, and no names to choose %s by; name them all, in the stored order, in "
+                   "data.channels",
+                   count, ac_value_describe(names));
+}
+
+static const ac_value *name_array(const ac_source *source, const ac_mapping *mapping, const ac_request *request,
+                                  const settings *s) {
+  const ac_stored_array *array = mapping->array;
+  int count = ac_mapping_channels(mapping);
+  if (request->channels && !source->fields.count) {
+    if (request->channels->count == count) return request->channels;
+    return ac_refuse("data.channels has %d names, but %s has %d channels; name each, in the stored order",
+                     request->channels->count, label(array), count);
+  }
+  if (!*array->name) return name_bare_channels(count, request);
+  if (strcmp(array->name, "data") == 0) return name_channels(mapping, s->field_names, "field");
+  const char *name = last_part(array->name);
+  if (ac_names_find(AC_FIELD_NAMES(source->fields), name) >= 0) name = array->name;
+  return count == 1 ? AC_LIST_OF(ac_value_string(name)) : ac_names_numbered(name, count);
 }
 
 static bool add_array(ac_source *source, ac_container *container, ac_stored_array *array, const declaration *d,
@@ -225,19 +274,16 @@ static bool add_array(ac_source *source, ac_container *container, ac_stored_arra
   if (!own)
     return ac_refuse("%s has the shape %s, which does not fit that of the first field; leave it out of data",
                      label(array), ac_stored_array_describe(array));
-  ac_mapping mapping = map(array, own);
+  ac_mapping mapping;
+  if (!map(container, array, own, &mapping)) return false;
   int count = ac_mapping_channels(&mapping);
   if (!count)
     return ac_refuse("%s has the shape %s and so is empty; finish writing the file", label(array),
                      ac_stored_array_describe(array));
   bool conventional = strcmp(array->name, "data") == 0;
-  const char *name = last_part(array->name);
-  const ac_value *names = conventional || !*name
-                              ? name_channels(&mapping, conventional ? s->field_names : NULL, "field")
-                          : count == 1 ? AC_LIST_OF(ac_value_string(name))
-                                       : ac_names_numbered(name, count);
-  if (!ac_mapped_add(source, own == d ? AC_AS_FIELDS : AC_AS_CONSTANTS, &mapping, names, *name ? array->name : NULL,
-                     own == d ? request : NULL))
+  const ac_value *names = name_array(source, &mapping, request, s);
+  if (!ac_mapped_add(source, own == d ? AC_AS_FIELDS : AC_AS_CONSTANTS, &mapping, names,
+                     *array->name ? array->name : NULL, own == d ? request : NULL))
     return false;
   if (!conventional) return true;
   declaration scalars = fixed;
@@ -248,12 +294,18 @@ static bool add_array(ac_source *source, ac_container *container, ac_stored_arra
          add_extra(source, container, array, AC_AS_SCALARS, &scalars, s->scalar_names);
 }
 
-static bool find_axes(const ac_stored_array *array, const ac_request *request, const settings *s, declaration *d) {
+static bool find_axes(ac_container *container, const ac_stored_array *array, const ac_request *request,
+                      const settings *s, declaration *d) {
   const ac_value *axes = request->axes;
   if (axes && axes->count != array->rank)
     return ac_refuse("data.axes names %d axes, but %s has the shape %s; name each axis, in the stored order",
                      axes->count, label(array), ac_stored_array_describe(array));
   if (axes) return declare(axes, d);
+  // A file that has one date is one picture.
+  const char *date = array->rank == 2 && container->date ? container->date(container) : "";
+  if (!date) return false;
+  *d = (declaration){.count = 2, .rank = 2, .meanings = {AC_ON_SPACE, AC_ON_SPACE + 1}, .space_names = {"y", "x"}};
+  if (*date) return true;
   if (strcmp(array->name, "data") != 0 || array->rank < 4 || array->rank > 3 + AC_MAX_SPACE)
     return refuse_undeclared(array, s);
   *d = (declaration){.count = array->rank,
@@ -268,16 +320,25 @@ static bool find_axes(const ac_stored_array *array, const ac_request *request, c
 static ac_source *open_file(const char *path, const ac_request *request, const void *context) {
   const settings *s = context;
   ac_container *container = s->open_container(path);
+  if (container && request->ignores_attributes) {
+    container->attributes = NULL;
+    container->scale = NULL;
+    container->date = NULL;
+  }
   const ac_value *names = container ? choose_arrays(container, request, s) : NULL;
   ac_stored_array *first = names ? container->open(container, names->items[0]->string) : NULL;
   declaration d = {0};
-  if (!first || !find_axes(first, request, s, &d)) return NULL;
+  if (!first || !find_axes(container, first, request, s, &d)) return NULL;
   int64_t sizes[AC_ON_CHANNEL + 1] = {1, 1};
   ac_axis axes[AC_MAX_SPACE];
   for (int i = 0; i < d.count; i++) sizes[d.meanings[i]] = first->shape[i];
-  for (int i = 0; i < d.rank; i++)
+  for (int i = 0; i < d.rank; i++) {
     axes[i] = (ac_axis){.field = {.name = d.space_names[i]}, .size = sizes[AC_ON_SPACE + i]};
+    if (!ac_array_place_axis(container, first, axis_meaning(&d, AC_ON_SPACE + i), &axes[i])) return NULL;
+  }
   ac_source *source = ac_mapped_new(path, sizes[AC_ON_TRAJECTORY], sizes[AC_ON_TIME], d.rank, axes);
+  if (source && !request->undated && !ac_array_date_frames(container, first, axis_meaning(&d, AC_ON_TIME), source))
+    return NULL;
   for (int i = 0; source && i < names->count; i++) {
     ac_stored_array *array = i ? container->open(container, names->items[i]->string) : first;
     if (!array || !add_array(source, container, array, &d, request, s)) return NULL;
@@ -329,13 +390,15 @@ ac_source *ac_array_source_open(const ac_value *files, const ac_request *request
   if ((axes && !declare(axes, &d)) || !read_descriptions(first, &s)) return NULL;
   ac_source **sources = ac_sources_open_each(files, request, &s, open_file);
   if (!sources) return NULL;
+  // Dated pictures can only follow each other.
+  if (!order && sources[0]->times && sources[0]->lengths[0] == 1) in_time = true;
   if (axes && axis_meaning(&d, AC_ON_TIME) < 0 && !in_time)
     return ac_refuse("%s: data.axes has no \"time\"; name that axis, or add files = \"time\" if each file is one frame",
                      first);
-  if (axes && axis_meaning(&d, AC_ON_TRAJECTORY) < 0 && files->count > 1 && !order)
+  if (axes && axis_meaning(&d, AC_ON_TRAJECTORY) < 0 && files->count > 1 && !order && !in_time)
     return ac_refuse("%s is one of %d files, which do not say how they belong together; add files = \"trajectory\" to "
                      "data if each is a trajectory, or files = \"time\" if each continues the one before",
                      first, files->count);
-  if (in_time && !ac_paths_check_order(files, request->order)) return NULL;
+  if (in_time && !sources[0]->times && !ac_paths_check_order(files, request->order)) return NULL;
   return files->count == 1 ? sources[0] : (in_time ? ac_source_chain : ac_source_join)(sources, files->count, request);
 }

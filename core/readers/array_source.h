@@ -14,4 +14,9 @@ ac_source *ac_array_source_open(const ac_value *files, const ac_request *request
 // The `keys` of such a reader.
 extern const char *const ac_array_source_keys[];
 
+// array_scales.c: gives an axis the coordinates of its dimension scale, if it has one.
+bool ac_array_place_axis(ac_container *container, const ac_stored_array *array, int stored_axis, ac_axis *axis);
+// Gives a source the dates of the time axis's scale; or if `stored_axis` is -1, the file's date. There may be none.
+bool ac_array_date_frames(ac_container *container, const ac_stored_array *array, int stored_axis, ac_source *source);
+
 #endif

@@ -6,7 +6,7 @@
 #include "core/base/log.h"
 #include "core/grid/match.h"
 
-const char *const ac_cf_keys[] = {"select", "time", "scale", "offset", "missing_value", NULL};
+const char *const ac_cf_keys[] = {"select", "time", "scale", "offset", "missing_value", "files", NULL};
 
 typedef struct {
   ac_source *part;
@@ -180,14 +180,20 @@ static void find_invariants(ac_cf_file **files, int count) {
   }
 }
 
-static ac_source *combine(ac_cf_file **files, int count, const ac_grid *grid, const ac_request *request) {
+// `total` counts the files of all trajectories.
+static ac_source *combine(ac_cf_file **files, int count, int total, const ac_grid *grid, const ac_request *request) {
   ac_source **parts = ac_array_new(count, sizeof *parts), *model = NULL;
+  ac_cf_file **firsts = ac_array_new(count, sizeof *firsts);
+  if (!firsts) return NULL;
   int part_count = 0;
   double model_start = 0;
   for (int f = 0, taken = 0; parts && f < count; f += taken) {
     taken = take_series(files + f, count - f);
-    ac_source *part = parts[part_count++] = ac_cf_series_new(files + f, taken, count, grid, request);
+    ac_source *part = parts[part_count++] = ac_cf_series_new(files + f, taken, total, grid, request);
     if (!part) return NULL;
+    firsts[part_count - 1] = files[f];
+    for (int p = 0; p < part_count - 1; p++)
+      if (!ac_cf_compare_constants(firsts[p], files[f], request)) return NULL;
     if (!part->fields.count) continue;
     double start = files[f]->times ? INFINITY : 0;
     for (int i = f; files[f]->times && i < f + taken; i++) start = fmin(start, files[i]->times[0]);
@@ -196,6 +202,61 @@ static ac_source *combine(ac_cf_file **files, int count, const ac_grid *grid, co
   }
   if (!parts) return NULL;
   return part_count == 1 || !model ? parts[0] : merge(model, parts, part_count);
+}
+
+// CMIP's files say which member they are.
+static bool check_member(ac_cf_file *a, ac_cf_file *b) {
+  const char *labels[2];
+  for (int i = 0; i < 2; i++) {
+    ac_store *store = (i ? b : a)->store;
+    const ac_value *attributes = store->methods->attributes(store, AC_WHOLE_STORE);
+    if (!attributes) return false;
+    labels[i] = ac_attribute_text(ac_value_get(attributes, "variant_label"));
+    ac_store_rest(store);
+  }
+  if (*labels[0] && *labels[1] && strcmp(labels[0], labels[1]) != 0)
+    return ac_refuse("they would be one trajectory, but are the members %s and %s", labels[0], labels[1]);
+  return check_same(a, b);
+}
+
+// The trajectory at `index`: that file of each set of variables, and all files of constants.
+static ac_source *open_trajectory(ac_cf_file **files, int count, const int *sizes, int index, const ac_grid *grid,
+                                  const ac_request *request) {
+  ac_cf_file **own = ac_array_new(count, sizeof *own), *first = NULL;
+  int taken = 0;
+  for (int f = 0; own && f < count; f += sizes[f]) {
+    ac_cf_file *file = files[files[f]->fields.count ? f + index : f];
+    own[taken++] = file;
+    if (!file->fields.count) continue;
+    if (first && !check_member(first, file)) return ac_cf_differ(first, file);
+    if (!first) first = file;
+  }
+  return own ? combine(own, taken, count, grid, request) : NULL;
+}
+
+// Each file is a trajectory. Where variables have files of their own, those are paired in their order.
+static ac_source *join_trajectories(ac_cf_file **files, int count, const ac_grid *grid, const ac_request *request) {
+  int *sizes = ac_array_new(count, sizeof *sizes), leader = -1;
+  if (!sizes) return NULL;
+  for (int f = 0; f < count; f += sizes[f]) {
+    sizes[f] = take_series(files + f, count - f);
+    if (!files[f]->fields.count) continue;
+    if (leader < 0) leader = f;
+    if (sizes[f] != sizes[leader])
+      return ac_refuse("data.files: %s is in %d files and %s in %d, so they do not pair up as trajectories; give each "
+                       "variable a file for each, or choose some with data.fields",
+                       files[leader]->fields.items[0].field.name, sizes[leader], files[f]->fields.items[0].field.name,
+                       sizes[f]);
+  }
+  int trajectories = leader < 0 ? 1 : sizes[leader];
+  ac_source **parts = ac_array_new(trajectories, sizeof *parts);
+  if (!parts) return NULL;
+  for (int i = 0; i < trajectories; i++) {
+    ac_scope scope = ac_scope_enter();
+    parts[i] = ac_scope_return(scope, open_trajectory(files, count, sizes, i, grid, request));
+    if (!parts[i]) return NULL;
+  }
+  return trajectories == 1 ? parts[0] : ac_source_join(parts, trajectories, request);
 }
 
 static bool check_selected(ac_cf_file *const *files, int count, const ac_request *request) {
@@ -232,11 +293,58 @@ static const ac_grid *choose_grid(ac_cf_file *model, const ac_request *request) 
   return ac_selection_is_all(&order, stored) ? stored : ac_grid_select(stored, &order);
 }
 
-static bool follow_grid(ac_cf_file *file, const ac_grid *grid) {
+// `centres` is the file that the grid is from.
+static bool follow_grid(ac_cf_file *file, ac_cf_file *centres, const ac_grid *grid) {
   ac_scope scope = ac_scope_enter();
   const ac_grid *own = ac_cf_file_grid(file, AC_WITH_PLACES);
   ac_selection order;
-  return ac_scope_finish(scope, own && ac_grid_order_like(own, grid, &order) && ac_cf_file_order(file, &order));
+  if (own && ac_grid_order_like(own, grid, &order)) return ac_scope_finish(scope, ac_cf_file_order(file, &order));
+  if (!own || ac_error_status() != AC_REFUSED) return ac_scope_finish(scope, false);
+  const char *reason = ac_phrase("%s", ac_error_message());
+  ac_cf_stagger stagger[AC_MAX_SPACE];
+  bool found = false;
+  if (!ac_cf_find_faces(file, centres, stagger, &found)) return ac_scope_finish(scope, false);
+  if (found) return ac_scope_finish(scope, ac_cf_follow_centres(file, centres, stagger));
+  bool lacks_centres = ac_cf_may_hold_faces(file) && ac_cf_may_hold_faces(centres) && !share_a_field(file, centres);
+  ac_error_set(AC_REFUSED, "%s%s", reason,
+               lacks_centres ? "; if the grid is staggered, a file on the cells' centres must be among them" : "");
+  return ac_scope_finish(scope, false);
+}
+
+// The file that gives the grid: the model, unless that lies on the faces of another's cells and is not read alone.
+static ac_cf_file *find_centres(ac_cf_file *const *files, int count, ac_cf_file *model, const ac_request *request) {
+  ac_cf_file *centres = NULL;
+  bool is_alone = true, found = false;
+  for (int f = 0; f < count; f++) {
+    if (!files[f]->fields.count || share_a_field(files[f], model)) continue;
+    if (is_needed(files[f], request)) is_alone = false;
+    if (!centres && !ac_cf_may_hold_faces(files[f])) centres = files[f];
+  }
+  if (is_alone || !centres) return model;
+  if (!ac_cf_find_faces(model, centres, (ac_cf_stagger[AC_MAX_SPACE]){{0}}, &found)) return NULL;
+  return found ? centres : model;
+}
+
+// Tells of the variables that are not read as they are stored.
+static bool log_variables(ac_cf_file *const *files, int count, const ac_request *request) {
+  ac_value *moved = ac_value_table(), *passed = ac_value_table();
+  for (int f = 0; f < count; f++) {
+    const ac_value *names = files[f]->passed_over;
+    for (int i = 0; i < names->count; i++) passed = ac_value_set(passed, names->items[i]->string, names->items[i]);
+    for (int i = 0; i < files[f]->fields.count; i++) {
+      const ac_cf_channel *channel = &files[f]->fields.items[i];
+      if (channel->variable->is_moved && ac_request_needs(request, channel->field.name))
+        moved = ac_value_set(moved, ac_store_variable_name(files[f]->store, channel->variable->id), names);
+    }
+  }
+  if (!moved || !passed) return false;
+  if (moved->count)
+    ac_log("staggered fields are averaged to the cells' centres: %s",
+           ac_names_join(AC_NAMES(moved->keys, moved->count)));
+  if (passed->count && request->every_field)
+    ac_log("ancillary and odd variables are left out, unless data.fields names them: %s",
+           ac_names_join(AC_NAMES(passed->keys, passed->count)));
+  return true;
 }
 
 // The constant field that cell_measures names, or else one whose standard name says that it is the area.
@@ -260,14 +368,20 @@ ac_source *ac_cf_open(const ac_value *paths, const ac_request *request, ac_store
   for (int f = 0; f < paths->count; f++)
     if (!(files[f] = describe(paths->items[f]->string, request, open_store, paths->count == 1))) return NULL;
   if (!check_selected(files, paths->count, request)) return NULL;
+  const ac_value *groups = ac_cf_gather_groups(files, paths->count);
+  const ac_request *given = request;
+  request = groups ? ac_cf_expand_request(given, groups) : NULL;
+  if (!request) return NULL;
+  bool are_trajectories = request->files && strcmp(request->files, "trajectory") == 0;
   find_invariants(files, paths->count);
   int count = 0, skipped = 0;
   const char *first_skipped = NULL;
   for (int f = 0; !model && f < paths->count; f++)
     if (files[f]->fields.count && is_needed(files[f], request)) model = files[f];
   // With no field to read, the first file alone gives the reason.
-  if (!model && !(model = describe(paths->items[0]->string, request, open_store, true))) return NULL;
-  const ac_grid *grid = choose_grid(model, request);
+  if (!model && !(model = describe(paths->items[0]->string, given, open_store, true))) return NULL;
+  ac_cf_file *centres = find_centres(files, paths->count, model, request);
+  const ac_grid *grid = centres ? choose_grid(centres, request) : NULL;
   if (!grid) return NULL;
   for (int f = 0; f < paths->count; f++) {
     // A file that shares other fields with the model stays, so that its lack of the needed ones is refused.
@@ -275,16 +389,20 @@ ac_source *ac_cf_open(const ac_value *paths, const ac_request *request, ac_store
       if (!skipped++) first_skipped = files[f]->path;
       continue;
     }
-    if (files[f] != model && !follow_grid(files[f], grid)) return ac_cf_differ(model, files[f]);
-    if (!check_same(model, files[f])) return ac_cf_differ(model, files[f]);
+    if (files[f] != centres && !follow_grid(files[f], centres, grid)) return ac_cf_differ(centres, files[f]);
+    if (!are_trajectories && !check_same(model, files[f])) return ac_cf_differ(model, files[f]);
     files[count++] = files[f];
   }
   if (skipped) ac_log("files with none of the chosen fields are left out: %d, such as %s", skipped, first_skipped);
-  ac_source *source = combine(count ? files : &model, AC_MAX(count, 1), grid, request);
-  if (!source) return NULL;
-  source->area_name = find_area(source, model);
-  if (!source->area_name && *model->area_name) {
-    source->absent_area_name = ac_hold(source, model->area_name);
+  if (!count) files[count++] = model;
+  if (!ac_cf_pool_files(files, count) || !log_variables(files, count, request)) return NULL;
+  ac_source *source =
+      are_trajectories ? join_trajectories(files, count, grid, request) : combine(files, count, count, grid, request);
+  if (!source || !ac_hold(source, groups)) return NULL;
+  source->groups = groups;
+  source->area_name = find_area(source, centres);
+  if (!source->area_name && *centres->area_name) {
+    source->absent_area_name = ac_hold(source, centres->area_name);
     if (!source->absent_area_name) return NULL;
   }
   return ac_cf_find_vectors(source) ? source : NULL;

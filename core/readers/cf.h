@@ -3,6 +3,8 @@
 #ifndef AC_READERS_CF_H
 #define AC_READERS_CF_H
 
+#include <pthread.h>
+
 #include "core/grid/selection.h"
 #include "core/readers/reader.h"
 #include "core/store/packing.h"
@@ -15,8 +17,8 @@ bool ac_cf_lists(const char *list, const char *word);
 ac_field ac_cf_field(ac_store *store, int variable);
 // The 1-D variable that is named after a dimension, or -1.
 int ac_cf_coordinate(ac_store *store, int dimension);
-// Refuses a variable that does not hold real numbers.
-bool ac_cf_packing(ac_store *store, int variable, ac_packing *packing);
+// The variables that an attribute names and that exist. The list ends with -1.
+int *ac_cf_referred(ac_store *store, int variable, const char *attribute);
 // A block of `total` values of a variable, unpacked, with NaN for missing.
 double *ac_cf_numbers(ac_store *store, int variable, const size_t *start, const size_t *count, size_t total);
 // The same for a coordinate, whose missing values are refused.
@@ -24,7 +26,29 @@ double *ac_cf_coordinates(ac_store *store, int variable, const size_t *start, co
 // A list of a dimension's labels: its coordinate's numbers or strings, or else 1, 2, 3 and so on.
 const ac_value *ac_cf_labels(ac_store *store, int dimension);
 
+// cf_packing.c: these refuse a variable that does not hold real numbers. `request` may be NULL.
+bool ac_cf_packing(ac_store *store, int variable, ac_packing *packing);
+bool ac_cf_packing_for(ac_store *store, int variable, const ac_request *request, ac_packing *packing);
+// The same for numbers that lie in no store.
+typedef struct {
+  const ac_value *attributes; // as a store gives them
+  ac_dtype type;
+  double default_fill;
+  bool ignores_text; // where numbers belong
+} ac_cf_stored;
+bool ac_cf_packing_of(const ac_cf_stored *stored, ac_packing *packing);
+
 enum { AC_CF_MAX_RANK = 12 };
+
+// Along a staggered dimension, the value at centre i is the mean of the faces i + lower and i + lower + 1.
+typedef struct {
+  int64_t faces; // 0 if the values lie at the centres already
+  int lower;
+  bool wraps;
+} ac_cf_stagger;
+
+// How sure it is that a dimension which nothing marks as a level makes channels.
+typedef enum { AC_CF_NO_GUESS, AC_CF_LIKELY, AC_CF_DOUBTFUL } ac_cf_guess;
 
 // What a variable's dimensions mean. An object.
 typedef struct {
@@ -41,6 +65,9 @@ typedef struct {
   bool cached; // its chunk cache has been sized since the store last rested, for these cursors
   int64_t cursors;
   int used_channels;
+  ac_cf_guess guess;
+  bool is_moved; // some of `dimensions` and `sizes` are those of the centres, in place of its own
+  ac_cf_stagger stagger[AC_CF_MAX_RANK];
 } ac_cf_variable;
 
 // cf_axes.c: works out a variable's dimensions, or refuses. With `model`, the space axes are those of that
@@ -74,6 +101,9 @@ bool ac_cf_name_points(ac_store *store, int variable, int dimension, ac_axis *ax
 // cf_levels.c: the coordinates that are fixed for one of a variable's channels, as ac_field has them; it may be
 // empty. `level` is the index along its level dimension, if it has one.
 const ac_value *ac_cf_levels(ac_store *store, const ac_cf_variable *variable, size_t level);
+// Whether the name or the attributes of a dimension suggest that it is vertical, or that it counts times or runs.
+bool ac_cf_seems_vertical(ac_store *store, int dimension);
+bool ac_cf_seems_time_or_run(ac_store *store, int dimension);
 
 // cf_meaning.c: a variable as a field, with its cell methods and the levels that it lies on.
 bool ac_cf_describe_field(ac_store *store, const ac_cf_variable *variable, size_t level, ac_field *field);
@@ -93,8 +123,15 @@ typedef struct {
   int count;
 } ac_cf_channels;
 
-// One file's description. An object.
+// What the files of one data set share. An object.
+enum { AC_CF_MOST_AWAKE = 16 };
 typedef struct {
+  pthread_mutex_t lock;                       // a store serves one thread at a time
+  struct ac_cf_file *awake[AC_CF_MOST_AWAKE]; // those that may hold open files and caches, the last one read first
+} ac_cf_pool;
+
+// One file's description. An object.
+typedef struct ac_cf_file {
   const char *path;
   ac_store *store;
   const ac_cf_variable *model; // decides the grid and the times
@@ -112,13 +149,53 @@ typedef struct {
   ac_calendar calendar;
   const double *times; // without a calendar, in `time_units`; NULL if time has no coordinate
   const char *time_units;
-  double periods[2][2]; // the bounds of its first and last times; all 0 if it has none
+  double periods[2][2];  // the bounds of its first and last times; all 0 if it has none
+  ac_value *groups;      // as in ac_source
+  ac_value *passed_over; // the names of variables that might have been taken for fields
+  ac_cf_pool *pool;
 } ac_cf_file;
+
+// cf_catalog.c: what a store's variables are to a request.
+typedef struct {
+  const char *name; // of its channels, before any level
+  bool supporting;  // a coordinate, bounds or the like
+  const char *key;  // of the `data` table, if that requires it
+  bool is_named;    // the request asks for it, if only where the data have it
+  bool is_ancillary;
+  bool is_hidden; // it lies in a group that is not read
+} ac_cf_entry;
+// One for each variable.
+ac_cf_entry *ac_cf_catalog(ac_store *store, const ac_request *request);
+// The variable behind a field's name, which may start with a group and end in a level; or -1.
+int ac_cf_find_field(const ac_store *store, const ac_request *request, const char *name);
+// Enters a variable's channel in `groups`, under the names that stand for it.
+bool ac_cf_note_channel(ac_value *groups, const char *whole_name, const char *name, const char *channel);
+// All the files' groups, and a request that also asks for the channels of those that it names.
+const ac_value *ac_cf_gather_groups(ac_cf_file *const *files, int count);
+const ac_request *ac_cf_expand_request(const ac_request *request, const ac_value *groups);
+
+// cf_stagger.c: puts the centres in place of a variable's vertical faces, and of its faces on the grid of any `model`.
+void ac_cf_move_to_centres(ac_store *store, ac_cf_variable *variable, const ac_cf_variable *model,
+                           const ac_value *select);
+// Moves a model that lies on faces to the centres, if `other` lies elsewhere on the same cells.
+void ac_cf_centre_model(ac_store *store, ac_cf_variable *model, int other);
+// Whether a file's fields may all lie on the faces of another's cells.
+bool ac_cf_may_hold_faces(ac_cf_file *file);
+// If they do lie so, fills in how, and sets `*found`.
+bool ac_cf_find_faces(ac_cf_file *file, ac_cf_file *centres, ac_cf_stagger stagger[AC_MAX_SPACE], bool *found);
+// Has such a file deliver the points of the other, which must have its order.
+bool ac_cf_follow_centres(ac_cf_file *file, const ac_cf_file *centres, const ac_cf_stagger stagger[AC_MAX_SPACE]);
+
+// cf_constants.c: refuses a constant field that differs between the files of a series, unless it is named as a forcing,
+// and then makes it a field.
+bool ac_cf_settle_constants(ac_cf_file *const *files, int count, const ac_request *request);
+// Records a finding for each constant that another series has with other values, since only the first is used.
+bool ac_cf_compare_constants(ac_cf_file *first, ac_cf_file *other, const ac_request *request);
 
 // cf_layout.c: describes a store, and leaves it resting. Its messages name the file. Unless it is `alone`, it may
 // lack the fields and the selected dimensions that the request names, or have only constant fields.
 ac_cf_file *ac_cf_file_describe(ac_store *store, const ac_request *request, bool alone);
-
+bool ac_cf_append_channel(ac_cf_file *file, ac_cf_channels *channels, ac_cf_channel channel);
 // The file's grid in full. Its messages name the file.
 const ac_grid *ac_cf_file_grid(ac_cf_file *file, ac_cf_detail detail);
 
@@ -134,8 +211,10 @@ void *ac_cf_differ(const ac_cf_file *a, const ac_cf_file *b);
 // cf_vectors.c: finds the pairs of eastward and northward fields.
 bool ac_cf_find_vectors(ac_source *source);
 
-// cf_values.c: has the store let go of its open files and caches.
-void ac_cf_file_rest(ac_cf_file *file);
+// cf_values.c: gives files one pool.
+bool ac_cf_pool_files(ac_cf_file *const *files, int count);
+// Comes before reading, under the pool's lock. It may put another file's store to rest.
+void ac_cf_file_wake(ac_cf_file *file);
 // Has a file deliver its points in this order, which must keep its axes; and then only a box of those.
 bool ac_cf_file_order(ac_cf_file *file, const ac_selection *order);
 void ac_cf_file_crop(ac_cf_file *file, const ac_grid_box *kept);

@@ -1,6 +1,5 @@
-// Names, attributes and coordinates of a store, and the packing that its attributes describe.
+// Names, attributes and coordinates of a store.
 #include <string.h>
-#include <strings.h>
 
 #include "core/readers/cf.h"
 
@@ -27,96 +26,31 @@ ac_field ac_cf_field(ac_store *store, int variable) {
                     .standard_name = ac_store_text(store, variable, "standard_name")};
 }
 
+// It may lie in another group than its dimension. One beside that goes first.
 int ac_cf_coordinate(ac_store *store, int dimension) {
-  int variable = ac_store_find_variable(store, ac_store_dimension_name(store, dimension));
-  if (variable < 0) return -1;
-  const ac_variable *own = &store->variables[variable];
-  return own->rank == 1 && own->dimensions[0] == dimension ? variable : -1;
-}
-
-typedef struct {
-  double *values; // NULL if the attribute is absent
-  size_t count;
-  bool are_floats;
-} numbers;
-
-static bool read_numbers(ac_store *store, int variable, const char *attribute, numbers *out) {
-  *out = (numbers){0};
-  const ac_value *list = ac_store_numbers(store, variable, attribute);
-  if (!list || !list->count) return list;
-  out->values = ac_array_new(list->count, sizeof *out->values);
-  if (!out->values) return false;
-  out->count = (size_t)list->count;
-  out->are_floats = list->items[0]->kind == AC_NUMBER;
-  for (int i = 0; i < list->count; i++) out->values[i] = list->items[i]->number;
-  return true;
-}
-
-// An attribute in the variable's stored type. One that the type cannot hold counts as absent.
-static bool read_stored(ac_store *store, int variable, const char *attribute, ac_dtype type, bool reinterpreted,
-                        numbers *out) {
-  if (!read_numbers(store, variable, attribute, out)) return false;
-  double span = ldexp(1, 8 * (int)ac_dtype_bytes(type));
-  for (size_t i = 0; i < out->count; i++) {
-    if (reinterpreted && out->values[i] < 0 && out->values[i] >= -span / 2) out->values[i] += span;
-    if (!ac_stored_represent(type, &out->values[i])) *out = (numbers){0};
+  int found = -1;
+  for (int i = 0; i < store->variable_count; i++) {
+    const ac_variable *own = &store->variables[i];
+    if (own->rank != 1 || own->dimensions[0] != dimension) continue;
+    if (strcmp(own->name, store->dimensions[dimension].name) == 0) return i;
+    if (found < 0 && strcmp(ac_store_variable_name(store, i), ac_store_dimension_name(store, dimension)) == 0)
+      found = i;
   }
-  return true;
+  return found;
 }
 
-static bool read_factor(ac_store *store, int variable, const char *attribute, double *factor) {
-  numbers found;
-  const ac_value *attributes = store->methods->attributes(store, variable);
-  if (!ac_value_get(attributes, attribute)) return attributes;
-  if (!read_numbers(store, variable, attribute, &found)) return false;
-  if (found.count != 1 || !isfinite(found.values[0]))
-    return ac_refuse("its %s is not one finite number; correct the attribute", attribute);
-  *factor = found.values[0];
-  return true;
-}
-
-// Older NCEP files give a packed field's bounds in physical units, as floats. Those would mask real values.
-static bool is_physical(const numbers *bounds, const ac_packing *packing) {
-  bool physical = bounds->are_floats && ac_dtype_bytes(packing->type) <= 2 && packing->scale != 1;
-  for (size_t i = 0; physical && i < bounds->count; i++) {
-    double stored = round((bounds->values[i] - packing->offset) / packing->scale);
-    physical = ac_stored_represent(packing->type, &stored);
+int *ac_cf_referred(ac_store *store, int variable, const char *attribute) {
+  // The extended form of grid_mapping puts a colon after each name.
+  const char *separators = strcmp(attribute, "grid_mapping") == 0 ? " \t\n,:" : " \t\n,";
+  char *names = ac_text("%s", ac_store_text(store, variable, attribute)), *rest = NULL;
+  int *found = names ? ac_array_new((int64_t)strlen(names) + 1, sizeof *found) : NULL, count = 0;
+  if (!found) return NULL;
+  for (const char *name = strtok_r(names, separators, &rest); name; name = strtok_r(NULL, separators, &rest)) {
+    found[count] = ac_store_find_near(store, variable, name);
+    count += found[count] >= 0;
   }
-  return physical;
-}
-
-bool ac_cf_packing(ac_store *store, int variable, ac_packing *packing) {
-  const ac_variable *own = &store->variables[variable];
-  if (own->holds == AC_HOLDS_OTHER) return ac_refuse("%s; leave it out by listing data.fields", own->unfit);
-  if (own->holds != AC_HOLDS_NUMBERS)
-    return ac_refuse("its type is %s, which is not a real number; leave it out by listing data.fields",
-                     own->holds == AC_HOLDS_STRINGS ? "string" : "char");
-  ac_dtype stored = own->type;
-  bool reinterpreted =
-      ac_dtype_kind(stored) == 'i' && strcasecmp(ac_store_text(store, variable, "_Unsigned"), "true") == 0;
-  if (reinterpreted) ac_dtype_find('u', ac_dtype_bytes(own->type), &stored);
-  *packing = ac_packing_plain(stored);
-
-  numbers fill, missing, range, least, greatest;
-  if (!read_stored(store, variable, "_FillValue", stored, reinterpreted, &fill) ||
-      !read_stored(store, variable, "missing_value", stored, reinterpreted, &missing) ||
-      !read_stored(store, variable, "valid_range", stored, reinterpreted, &range) ||
-      !read_stored(store, variable, "valid_min", stored, reinterpreted, &least) ||
-      !read_stored(store, variable, "valid_max", stored, reinterpreted, &greatest))
-    return false;
-  // Read as unsigned, the signed default fill would lie in the middle of the range, among real values.
-  ac_packing_add_missing(packing, fill.count ? fill.values[0] : reinterpreted ? NAN : own->default_fill);
-  for (size_t i = 0; i < missing.count; i++)
-    if (!ac_packing_add_missing(packing, missing.values[i])) return false;
-  if (!read_factor(store, variable, "scale_factor", &packing->scale) ||
-      !read_factor(store, variable, "add_offset", &packing->offset))
-    return false;
-  numbers *bounds[] = {&range, &least, &greatest};
-  for (int i = 0; i < AC_COUNT(bounds); i++)
-    if (is_physical(bounds[i], packing)) bounds[i]->count = 0;
-  if (range.count == 2 || least.count) packing->low = range.count == 2 ? range.values[0] : least.values[0];
-  if (range.count == 2 || greatest.count) packing->high = range.count == 2 ? range.values[1] : greatest.values[0];
-  return true;
+  found[count] = -1;
+  return found;
 }
 
 double *ac_cf_numbers(ac_store *store, int variable, const size_t *start, const size_t *count, size_t total) {

@@ -178,17 +178,7 @@ static int varying_positions(ac_store *store, const ac_cf_variable *self, const 
   return bits;
 }
 
-int *ac_cf_auxiliaries(ac_store *store, int variable) {
-  char *names = ac_text("%s", ac_store_text(store, variable, "coordinates")), *rest = NULL;
-  int *found = names ? ac_array_new((int64_t)strlen(names) + 1, sizeof *found) : NULL, count = 0;
-  if (!found) return NULL;
-  for (const char *name = strtok_r(names, " \t\n,", &rest); name; name = strtok_r(NULL, " \t\n,", &rest)) {
-    found[count] = ac_store_find_variable(store, name);
-    count += found[count] >= 0;
-  }
-  found[count] = -1;
-  return found;
-}
+int *ac_cf_auxiliaries(ac_store *store, int variable) { return ac_cf_referred(store, variable, "coordinates"); }
 
 // The auxiliary coordinate with dates that changes along exactly these positions; valid times go before others.
 static int find_dates(ac_store *store, const ac_cf_variable *self, const role *roles, const int *auxiliaries,
@@ -225,6 +215,24 @@ static int count_roles(const ac_cf_variable *self, const role *roles, role first
   return count;
 }
 
+// With nothing but names to go by, as in (Time, bottom_top, south_north, west_east), what is not vertical is space.
+static void choose_space_beside_level(ac_store *store, ac_cf_variable *self, role *roles) {
+  int level = -1, others = 0;
+  bool all_bare = true;
+  for (int i = 0; i < self->rank; i++) {
+    if (roles[i] != UNKNOWN) continue;
+    if (level < 0 && ac_cf_seems_vertical(store, self->dimensions[i])) {
+      level = i;
+      continue;
+    }
+    others++;
+    all_bare = all_bare && ac_cf_coordinate(store, self->dimensions[i]) < 0;
+  }
+  if (level < 0 || !(others == 1 || (others == 2 && all_bare))) return;
+  for (int i = 0; i < self->rank; i++)
+    if (roles[i] == UNKNOWN && i != level) roles[i] = SPACE;
+}
+
 // Settles which of the remaining dimensions are space, for a variable that decides the grid.
 static bool choose_space(ac_store *store, ac_cf_variable *self, role *roles, const ac_value *select) {
   int horizontal = count_roles(self, roles, Y, SPACE), unknown = count_roles(self, roles, UNKNOWN, UNKNOWN);
@@ -242,6 +250,7 @@ static bool choose_space(ac_store *store, ac_cf_variable *self, role *roles, con
         is_one_of(name, "z") && !geographic && !marks_pressure(store, ac_cf_coordinate(store, self->dimensions[i]));
     if (box || (!horizontal && !unknown)) roles[i] = Z;
   }
+  if (!count_roles(self, roles, Z, SPACE)) choose_space_beside_level(store, self, roles);
   if (count_roles(self, roles, Z, SPACE) > AC_MAX_SPACE)
     return ac_refuse("it has more than %d space axes; fix one with data.select", AC_MAX_SPACE);
 
@@ -268,6 +277,22 @@ static void follow_model(ac_cf_variable *self, role *roles, const ac_cf_variable
     roles[at] = SPACE;
     self->space[self->space_rank++] = at;
   }
+}
+
+// Levels go by too many names to list, so the one dimension that is left over makes channels. `unmarked` has a bit for
+// each position of which nothing was known.
+static void guess_level(ac_store *store, ac_cf_variable *self, role *roles, unsigned unmarked) {
+  if (!self->space_rank || count_roles(self, roles, UNKNOWN, UNKNOWN) != 1 || count_roles(self, roles, LEVEL, LEVEL))
+    return;
+  int at = 0;
+  while (roles[at] != UNKNOWN) at++;
+  int dimension = self->dimensions[at];
+  bool is_vertical = ac_cf_seems_vertical(store, dimension);
+  if (!(unmarked >> at & 1)) return;
+  // Where there is no time, this may well be it.
+  if (!is_vertical && (ac_cf_seems_time_or_run(store, dimension) || (self->time < 0 && self->dates < 0))) return;
+  roles[at] = LEVEL;
+  self->guess = is_vertical || ac_cf_coordinate(store, dimension) >= 0 ? AC_CF_LIKELY : AC_CF_DOUBTFUL;
 }
 
 static bool assign_further(ac_store *store, ac_cf_variable *self, const role *roles) {
@@ -299,7 +324,8 @@ ac_cf_variable *ac_cf_variable_new(ac_store *store, int id, const ac_cf_variable
   if (self->rank > AC_CF_MAX_RANK)
     return ac_refuse("it has more than %d dimensions; drop those of length 1", AC_CF_MAX_RANK);
   memcpy(self->dimensions, store->variables[id].dimensions, sizeof self->dimensions);
-  if (!ac_cf_packing(store, id, &self->packing)) return NULL;
+  if (!ac_cf_packing_for(store, id, request, &self->packing)) return NULL;
+  ac_cf_move_to_centres(store, self, model, request->select);
 
   role roles[AC_CF_MAX_RANK];
   const ac_value *select = request->select;
@@ -322,6 +348,8 @@ ac_cf_variable *ac_cf_variable_new(ac_store *store, int id, const ac_cf_variable
     for (int i = 0; bits > 0 && i < self->rank; i++)
       if (bits >> i & 1 && roles[i] == UNKNOWN) roles[i] = SPACE;
   }
+  unsigned unmarked = 0;
+  for (int i = 0; i < self->rank; i++) unmarked |= (unsigned)(roles[i] == UNKNOWN) << i;
   choose_time(store, self, roles, auxiliaries, request->time);
   for (int i = 0; i < self->rank; i++)
     if (self->sizes[i] == 1 && roles[i] != TIME && roles[i] < Z) roles[i] = FIXED;
@@ -329,6 +357,7 @@ ac_cf_variable *ac_cf_variable_new(ac_store *store, int id, const ac_cf_variable
     follow_model(self, roles, model);
   else if (!choose_space(store, self, roles, select))
     return NULL;
+  guess_level(store, self, roles, unmarked);
   for (int axis = 0; axis < self->space_rank; axis++) self->vertical &= ~(1U << self->space[axis]);
   for (int i = 0; i < self->rank; i++)
     if (roles[i] != FIXED && roles[i] != LEVEL) self->others &= ~(1U << i);

@@ -7,7 +7,7 @@
 enum { MOST_CORNERS = 16 };
 
 int ac_cf_bounds(ac_store *store, int coordinate, size_t *count) {
-  int bounds = ac_store_find_variable(store, ac_store_text(store, coordinate, "bounds"));
+  int bounds = coordinate < 0 ? -1 : ac_store_find_near(store, coordinate, ac_store_text(store, coordinate, "bounds"));
   if (!ac_cf_holds_numbers(store, coordinate) || !ac_cf_holds_numbers(store, bounds)) return -1;
   const ac_variable *own = &store->variables[coordinate], *edges = &store->variables[bounds];
   if (edges->rank != own->rank + 1 || memcmp(own->dimensions, edges->dimensions, (size_t)own->rank * sizeof(int)) != 0)
@@ -68,6 +68,15 @@ static bool spans_grid(ac_store *store, const ac_cf_variable *variable, int othe
   return in_space;
 }
 
+// A variable that was moved to the centres names the places of its faces, so any other may serve. The list ends with
+// -1.
+static const int *list_candidates(ac_store *store, const ac_cf_variable *variable) {
+  if (!variable->is_moved) return ac_cf_auxiliaries(store, variable->id);
+  int *all = ac_array_new(store->variable_count + 1, sizeof *all);
+  for (int i = 0; all && i <= store->variable_count; i++) all[i] = store->variable_count - 1 - i;
+  return all;
+}
+
 // Finds the latitude and the longitude among the auxiliary coordinates, unless the axes are those.
 static bool find_places(ac_store *store, const ac_cf_variable *variable, int found[2]) {
   found[0] = found[1] = -1;
@@ -75,7 +84,7 @@ static bool find_places(ac_store *store, const ac_cf_variable *variable, int fou
     if (variable->space_rank > 1 &&
         ac_cf_axis_kind(store, variable->dimensions[variable->space[axis]]) == AC_AXIS_LATITUDE)
       return false;
-  for (const int *other = ac_cf_auxiliaries(store, variable->id); other && *other >= 0; other++) {
+  for (const int *other = list_candidates(store, variable); other && *other >= 0; other++) {
     if (!spans_grid(store, variable, *other)) continue;
     const char *name = ac_store_variable_name(store, *other);
     bool bare = !*ac_store_text(store, *other, "standard_name"); // then the name tells, as it does for an axis
@@ -158,8 +167,9 @@ static ac_value *add_attribute(ac_value *table, const char *name, const ac_value
 static bool read_mapping(ac_store *store, int id, ac_grid *draft) {
   const char *given = ac_store_text(store, id, "grid_mapping"),
              *name = ac_phrase("%.*s", (int)strcspn(given, ": "), given);
-  int variable = ac_store_find_variable(store, name);
+  int variable = ac_store_find_near(store, id, name);
   if (variable < 0) return true;
+  name = ac_store_variable_name(store, variable);
   const ac_value *stored = store->methods->attributes(store, variable);
   ac_value *attributes = stored ? ac_value_table() : NULL;
   for (int i = 0; attributes && i < stored->count; i++)

@@ -4,55 +4,21 @@
 #include "core/readers/cf.h"
 
 typedef struct {
-  const char *name;
-  bool supporting; // a coordinate, bounds or the like
-  const char *key; // of the `data` table, if that names it
-} entry;
-
-typedef struct {
   ac_cf_file *file;
   const ac_request *request;
   ac_store *store;
   int count;
-  entry *entries;
+  const ac_cf_entry *entries;
   bool listed;           // data.fields is given
   ac_cf_variable *model; // decides the grid and the times
   int member_dimension;
   bool alone;
 } survey;
 
-// The variable behind a field's name, which may end in a level; or -1.
-static int find_variable(const survey *self, const char *name) {
-  int found = -1;
-  for (int i = 0; i < self->count; i++) {
-    size_t length = strlen(self->entries[i].name);
-    if (strncmp(name, self->entries[i].name, length) != 0 || (name[length] && name[length] != '_')) continue;
-    if (found < 0 || length > strlen(self->entries[found].name)) found = i;
-  }
-  return found;
-}
-
-static bool list_variables(survey *self) {
-  static const char *const references[] = {"bounds", "climatology", "coordinates", "grid_mapping"};
-  self->count = self->store->variable_count;
-  if (!(self->entries = ac_array_new(self->count, sizeof *self->entries))) return false;
-  for (int i = 0; i < self->count; i++) {
-    const char *name = self->entries[i].name = ac_store_variable_name(self->store, i);
-    self->entries[i].supporting = ac_store_find_dimension(self->store, name) >= 0 || strcmp(name, "expver") == 0;
-  }
-  for (int i = 0; i < self->count; i++) {
-    for (int r = 0; r < AC_COUNT(references); r++) {
-      const char *list = ac_store_text(self->store, i, references[r]);
-      for (int j = 0; *list && j < self->count; j++)
-        if (j != i && ac_cf_lists(list, self->entries[j].name)) self->entries[j].supporting = true;
-    }
-  }
-  ac_wanted_fields required = self->request->required;
-  for (int i = required.count - 1; i >= 0; i--) {
-    int found = find_variable(self, required.items[i].name);
-    if (found >= 0) self->entries[found].key = required.items[i].key;
-  }
-  return true;
+// Whether a variable may be a field.
+static bool is_offered(const survey *self, int id) {
+  const ac_cf_entry *own = &self->entries[id];
+  return !own->supporting && !own->is_hidden && (!own->is_ancillary || own->is_named);
 }
 
 static bool check_dimension(const ac_store *store, const char *key, const char *name) {
@@ -76,7 +42,7 @@ static bool check_dimensions(const survey *self) {
 }
 
 static void *explain_variable(const survey *self, int id) {
-  const entry *own = &self->entries[id];
+  const ac_cf_entry *own = &self->entries[id];
   return own->key ? ac_explain("the variable %s (data.%s)", own->name, own->key)
                   : ac_explain("the variable %s", own->name);
 }
@@ -85,7 +51,7 @@ static void *refuse_unknown(const survey *self, const char *name) {
   const char **names = ac_array_new(self->count, sizeof *names);
   int count = 0;
   for (int i = 0; names && i < self->count; i++)
-    if (!self->entries[i].supporting) names[count++] = self->entries[i].name;
+    if (!self->entries[i].supporting) names[count++] = self->store->variables[i].name;
   return ac_refuse("data.fields: there is no field \"%s\"; %s", name, ac_names_suggest(AC_NAMES(names, count), name));
 }
 
@@ -93,7 +59,8 @@ static void *refuse_unknown(const survey *self, const char *name) {
 static const char *leading_field(const survey *self) {
   ac_wanted_fields required = self->request->required;
   for (int i = 0; i < required.count && strcmp(required.items[i].key, "fields") == 0; i++)
-    if (self->alone || find_variable(self, required.items[i].name) >= 0) return required.items[i].name;
+    if (self->alone || ac_cf_find_field(self->store, self->request, required.items[i].name) >= 0)
+      return required.items[i].name;
   return NULL;
 }
 
@@ -103,7 +70,7 @@ static bool choose_model(survey *self) {
   const char *name = leading_field(self);
   self->listed = name != NULL;
   if (self->listed) {
-    first = find_variable(self, name);
+    first = ac_cf_find_field(self->store, self->request, name);
     if (first < 0 || self->entries[first].supporting) return refuse_unknown(self, name);
     if (!(self->model = ac_cf_variable_new(self->store, first, NULL, self->request)))
       return explain_variable(self, first);
@@ -114,8 +81,9 @@ static bool choose_model(survey *self) {
     if (self->model->time >= 0) return true;
   }
   for (int i = 0; i < self->count; i++) {
-    if (self->entries[i].supporting) continue;
-    int rank = self->store->variables[i].rank;
+    if (!is_offered(self, i)) continue;
+    // One that holds no numbers gives its reason only where there is nothing else.
+    int rank = ac_cf_holds_numbers(self->store, i) ? self->store->variables[i].rank : 1;
     ac_cf_variable *variable = ac_cf_variable_new(self->store, i, NULL, self->request);
     if (!variable && rank > failed_rank) failed = i, failed_rank = rank;
     if (!variable || !variable->space_rank) continue;
@@ -125,7 +93,7 @@ static bool choose_model(survey *self) {
       continue;
     }
     // A variable without a time dimension is a single frame only if no variable on such a grid has one.
-    int score = 2 * variable->space_rank + (variable->time >= 0);
+    int score = 6 * variable->space_rank + 3 * (variable->time >= 0) - (int)variable->guess;
     if (self->listed && (variable->time < 0 || variable->space_rank < self->model->space_rank)) continue;
     if (self->listed)
       return ac_refuse("data.fields: \"%s\" does not vary in time; remove it from the list, since constant "
@@ -145,36 +113,57 @@ static bool choose_model(survey *self) {
   return (self->model && !self->listed) ||
          ac_refuse(
              "there is no time axis: %s both a time and a space dimension; name the dimension to use as data.time",
-             self->listed ? ac_phrase("%s lacks", self->entries[first].name) : "no variable of the root group has");
+             self->listed ? ac_phrase("%s lacks", self->entries[first].name) : "no variable has");
+}
+
+// Fields that all lie on the same faces of a staggered grid stay there.
+static void centre_model(const survey *self) {
+  for (int i = 0; i < self->count; i++) {
+    bool is_read = self->listed ? self->entries[i].is_named : self->store->variables[i].rank > self->model->space_rank;
+    if (is_read && is_offered(self, i)) ac_cf_centre_model(self->store, self->model, i);
+  }
 }
 
 static bool read_grid(const survey *self) {
   ac_cf_file *file = self->file;
+  centre_model(self);
   file->model = ac_hold(file, self->model);
   file->grid = ac_hold(file, ac_cf_grid(self->store, self->model, AC_WITH_AXES));
   if (!file->model || !file->grid) return false;
   file->has_places = ac_cf_has_places(self->store, self->model);
-  file->area_name = ac_hold(file, ac_text("%s", ac_cf_area_name(self->store, self->model->id)));
+  file->area_name =
+      ac_hold(file, ac_text("%s", self->model->is_moved ? "" : ac_cf_area_name(self->store, self->model->id)));
   return file->area_name;
 }
 
-// Whether leaving out a variable that is not a channel would be a guess: it has the model's time and grid, or it makes
-// as good a model, as one on a staggered grid does.
-static bool resembles_channel(const survey *self, int id) {
-  const ac_cf_variable *model = self->model, *alone = ac_cf_variable_new(self->store, id, NULL, self->request);
-  if (alone && alone->time >= 0 && alone->space_rank >= model->space_rank) return true;
-  int rank = self->store->variables[id].rank, shared = 0;
-  const int *dimensions = self->store->variables[id].dimensions;
-  if (rank > AC_STORE_MAX_RANK) return true;
-  for (int i = 0; i < rank; i++) {
-    shared += model->time >= 0 && dimensions[i] == model->dimensions[model->time];
+// Whether it has the model's time and grid, whatever else it has.
+static bool spans_frames(const survey *self, int id) {
+  const ac_cf_variable *model = self->model;
+  const ac_variable *own = &self->store->variables[id];
+  int shared = 0;
+  for (int i = 0; own->rank <= AC_STORE_MAX_RANK && i < own->rank; i++) {
+    shared += model->time >= 0 && own->dimensions[i] == model->dimensions[model->time];
     for (int axis = 0; axis < model->space_rank; axis++)
-      shared += dimensions[i] == model->dimensions[model->space[axis]];
+      shared += own->dimensions[i] == model->dimensions[model->space[axis]];
   }
-  return shared == model->space_rank + (model->time >= 0);
+  return shared >= model->space_rank + (model->time >= 0);
 }
 
-static bool append_channel(ac_cf_file *file, ac_cf_channels *channels, ac_cf_channel channel) {
+// Whether leaving out a variable that is not a channel would be a guess: it makes as good a model, or only its
+// attributes are at fault.
+static bool resembles_channel(const survey *self, int id) {
+  const ac_cf_variable *alone = ac_cf_variable_new(self->store, id, NULL, self->request);
+  if (alone) return !alone->guess && alone->time >= 0 && alone->space_rank >= self->model->space_rank;
+  return ac_cf_holds_numbers(self->store, id) && spans_frames(self, id) &&
+         !ac_cf_packing_for(self->store, id, self->request, &(ac_packing){0});
+}
+
+static bool pass_over(const survey *self, int id) {
+  if (self->listed || self->entries[id].supporting || !spans_frames(self, id)) return true;
+  return ac_value_append(self->file->passed_over, ac_value_string(self->entries[id].name));
+}
+
+bool ac_cf_append_channel(ac_cf_file *file, ac_cf_channels *channels, ac_cf_channel channel) {
   // The array doubles whenever its count reaches a power of two.
   if (!(channels->count & (channels->count - 1))) {
     ac_cf_channel *items = ac_hold(file, ac_array_new(AC_MAX(1, 2 * (int64_t)channels->count), sizeof *items));
@@ -201,16 +190,20 @@ static bool add_channels(const survey *self, ac_cf_variable *variable, ac_cf_cha
     channel.level = (size_t)i;
     if (!ac_cf_describe_field(self->store, variable, channel.level, &channel.field)) return false;
     channel.field.is_coordinate = self->entries[variable->id].supporting;
-    if (labels) channel.field.name = ac_phrase("%s_%s", channel.field.name, ac_cf_label_text(labels->items[i]));
+    const char *name = self->entries[variable->id].name;
+    channel.field.name = labels ? ac_text("%s_%s", name, ac_cf_label_text(labels->items[i])) : name;
+    if (!channel.field.name) return false;
     if (ac_names_find(AC_NAMES(channels->items, channels->count), channel.field.name) >= 0) {
-      if (!ac_request_needs(self->request, channel.field.name)) continue;
+      if (!ac_request_needs(self->request, channel.field.name) && !ac_request_needs(self->request, name)) continue;
       return ac_refuse("two channels would be called %s; rename a variable, or pick one level with data.select",
                        channel.field.name);
     }
+    if (!ac_cf_note_channel(self->file->groups, self->store->variables[variable->id].name, name, channel.field.name))
+      return false;
     channel.packing = variable->packing;
     channel.packing.file = self->file->path;
     if (!ac_packing_configure_named(&channel.packing, self->request->packing, channel.field.name)) return false;
-    if (!append_channel(self->file, channels, channel)) return false;
+    if (!ac_cf_append_channel(self->file, channels, channel)) return false;
   }
   return true;
 }
@@ -225,7 +218,7 @@ static bool is_wanted_as_constant(const ac_request *request, const char *name) {
 
 // xarray often holds areas and masks as coordinates. Those are read only if something names them.
 static bool is_wanted_coordinate(const survey *self, int id) {
-  const entry *own = &self->entries[id];
+  const ac_cf_entry *own = &self->entries[id];
   if (own->key) return ac_wanted_is_auxiliary((ac_wanted){.name = own->name, .key = own->key});
   if (strcmp(own->name, self->file->area_name) == 0) return true;
   if (strcmp(ac_store_text(self->store, id, "standard_name"), "cell_area") == 0) return true;
@@ -254,6 +247,10 @@ static bool add_variable(survey *self, int id) {
     varies = false;
   }
   if (varies && self->entries[id].supporting && !self->entries[id].key) return true;
+  // What takes a guess or a move is no model's input unasked, and an odd variable is no field beside plain ones.
+  bool is_odd = variable->guess == AC_CF_DOUBTFUL && (self->listed || model->guess != AC_CF_DOUBTFUL);
+  if (!self->entries[id].is_named && (varies ? is_odd : variable->guess || variable->is_moved))
+    return !varies || pass_over(self, id);
   if (varies && !ac_packing_configure(&variable->packing, self->request->packing)) return false;
   if (variable->member >= 0) {
     int dimension = variable->dimensions[variable->member];
@@ -265,21 +262,30 @@ static bool add_variable(survey *self, int id) {
   return add_channels(self, variable, varies ? &self->file->fields : &self->file->constants);
 }
 
+static bool take_variable(survey *self, int id) {
+  const ac_cf_entry *own = &self->entries[id];
+  if (own->is_hidden || (own->supporting && !is_wanted_coordinate(self, id))) return true;
+  if (!own->supporting && !is_offered(self, id) && !is_wanted_coordinate(self, id)) return pass_over(self, id);
+  if (add_variable(self, id)) return true;
+  if (ac_error_status() != AC_REFUSED) return false;
+  const char *reason = ac_phrase("%s", ac_error_message());
+  if (!own->key && (self->listed || own->supporting || !resembles_channel(self, id))) return pass_over(self, id);
+  ac_error_set(AC_REFUSED, "%s", reason);
+  return explain_variable(self, id);
+}
+
 static bool survey_file(survey *self) {
-  if (!list_variables(self) || !check_dimensions(self) || !choose_model(self) || !read_grid(self) ||
-      !ac_cf_read_times(self->file, self->request))
-    return false;
+  ac_cf_file *file = self->file;
+  file->groups = ac_hold(file, ac_value_table());
+  file->passed_over = ac_hold(file, ac_value_list());
+  if (!file->groups || !file->passed_over) return false;
+  self->count = self->store->variable_count;
+  self->entries = ac_cf_catalog(self->store, self->request);
+  if (!self->entries || !check_dimensions(self) || !choose_model(self) || !read_grid(self)) return false;
+  if (!ac_cf_read_times(self->file, self->request)) return false;
   if (self->model->member >= 0) self->member_dimension = self->model->dimensions[self->model->member];
-  for (int i = 0; i < self->count; i++) {
-    const entry *own = &self->entries[i];
-    if (own->supporting && !is_wanted_coordinate(self, i)) continue;
-    if (add_variable(self, i)) continue;
-    if (ac_error_status() != AC_REFUSED) return false;
-    const char *reason = ac_phrase("%s", ac_error_message());
-    if (!own->key && (self->listed || own->supporting || !resembles_channel(self, i))) continue;
-    ac_error_set(AC_REFUSED, "%s", reason);
-    return explain_variable(self, i);
-  }
+  for (int i = 0; i < self->count; i++)
+    if (!take_variable(self, i)) return false;
   ac_error_clear();
   return self->member_dimension < 0 ||
          (self->file->members = ac_hold(self->file, ac_cf_labels(self->store, self->member_dimension)));

@@ -44,6 +44,20 @@ static bool tells_time_or_run(ac_store *store, int coordinate, const char *name)
          ac_units_are_time(ac_store_text(store, coordinate, "units"));
 }
 
+// Models also run their words together, as in nlev, levgrnd and zlev.
+bool ac_cf_seems_vertical(ac_store *store, int dimension) {
+  static const char *const parts[] = {"lev", "depth", "layer", "soil", "vert_", "vertical", "bottom_top", "height"};
+  const char *name = ac_store_dimension_name(store, dimension);
+  for (int i = 0; i < AC_COUNT(parts); i++)
+    if (strcasestr(name, parts[i])) return true;
+  return has_word(name, "k nk nz zt zw zh zl zi sig pfull phalf pres press pressure") ||
+         (strncmp(name, "eta_", 4) != 0 && seems_vertical(store, ac_cf_coordinate(store, dimension), name));
+}
+
+bool ac_cf_seems_time_or_run(ac_store *store, int dimension) {
+  return tells_time_or_run(store, ac_cf_coordinate(store, dimension), ac_store_dimension_name(store, dimension));
+}
+
 typedef enum { NO_LEVEL, VERTICAL, OTHER } level_kind;
 
 // `coordinate` is -1 for a dimension that has none.

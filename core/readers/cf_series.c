@@ -1,13 +1,11 @@
 // Files with the same variables, which in the order of their dates form one series.
 #include "core/readers/cf.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/readers/paths.h"
 
-enum { MOST_AWAKE = 16 };                    // stores of a series that may hold open files and caches
 static const double CACHE_ALLOWANCE = 256e6; // which chunk caches share freely
 
 typedef struct {
@@ -16,30 +14,20 @@ typedef struct {
   int count, total;
   int64_t *firsts;                       // the place of each file's first frame in the series
   int *field_indices, *constant_indices; // [file, channel]: where each file keeps the channels that all have
-  pthread_mutex_t lock;                  // a store serves one thread at a time
-  ac_cf_file *awake[MOST_AWAKE];         // the most recently read first
 } series;
-
-static void wake(series *self, ac_cf_file *file) {
-  int at = 0;
-  while (at < MOST_AWAKE - 1 && self->awake[at] && self->awake[at] != file) at++;
-  if (self->awake[at] && self->awake[at] != file) ac_cf_file_rest(self->awake[at]);
-  for (; at > 0; at--) self->awake[at] = self->awake[at - 1];
-  self->awake[0] = file;
-}
 
 static int locate(const series *self, int64_t frame) { return (int)ac_part_holding(self->firsts, self->count, frame); }
 
 static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, int64_t count, const int *channels,
                         int channel_count, float *out) {
   series *self = (series *)source;
-  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, MOST_AWAKE) / channel_count;
+  double allowance = CACHE_ALLOWANCE / AC_MIN(self->total, AC_CF_MOST_AWAKE) / channel_count;
   bool ok = true;
-  pthread_mutex_lock(&self->lock);
+  pthread_mutex_lock(&self->files[0]->pool->lock);
   for (int f = locate(self, first); ok && count; f++) {
     ac_cf_file *file = self->files[f];
     int64_t own = AC_MIN(count, self->firsts[f] + file->frames - first);
-    wake(self, file);
+    ac_cf_file_wake(file);
     for (int c = 0; ok && c < channel_count; c++) {
       ac_cf_channel *channel =
           &file->fields.items[self->field_indices[(int64_t)f * source->fields.count + channels[c]]];
@@ -51,20 +39,20 @@ static bool read_frames(ac_source *source, int64_t trajectory, int64_t first, in
     first += own;
     count -= own;
   }
-  pthread_mutex_unlock(&self->lock);
+  pthread_mutex_unlock(&self->files[0]->pool->lock);
   return ok;
 }
 
 static bool read_constants(ac_source *source, int64_t trajectory, float *out) {
   series *self = (series *)source;
   ac_cf_file *file = self->files[0];
-  pthread_mutex_lock(&self->lock);
-  wake(self, file);
+  pthread_mutex_lock(&self->files[0]->pool->lock);
+  ac_cf_file_wake(file);
   bool ok = true;
   for (int c = 0; ok && c < source->constants.count; c++)
     ok = ac_cf_read(file, &file->constants.items[self->constant_indices[c]], trajectory, 0, 1, out + c,
                     source->constants.count);
-  pthread_mutex_unlock(&self->lock);
+  pthread_mutex_unlock(&self->files[0]->pool->lock);
   return ok || ac_explain("%s", file->path);
 }
 
@@ -72,7 +60,8 @@ static const ac_packing *packing_at(const ac_source *source, int64_t trajectory,
   (void)trajectory;
   const series *self = (const series *)source;
   int f = locate(self, frame), own = self->field_indices[(int64_t)f * source->fields.count + channel];
-  return &self->files[f]->fields.items[own].packing;
+  const ac_cf_channel *stored = &self->files[f]->fields.items[own];
+  return stored->variable->is_moved ? NULL : &stored->packing; // means lie between the stored numbers
 }
 
 static void crop(ac_source *source, const ac_grid_box *box) {
@@ -145,13 +134,10 @@ static void find_periods(series *self) {
     source->first_period[0] = source->first_period[1] = 0;
 }
 
-static void destroy(void *object) { pthread_mutex_destroy(&((series *)object)->lock); }
-
 ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, const ac_grid *grid,
                             const ac_request *request) {
-  series *self = ac_object_new(sizeof *self, destroy);
+  series *self = ac_object_new(sizeof *self, NULL);
   if (!self) return NULL;
-  pthread_mutex_init(&self->lock, NULL);
   self->files = ac_hold(self, ac_array_new(count, sizeof *self->files));
   if (!self->files) return NULL;
   self->count = count;
@@ -163,6 +149,7 @@ ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, cons
   source->name = files[0]->path;
   if (self->files[0]->times) qsort(self->files, (size_t)self->count, sizeof *self->files, compare_files);
   if (!self->files[0]->times && !check_order(self, request)) return NULL;
+  if (!ac_cf_settle_constants(self->files, self->count, request)) return NULL;
   if (!share_channels(self, request, false, &source->fields, &self->field_indices) ||
       !share_channels(self, request, true, &source->constants, &self->constant_indices) || !join_times(self))
     return NULL;

@@ -4,9 +4,31 @@
 enum { BLOCK_VALUES = 1 << 20 }; // frames are fetched in blocks of about this size
 static const double LARGEST_CACHE = 2e9, SMALL_CHUNK = 1 << 20;
 
-void ac_cf_file_rest(ac_cf_file *file) {
+static void destroy_pool(void *pool) { pthread_mutex_destroy(&((ac_cf_pool *)pool)->lock); }
+
+bool ac_cf_pool_files(ac_cf_file *const *files, int count) {
+  ac_cf_pool *pool = ac_object_new(sizeof *pool, destroy_pool);
+  if (!pool) return false;
+  pthread_mutex_init(&pool->lock, NULL);
+  for (int f = 0; f < count; f++) {
+    files[f]->pool = ac_hold(files[f], pool);
+    if (!files[f]->pool) return false;
+  }
+  return true;
+}
+
+static void rest(ac_cf_file *file) {
   ac_store_rest(file->store);
   for (int i = 0; i < file->fields.count; i++) file->fields.items[i].variable->cached = false;
+}
+
+void ac_cf_file_wake(ac_cf_file *file) {
+  ac_cf_file **awake = file->pool->awake;
+  int at = 0;
+  while (at < AC_CF_MOST_AWAKE - 1 && awake[at] && awake[at] != file) at++;
+  if (awake[at] && awake[at] != file) rest(awake[at]);
+  for (; at > 0; at--) awake[at] = awake[at - 1];
+  awake[0] = file;
 }
 
 bool ac_cf_file_order(ac_cf_file *file, const ac_selection *order) {
@@ -47,6 +69,7 @@ static bool reads_in_part(const ac_cf_variable *variable, const ac_chunks *chunk
 
 // How many chunks the reading of a frame meets along a dimension.
 static double chunks_met(const ac_cf_file *file, const ac_cf_variable *variable, int dimension, size_t chunk) {
+  if (variable->stagger[dimension].faces) return INFINITY;
   for (int axis = 0; axis < variable->space_rank; axis++) {
     if (variable->space[axis] != dimension) continue;
     size_t first = (size_t)file->box.first[axis], met = (first % chunk + (size_t)file->box.size[axis] - 1) / chunk + 1;
@@ -69,7 +92,8 @@ void ac_cf_size_cache(ac_cf_file *file, ac_cf_channel *channel, double allowance
   if (!store->methods->chunks(store, variable->id, &chunks)) return;
   double chunk_bytes = (double)ac_dtype_bytes(variable->packing.type), all = 1, under_frame = 1;
   for (int i = 0; i < variable->rank; i++) {
-    double count = ceil((double)variable->sizes[i] / (double)chunks.size[i]);
+    double size = fmax((double)variable->sizes[i], (double)variable->stagger[i].faces);
+    double count = ceil(size / (double)chunks.size[i]);
     chunk_bytes *= (double)chunks.size[i];
     all *= count;
     under_frame *= fmin(count, chunks_met(file, variable, i, (size_t)chunks.size[i]));
@@ -109,11 +133,72 @@ static void deliver(const ac_cf_file *file, const ac_cf_variable *variable, cons
   }
 }
 
+typedef struct {
+  int64_t start[AC_CF_MAX_RANK], count[AC_CF_MAX_RANK];
+} region;
+
+static float *fetch(ac_store *store, const ac_cf_channel *channel, region box) {
+  const ac_cf_variable *variable = channel->variable;
+  int64_t total = 1;
+  for (int i = 0; i < variable->rank; i++) total *= box.count[i];
+  void *stored = ac_array_new(total, ac_dtype_bytes(variable->packing.type));
+  float *values = ac_array_new(total, sizeof *values);
+  if (!stored || !values || !store->methods->read(store, variable->id, box.start, box.count, stored)) return NULL;
+  ac_packing_decode(&channel->packing, stored, total, values);
+  if (variable->expver < 0) return values;
+  // ERA5's final values are under 1, and the preliminary ones for recent months under 5.
+  float *recent = ac_array_new(total, sizeof *recent);
+  box.start[variable->expver] = (int64_t)variable->recent;
+  if (!recent || !store->methods->read(store, variable->id, box.start, box.count, stored)) return NULL;
+  ac_packing_decode(&channel->packing, stored, total, recent);
+  for (int64_t i = 0; i < total; i++) values[i] = isnan(values[i]) ? recent[i] : values[i];
+  return values;
+}
+
+// The lower or the upper face of a cell. One at the edge of the grid may have only the other.
+static int64_t face_of(ac_cf_stagger stagger, int64_t centre, int side) {
+  int64_t face = centre + stagger.lower + side;
+  return stagger.wraps ? (face + stagger.faces) % stagger.faces : AC_MAX(0, AC_MIN(face, stagger.faces - 1));
+}
+
+static region faces_round(const ac_cf_variable *variable, region centres) {
+  region faces = centres;
+  for (int i = 0; i < variable->rank; i++) {
+    ac_cf_stagger stagger = variable->stagger[i];
+    if (!stagger.faces) continue;
+    int64_t first = face_of(stagger, centres.start[i], 0);
+    int64_t last = face_of(stagger, centres.start[i] + centres.count[i] - 1, 1);
+    bool crosses_seam = stagger.wraps && last - first != centres.count[i];
+    faces.start[i] = crosses_seam ? 0 : first;
+    faces.count[i] = crosses_seam ? stagger.faces : last - first + 1;
+  }
+  return faces;
+}
+
+// Averages along one dimension, in which `box` then becomes `centres`. Oceans mask the faces on a coast, and the cell
+// beside one takes its other face.
+static float *average(const ac_cf_variable *variable, int at, const float *values, region *box, const region *centres) {
+  int64_t outer = 1, inner = 1, size = centres->count[at];
+  for (int i = 0; i < at; i++) outer *= box->count[i];
+  for (int i = at + 1; i < variable->rank; i++) inner *= box->count[i];
+  float *means = ac_array_new(outer * size * inner, sizeof *means);
+  for (int64_t row = 0; means && row < outer * size; row++) {
+    int64_t centre = centres->start[at] + row % size, corner = row / size * box->count[at] - box->start[at];
+    const float *lower = values + (corner + face_of(variable->stagger[at], centre, 0)) * inner;
+    const float *upper = values + (corner + face_of(variable->stagger[at], centre, 1)) * inner;
+    for (int64_t i = 0; i < inner; i++)
+      means[row * inner + i] = isnan(lower[i]) ? upper[i] : isnan(upper[i]) ? lower[i] : lower[i] / 2 + upper[i] / 2;
+  }
+  box->start[at] = centres->start[at];
+  box->count[at] = size;
+  return means;
+}
+
 static bool read_block(const ac_cf_file *file, const ac_cf_channel *channel, int64_t member, int64_t first,
                        int64_t frames, float *out, int64_t stride) {
   const ac_cf_variable *variable = channel->variable;
-  ac_store *store = file->store;
-  int64_t start[AC_CF_MAX_RANK], count[AC_CF_MAX_RANK], total = frames;
+  region wanted = {0};
+  int64_t *start = wanted.start, *count = wanted.count;
   for (int i = 0; i < variable->rank; i++) {
     start[i] = i == variable->time     ? first
                : i == variable->member ? member
@@ -124,20 +209,12 @@ static bool read_block(const ac_cf_file *file, const ac_cf_channel *channel, int
   for (int axis = 0; axis < file->grid->rank; axis++) {
     start[variable->space[axis]] = file->box.first[axis];
     count[variable->space[axis]] = file->box.size[axis];
-    total *= file->box.size[axis];
   }
-  void *stored = ac_array_new(total, ac_dtype_bytes(variable->packing.type));
-  float *values = ac_array_new(total, sizeof *values);
-  if (!stored || !values || !store->methods->read(store, variable->id, start, count, stored)) return false;
-  ac_packing_decode(&channel->packing, stored, total, values);
-  if (variable->expver >= 0) {
-    // ERA5's final values are under 1, and the preliminary ones for recent months under 5.
-    float *recent = ac_array_new(total, sizeof *recent);
-    start[variable->expver] = (int64_t)variable->recent;
-    if (!recent || !store->methods->read(store, variable->id, start, count, stored)) return false;
-    ac_packing_decode(&channel->packing, stored, total, recent);
-    for (int64_t i = 0; i < total; i++) values[i] = isnan(values[i]) ? recent[i] : values[i];
-  }
+  region stored = faces_round(variable, wanted);
+  const float *values = fetch(file->store, channel, stored);
+  for (int i = 0; values && i < variable->rank; i++)
+    if (variable->stagger[i].faces) values = average(variable, i, values, &stored, &wanted);
+  if (!values) return false;
   deliver(file, variable, count, frames, values, out, stride);
   return true;
 }

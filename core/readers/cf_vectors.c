@@ -1,6 +1,7 @@
 // Pairs eastward fields with northward ones, by their usual names or their standard names.
 #include <string.h>
 
+#include "core/grid/units.h"
 #include "core/readers/cf.h"
 
 // ERA5's, CMIP's and NCEP's. A height or a level may follow.
@@ -34,7 +35,6 @@ static bool is_counterpart(const char *east, const char *north, size_t at, const
 static const char *level_of(const char *name) { return name + strcspn(name, "0123456789"); }
 
 static bool are_pair(const ac_field *east, const ac_field *north) {
-  if (strcmp(east->units, north->units) != 0) return false;
   for (int i = 0; i < AC_COUNT(usual_names); i++) {
     if (!is_counterpart(east->name, north->name, 0, usual_names[i])) continue;
     const char *rest = east->name + strlen(usual_names[i][0]);
@@ -55,6 +55,7 @@ static ac_value *append_pairs(ac_value *vectors, ac_fields fields) {
   for (int east = 0; east < fields.count; east++) {
     for (int north = 0; !taken[east] && north < fields.count; north++) {
       if (taken[north] || !are_pair(&fields.items[east], &fields.items[north])) continue;
+      if (!ac_units_agree(fields.items[east].units, fields.items[north].units)) continue;
       taken[east] = taken[north] = true;
       vectors = ac_value_append(
           vectors, AC_LIST_OF(ac_value_string(fields.items[north].name), ac_value_string(fields.items[east].name)));

@@ -54,11 +54,37 @@ static const ac_value *list_arrays(ac_container *container) {
   return result ? NULL : found.names;
 }
 
+static const ac_value *attributes_of(ac_container *container, const char *name) {
+  ac_hdf5_begin();
+  const ac_value *attributes = ac_hdf5_array_attributes(((array_file *)container)->file, name);
+  ac_hdf5_end();
+  return attributes;
+}
+
+static const char *scale_of(ac_container *container, const char *name, int axis) {
+  ac_hdf5_begin();
+  const char *scale = ac_hdf5_scale(((array_file *)container)->file, name, axis);
+  ac_hdf5_end();
+  return scale;
+}
+
+static const char *date_of(ac_container *container) {
+  ac_hdf5_begin();
+  const char *date = ac_hdf5_date(((array_file *)container)->file);
+  ac_hdf5_end();
+  return date;
+}
+
 // The file stays open for as long as the caller's scope.
 static ac_container *open_container(const char *path) {
   array_file *self = ac_object_new(sizeof *self, NULL);
   if (!self || (self->file = ac_hdf5_open_for_arrays(path)) < 0) return NULL;
-  self->container = (ac_container){.open = open_array, .has = has_array, .list = list_arrays};
+  self->container = (ac_container){.open = open_array,
+                                   .has = has_array,
+                                   .list = list_arrays,
+                                   .attributes = attributes_of,
+                                   .scale = scale_of,
+                                   .date = date_of};
   return &self->container;
 }
 

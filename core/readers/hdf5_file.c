@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/readers/reader.h"
-
 enum { MOST_MEMBERS = 1 << 20, MOST_ATTRIBUTE_BYTES = 1 << 24 };
 
 hid_t ac_hdf5_open_for_arrays(const char *path) {
@@ -78,7 +76,10 @@ static ac_value *read_attribute(hid_t file, const char *object, const char *name
   if (!numbers) return NULL;
   if (H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) < 0) return unreadable("the attribute ", name);
   ac_value *list = ac_value_list();
-  for (int64_t i = 0; i < count; i++) list = ac_value_append(list, ac_value_number(numbers[i]));
+  for (int64_t i = 0; i < count; i++) {
+    bool is_integer = H5Tget_class(type) == H5T_INTEGER && fabs(numbers[i]) < 0x1p63;
+    list = ac_value_append(list, is_integer ? ac_value_integer((int64_t)numbers[i]) : ac_value_number(numbers[i]));
+  }
   return list;
 }
 
@@ -115,12 +116,4 @@ double ac_even_step(const double *times, int64_t count) {
   char digits[32];
   snprintf(digits, sizeof digits, "%.5g", step); // times in single precision blur the rest
   return strtod(digits, NULL);
-}
-
-ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_request *request) {
-  if (!sources || count == 1) return sources ? sources[0] : NULL;
-  bool same = true;
-  for (int i = 1; i < count; i++) same = same && sources[i]->timeline.step == sources[0]->timeline.step;
-  for (int i = 0; !same && i < count; i++) sources[i]->timeline.step = 0;
-  return ac_source_join(sources, count, request);
 }

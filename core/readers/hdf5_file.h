@@ -21,7 +21,14 @@ ac_value *ac_hdf5_attribute(hid_t file, const char *object, const char *name);
 double *ac_hdf5_coordinates(ac_stored_array *array);
 // The step between `count` times, to 5 digits; 0 if they are not evenly spaced.
 double ac_even_step(const double *times, int64_t count);
-// Joins sources, which keep a time step only if all have the same.
+
+// hdf5_meaning.c: the methods of ac_container that describe an array.
+const ac_value *ac_hdf5_array_attributes(hid_t file, const char *name);
+const char *ac_hdf5_scale(hid_t file, const char *name, int axis);
+const char *ac_hdf5_date(hid_t file);
+
+// undated.c: joins simulations, which keep a time step only if all have the same, and an axis's coordinates only if
+// their domains are of one size.
 ac_source *ac_join_undated(ac_source *const *sources, int count, const ac_request *request);
 
 #endif

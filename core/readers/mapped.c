@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/readers/reader.h"
+#include "core/readers/cf.h"
 
 // Frames are rearranged in blocks of about this many values, which stay in the processor's cache.
 enum { BLOCK_VALUES = 1 << 16 };
@@ -10,6 +10,7 @@ enum { BLOCK_VALUES = 1 << 16 };
 typedef struct {
   ac_mapping mapping;
   ac_packing packing;
+  double own_offset; // the part of its offset that is the file's
 } variable;
 
 typedef struct {
@@ -246,21 +247,47 @@ static bool make_room(mapped *self, ac_mapped_kind kind, int more) {
   return true;
 }
 
+// data.scale and data.offset take the place of the file's own, which they may well repeat.
+static bool find_packing(variable *v, const ac_request *request) {
+  const ac_mapping *mapping = &v->mapping;
+  v->packing = ac_packing_plain(mapping->array->type);
+  ac_cf_stored stored = {.attributes = mapping->attributes, .type = mapping->array->type, .default_fill = NAN};
+  if (mapping->attributes && !ac_cf_packing_of(&stored, &v->packing)) return ac_explain("%s", mapping->array->name);
+  v->own_offset = v->packing.offset;
+  if (!request) return true;
+  if (request->packing.offset) v->own_offset = 0;
+  if (request->packing.scale) v->packing.scale = 1;
+  v->packing.offset = 0;
+  if (!ac_packing_configure(&v->packing, request->packing)) return false;
+  v->packing.offset += v->own_offset;
+  return true;
+}
+
+static ac_field describe_field(const ac_value *attributes) {
+  return (ac_field){.units = ac_attribute_text(ac_value_get(attributes, "units")),
+                    .long_name = ac_attribute_text(ac_value_get(attributes, "long_name")),
+                    .standard_name = ac_attribute_text(ac_value_get(attributes, "standard_name"))};
+}
+
 bool ac_mapped_add(ac_source *source, ac_mapped_kind kind, const ac_mapping *mapping, const ac_value *names,
                    const char *group, const ac_request *request) {
   mapped *self = (mapped *)source;
   variable *v = names ? ac_hold(self, ac_object_new(sizeof *v, NULL)) : NULL;
   if (!v || !ac_hold(v, mapping->array) || !ac_hold(v, names) || !make_room(self, kind, names->count)) return false;
-  *v = (variable){*mapping, ac_packing_plain(mapping->array->type)};
+  v->mapping = *mapping;
+  if (!find_packing(v, request)) return false;
+  v->mapping.attributes = NULL; // they are not held
   v->packing.file = source->name;
-  if (request && !ac_packing_configure(&v->packing, request->packing)) return false;
+  ac_field field = describe_field(mapping->attributes);
+  if (!ac_field_hold(self, &field)) return false;
   ac_fields *fields = fields_of(source, kind), earlier = *fields;
   for (int i = 0; i < names->count; i++) {
     const char *name = names->items[i]->string;
     if (ac_names_find(AC_FIELD_NAMES(earlier), name) >= 0)
       return ac_refuse("two of its channels are called \"%s\"; rename one", name);
     self->channels[kind][fields->count] = (channel){v, i};
-    fields->items[fields->count++] = (ac_field){.name = name, .units = "", .long_name = "", .standard_name = ""};
+    field.name = name;
+    fields->items[fields->count++] = field;
   }
   return !group || ac_value_set(self->groups, group, names);
 }
@@ -271,6 +298,7 @@ static bool declare_channel(mapped *self, channel *own, const char *name, const 
   if (!v) return false;
   *v = *own->variable;
   own->variable = v;
+  if (ac_value_get(request->packing.offsets, name)) v->packing.offset -= v->own_offset;
   return ac_packing_configure_named(&v->packing, request->packing, name);
 }
 

@@ -17,6 +17,7 @@ typedef enum { AC_AS_FIELDS, AC_AS_CONSTANTS, AC_AS_SCALARS, AC_AS_TIME_SCALARS,
 typedef struct {
   ac_stored_array *array;
   int meanings[AC_MAX_STORED_RANK];
+  const ac_value *attributes; // the array's, as a store gives them; or NULL
 } ac_mapping;
 
 // A source with no channels yet. `axes` have their sizes and names, which are copied, and any coordinates, which must

@@ -23,6 +23,13 @@ static bool has_every_scale(hid_t file, const char *name) {
   return ac_scope_finish(scope, all);
 }
 
+// Satellite products keep all their arrays in groups. Only the first links are looked at, since there may be millions.
+static herr_t look_in_groups(hid_t file, const char *name, const H5L_info_t *link, void *visited) {
+  enum { MOST_VISITED = 64 };
+  if (++*(int *)visited > MOST_VISITED) return -1;
+  return link->type == H5L_TYPE_HARD && has_every_scale(file, name);
+}
+
 // NetCDF-4 is HDF5 whose variables have dimension scales. Only newer files say so in an attribute.
 static ac_match recognise(const ac_probe *probe) {
   if (probe->hdf5 < 0) {
@@ -31,11 +38,14 @@ static ac_match recognise(const ac_probe *probe) {
     return classic ? AC_MATCH_EXACT : AC_MATCH_NONE;
   }
   if (H5Aexists(probe->hdf5, "_NCProperties") > 0) return AC_MATCH_EXACT;
+  if (probe->has_axes) return AC_MATCH_NONE;
   char name[NC_MAX_NAME + 1];
   for (hsize_t i = 0;
        H5Lget_name_by_idx(probe->hdf5, ".", H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0; i++)
     if (has_every_scale(probe->hdf5, name)) return AC_MATCH_LAYOUT;
-  return AC_MATCH_NONE;
+  if (H5Lexists(probe->hdf5, "data", H5P_DEFAULT) > 0) return AC_MATCH_NONE;
+  bool in_group = H5Lvisit(probe->hdf5, H5_INDEX_NAME, H5_ITER_NATIVE, look_in_groups, &(int){0}) > 0;
+  return in_group ? AC_MATCH_LAYOUT : AC_MATCH_NONE;
 }
 
 static const ac_reader netcdf = {

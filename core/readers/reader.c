@@ -8,9 +8,9 @@
 #include "core/store/netcdf.h"
 
 // HDF5's signature lies at the start, or after a user block of 512 bytes times a power of two.
-bool ac_reader_recognise(const char *path, const ac_reader **found) {
+static bool recognise(const char *path, bool has_axes, const ac_reader **found) {
   ac_scope scope = ac_scope_enter();
-  ac_probe probe = {.path = path, .hdf5 = -1, .is_folder = ac_path_is_folder(path)};
+  ac_probe probe = {.path = path, .hdf5 = -1, .is_folder = ac_path_is_folder(path), .has_axes = has_axes};
   *found = NULL;
   if (!probe.is_folder) {
     ac_input *input = ac_input_open(path);
@@ -31,6 +31,8 @@ bool ac_reader_recognise(const char *path, const ac_reader **found) {
   ac_hdf5_end();
   return ac_scope_finish(scope, ac_error_status() != AC_FAILED);
 }
+
+bool ac_reader_recognise(const char *path, const ac_reader **found) { return recognise(path, false, found); }
 
 // The netCDF library also reads plain HDF5, and gives the reason where it cannot read a file.
 ac_store *ac_reader_open_store(const char *path) {
@@ -58,10 +60,12 @@ static bool is_named_as_data(const char *path) {
   return false;
 }
 
-static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required) {
+static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required,
+                     const ac_request *request) {
   const ac_reader *own = NULL;
   required = required || (is_named_as_data(path->string) && !ac_path_is_folder(path->string));
-  if (!ac_reader_recognise(path->string, &own) && (required || ac_error_status() == AC_FAILED)) return false;
+  if (!recognise(path->string, request->axes != NULL, &own) && (required || ac_error_status() == AC_FAILED))
+    return false;
   if (!own && required)
     return ac_refuse("%s is not in a format that can be read; convert it to one of these: %s", path->string,
                      known_formats());
@@ -83,14 +87,14 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
     bool is_folder = ac_path_is_folder(path);
     if (is_folder && !ac_reader_recognise(path, &own)) return NULL;
     if (!is_folder || own) {
-      if (!add_file(files, &reader, paths->items[i], true)) return NULL;
+      if (!add_file(files, &reader, paths->items[i], true, request)) return NULL;
       continue;
     }
     const ac_value *inside = ac_folder_list(path, request->order);
     int before = files->count;
     if (!inside) return NULL;
     for (int j = 0; j < inside->count; j++)
-      if (!add_file(files, &reader, inside->items[j], false)) return NULL;
+      if (!add_file(files, &reader, inside->items[j], false, request)) return NULL;
     if (files->count == before)
       return ac_refuse("the folder %s holds no data file; set data.path to files in one of these formats: %s", path,
                        known_formats());
@@ -116,6 +120,7 @@ bool ac_reader_check_keys(const char *const *keys, const ac_request *request, co
       {"missing_value", request->packing.has_missing_value || request->packing.missing_values},
       {"offset", request->packing.offset != 0 || request->packing.offsets},
       {"axes", request->axes != NULL},
+      {"channels", request->channels != NULL},
       {"files", request->files != NULL},
   };
   int count = 0;

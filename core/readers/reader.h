@@ -13,6 +13,7 @@ typedef struct {
   unsigned char head[16]; // the first bytes, padded with zeros
   hid_t hdf5;             // the open file if it is HDF5, or negative
   bool is_folder;         // its head is then all zeros
+  bool has_axes;          // data.axes says that it holds plain arrays
 } ac_probe;
 
 // Its messages leave the path to the caller.
@@ -23,7 +24,7 @@ typedef enum { AC_MATCH_NONE, AC_MATCH_CONTAINER, AC_MATCH_LAYOUT, AC_MATCH_EXAC
 
 typedef struct {
   ac_component component; // its help names the format in the list of those that are read
-  // Those of select, time, scale, offset, missing_value, axes and files that it obeys; ends with NULL.
+  // Those of select, time, scale, offset, missing_value, axes, channels and files that it obeys; ends with NULL.
   const char *const *keys;
   // Judges by content. Runs between ac_hdf5_begin and ac_hdf5_end, in a scope of its own.
   ac_match (*recognise)(const ac_probe *probe);
@@ -34,6 +35,8 @@ typedef struct {
   struct ac_container *(*open_container)(const char *path);
   // For a format of variables with named dimensions. Optional.
   ac_store_opener open_store;
+  // Joins the parts of a data set, in place of ac_source_join. Optional.
+  ac_source *(*join)(ac_source *const *sources, int count, const ac_request *request);
 } ac_reader;
 
 // cf.c: reads stores by the CF conventions, and the keys that this obeys.

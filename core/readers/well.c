@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "core/base/file.h"
+#include "core/base/log.h"
 #include "core/readers/hdf5_file.h"
 #include "core/readers/paths.h"
 #include "core/readers/reader.h"
@@ -236,6 +237,42 @@ static bool add_asymmetry(const well *w) {
   return w->source->asymmetry || ac_explain("the attribute autocast_asymmetry");
 }
 
+// A coordinate may have a row for each trajectory.
+static const double *read_row(ac_stored_array *array, int64_t row) {
+  int64_t size = array->shape[1];
+  void *stored = ac_array_new(size, ac_dtype_bytes(array->type));
+  double *values = ac_array_new(size, sizeof *values);
+  if (!stored || !values || !array->read(array, (int64_t[]){row, 0}, (int64_t[]){1, size}, stored)) return NULL;
+  for (int64_t i = 0; i < size; i++) values[i] = ac_stored_widen(array->type, stored, i);
+  return values;
+}
+
+// Times may start anywhere, so only their steps are compared.
+static bool is_like(const double *row, const double *first, int64_t size, bool is_time) {
+  if (is_time) {
+    double step = ac_even_step(first, size);
+    return fabs(ac_even_step(row, size) - step) <= 1e-2 * step;
+  }
+  double slack = size > 1 ? 1e-2 * fabs(first[size - 1] - first[0]) / (double)(size - 1) : INFINITY;
+  for (int64_t i = 0; i < size; i++)
+    if (fabs(row[i] - first[i]) > slack) return false;
+  return true;
+}
+
+// An axis keeps its coordinates only if they hold for every trajectory.
+static bool compare_rows(ac_stored_array *array, int64_t trajectories, bool is_time, const char *path, ac_axis *axis) {
+  if (array->rank != 2 || array->shape[0] != trajectories) return true;
+  for (int64_t row = 1; axis->coordinates && row < trajectories; row++) {
+    ac_scope scope = ac_scope_enter();
+    const double *values = read_row(array, row);
+    if (values && !is_like(values, axis->coordinates, axis->size, is_time)) axis->coordinates = NULL;
+    if (!ac_scope_finish(scope, values != NULL)) return false;
+  }
+  if (!axis->coordinates)
+    ac_log("the trajectories of %s differ in their steps of %s, so those are only counted", path, axis->field.name);
+  return true;
+}
+
 static ac_source *describe_dimensions(hid_t file, const char *path) {
   const ac_value *names = read_names(file, "dimensions", "spatial_dims");
   const ac_value *rank = names ? ac_hdf5_attribute(file, "/", "n_spatial_dims") : NULL;
@@ -254,10 +291,11 @@ static ac_source *describe_dimensions(hid_t file, const char *path) {
     const double *coordinates = ac_hdf5_coordinates(array);
     if (!array || !coordinates) return NULL;
     axes[i] = (ac_axis){.field = {.name = name}, .size = array->shape[array->rank - 1], .coordinates = coordinates};
+    if (!compare_rows(array, (int64_t)trajectories, i == names->count, path, &axes[i])) return NULL;
   }
   const ac_axis *time = &axes[names->count];
   ac_source *source = ac_mapped_new(path, (int64_t)trajectories, time->size, names->count, axes);
-  if (source) source->timeline.step = ac_even_step(time->coordinates, time->size);
+  if (source && time->coordinates) source->timeline.step = ac_even_step(time->coordinates, time->size);
   return source;
 }
 
@@ -309,5 +347,6 @@ static const ac_reader the_well = {
     .keys = (const char *const[]){"scale", "offset", "missing_value", NULL},
     .recognise = recognise,
     .open = open_files,
+    .join = ac_join_undated,
 };
 AC_REGISTER(the_well)

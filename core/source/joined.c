@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/grid/match.h"
+#include "core/grid/units.h"
 #include "core/source/joined.h"
 #include "core/source/view.h"
 
@@ -100,6 +101,18 @@ bool ac_calendars_agree(ac_calendar a, ac_calendar b, double earliest) {
                     earliest >= ac_date_to_time(a, (ac_date){.year = 1582, .month = 10, .day = 15, .second = 0}));
 }
 
+bool ac_values_agree(const float *a, const float *b, int64_t count, double rounding) {
+  if (!count || memcmp((const char *)a, (const char *)b, (size_t)count * sizeof *a) == 0) return true;
+  double sum = 0;
+  for (int64_t i = 0; i < count; i++) sum += isfinite(a[i]) ? fabs((double)a[i]) : 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (a[i] == b[i] || (isnan(a[i]) && isnan(b[i]))) continue;
+    double size = fmax(fmin(fabs((double)a[i]), fabs((double)b[i])), sum / (double)count);
+    if (!(fabs((double)a[i] - b[i]) <= rounding + 1e-6 * size)) return false;
+  }
+  return true;
+}
+
 static void *differ(const joined *self, int part) {
   if (ac_error_status() != AC_REFUSED) return NULL;
   ac_error_set(AC_REFUSED, "%s and %s are not one data set: %s; set data.path to files that belong together",
@@ -116,7 +129,7 @@ static bool check_field(ac_names part, const ac_field *field) {
   int at = ac_names_find(part, field->name);
   if (at < 0) return ac_refuse("only one has %s", field->name);
   const ac_field *own = field_at(part, at);
-  if (strcmp(own->units, field->units) != 0)
+  if (!ac_units_agree(own->units, field->units))
     return ac_refuse("%s is in \"%s\" and \"%s\"", field->name, field->units, own->units);
   return ac_vertical_levels_agree(field, own) || ac_refuse("%s lies at %s in one and at %s in the other", field->name,
                                                            ac_levels_describe(field), ac_levels_describe(own));

@@ -17,7 +17,10 @@ ac_source *ac_source_join(ac_source *const *sources, int count, const ac_request
 // otherwise that is -1.
 int *ac_fields_share(void *owner, const ac_names *parts, int count, const ac_request *request, ac_fields *shared,
                      int *culprit);
-// One source in which `count` named sources follow each other in time. Constants are those of the first.
-ac_source *ac_source_chain(ac_source *const *sources, int count, const ac_request *request);
+// One source in which `count` named sources follow each other in time, by their dates if they have any. Refuses
+// constants that differ.
+ac_source *ac_source_chain(ac_source *const *given, int count, const ac_request *request);
+// Whether two files' values are missing alike, and differ by no more than `rounding` and single precision explain.
+bool ac_values_agree(const float *a, const float *b, int64_t count, double rounding);
 
 #endif

@@ -44,10 +44,14 @@ ac_request *ac_request_new(const ac_value *data) {
   ac_request *request = ac_object_new(sizeof *request, NULL);
   if (!ac_hold(request, data)) return NULL;
   const ac_value *flip = ac_value_get(data, "flip_latitude");
-  const char *order = ac_get_string(data, "order");
+  const ac_value *attributes = ac_value_get(data, "attributes");
+  const char *order = ac_get_string(data, "order"), *constants = ac_get_string(data, "constants");
   *request = (ac_request){.every_field = !ac_value_get(data, "fields"),
                           .select = ac_value_get(data, "select"),
                           .axes = ac_value_get(data, "axes"),
+                          .channels = ac_value_get(data, "channels"),
+                          .ignores_attributes = attributes && !attributes->boolean,
+                          .takes_first_constants = constants && strcmp(constants, "first") == 0,
                           .time = ac_get_string(data, "time"),
                           .files = ac_get_string(data, "files"),
                           .packing = ac_packing_stated_in(data),
@@ -63,6 +67,14 @@ bool ac_wanted_is_auxiliary(ac_wanted field) {
 
 bool ac_wanted_has(ac_wanted_fields list, const char *name) {
   return ac_names_find(AC_NAMES(list.items, list.count), name) >= 0;
+}
+
+bool ac_request_names(const ac_request *request, const char *key, const char *name) {
+  const ac_wanted_fields lists[] = {request->required, request->optional};
+  for (int list = 0; list < AC_COUNT(lists); list++)
+    for (int i = 0; i < lists[list].count; i++)
+      if (strcmp(lists[list].items[i].key, key) == 0 && strcmp(lists[list].items[i].name, name) == 0) return true;
+  return false;
 }
 
 bool ac_request_needs(const ac_request *request, const char *name) {

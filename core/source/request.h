@@ -31,11 +31,14 @@ typedef struct ac_request {
   ac_stated_packing packing;
   ac_latitude_order latitude_order;
   // For the cutting that follows the reading.
-  bool keeps_pieces;     // a region that is stored in two pieces stays so, unless data.wrap_longitude is true
-  const ac_grid *target; // the points that data.coarsen should give, or NULL
-  bool undated;          // frames are taken in their stored order, and their times are not read
-  ac_name_order order;   // of the files in a folder or glob
-  bool allows_seen;      // the parts may share files
+  bool keeps_pieces;          // a region that is stored in two pieces stays so, unless data.wrap_longitude is true
+  const ac_grid *target;      // the points that data.coarsen should give, or NULL
+  bool undated;               // frames are taken in their stored order, and their times are not read
+  ac_name_order order;        // of the files in a folder or glob
+  bool allows_seen;           // the parts may share files
+  const ac_value *channels;   // the names of a plain array's, or NULL
+  bool ignores_attributes;    // data.attributes is false
+  bool takes_first_constants; // data.constants is "first"
 } ac_request;
 
 // What data.weights may be, other than the name of a field.
@@ -50,6 +53,8 @@ bool ac_request_add(ac_request *request, ac_wanted_fields *list, ac_wanted field
 // Whether it is one channel that may be constant: the weights or the mask.
 bool ac_wanted_is_auxiliary(ac_wanted field);
 bool ac_wanted_has(ac_wanted_fields list, const char *name);
+// Whether either list has this name under this key.
+bool ac_request_names(const ac_request *request, const char *key, const char *name);
 // Whether a field has to be readable.
 bool ac_request_needs(const ac_request *request, const char *name);
 

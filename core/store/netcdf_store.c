@@ -11,13 +11,14 @@
 // It needs netcdf.h before it.
 #include <netcdf_filter.h>
 
-enum { MOST_OPEN = 16 };
+enum { MOST_OPEN = 16, MOST_GROUPS = 1 << 14 };
 static const double LARGEST_CACHE = 2e9; // of all open files together
 
 typedef struct {
   const ac_value *attributes; // retained while the file is open, once they are asked for
   double cache_bytes;         // negative for the library's default
   bool is_cache_set;          // since the file was opened
+  int group, id;              // the group's place in `groups`, and the variable's number in it
 } detail;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
   int id;             // negative while the file is closed
   detail *details;    // by variable
   uint64_t last_use;
+  int *groups, group_count; // their ids since the file was last opened, the root's first
 } netcdf_store;
 
 // Guarded by the lock.
@@ -70,6 +72,34 @@ static void make_room(const netcdf_store *self) {
   }
 }
 
+static bool add_groups_in(netcdf_store *self, int parent) {
+  int count = 0;
+  if (!ac_netcdf_check(nc_inq_grps(parent, &count, NULL))) return false;
+  if (!count) return true;
+  if (count > MOST_GROUPS - self->group_count)
+    return ac_refuse("it has more than %d groups; divide it among several files", MOST_GROUPS);
+  int *all = ac_array_new(self->group_count + count, sizeof *all);
+  if (!all || !ac_netcdf_check(nc_inq_grps(parent, &count, all + self->group_count))) return false;
+  memcpy(all, self->groups, (size_t)self->group_count * sizeof *all);
+  ac_assign(&self->groups, all);
+  self->group_count += count;
+  return true;
+}
+
+static bool list_groups(netcdf_store *self) {
+  ac_scope scope = ac_scope_enter();
+  int *root = ac_array_new(1, sizeof *root);
+  if (!root) return ac_scope_finish(scope, false);
+  *root = self->id;
+  ac_assign(&self->groups, root);
+  self->group_count = 1;
+  bool ok = true;
+  for (int i = 0; ok && i < self->group_count; i++) ok = add_groups_in(self, self->groups[i]);
+  for (int i = 0; ok && i < self->store.variable_count; i++)
+    if (self->details[i].group >= self->group_count) ok = ac_netcdf_check(NC_EBADGRPID);
+  return ac_scope_finish(scope, ok);
+}
+
 static bool open_file(netcdf_store *self) {
   self->last_use = ++uses;
   if (self->id >= 0) return true;
@@ -81,7 +111,9 @@ static bool open_file(netcdf_store *self) {
   if (!ac_netcdf_check(ac_netcdf_open(self->absolute, &id))) return false;
   self->id = id;
   open_stores[open_count++] = self;
-  return true;
+  if (list_groups(self)) return true;
+  close_file(self);
+  return false;
 }
 
 // Where the library keeps a variable of an open file.
@@ -90,7 +122,8 @@ typedef struct {
 } place;
 
 static place place_of(const netcdf_store *self, int variable) {
-  return (place){.group = self->id, .id = variable == AC_WHOLE_STORE ? NC_GLOBAL : variable};
+  if (variable == AC_WHOLE_STORE) return (place){.group = self->id, .id = NC_GLOBAL};
+  return (place){.group = self->groups[self->details[variable].group], .id = self->details[variable].id};
 }
 
 // Frees the library's strings.
@@ -297,13 +330,22 @@ static bool describe_type(netcdf_store *self, nc_type type, ac_variable *variabl
   return variable->unfit;
 }
 
+static const char *whole_name(netcdf_store *self, int group, const char *name) {
+  if (group == self->id) return ac_hold(self, ac_text("%s", name));
+  size_t length = 0;
+  if (!ac_netcdf_check(nc_inq_grpname_len(group, &length))) return NULL;
+  char *path = ac_array_new((int64_t)length + 2, 1);
+  if (!path || !ac_netcdf_check(nc_inq_grpname_full(group, &length, path))) return NULL;
+  return ac_hold(self, ac_text("%s/%s", path + 1, name));
+}
+
 // `ids` has the library's number of each of the store's dimensions.
 static bool describe_variable(netcdf_store *self, place at, const int *ids, ac_variable *variable) {
   char name[NC_MAX_NAME + 1] = "";
   nc_type type = NC_NAT;
   *variable = (ac_variable){.holds = AC_HOLDS_OTHER, .type = AC_UINT8, .default_fill = NAN};
   if (!ac_netcdf_check(nc_inq_var(at.group, at.id, name, &type, &variable->rank, NULL, NULL))) return false;
-  variable->name = ac_hold(self, ac_text("%s", name));
+  variable->name = whole_name(self, at.group, name);
   if (!variable->name) return false;
   if (variable->rank > AC_STORE_MAX_RANK) {
     variable->unfit = "it has too many dimensions";
@@ -313,42 +355,65 @@ static bool describe_variable(netcdf_store *self, place at, const int *ids, ac_v
   for (int i = 0; i < variable->rank; i++) {
     int found = 0;
     while (found < self->store.dimension_count && ids[found] != variable->dimensions[i]) found++;
-    if (found == self->store.dimension_count) return ac_netcdf_check(NC_EBADDIM);
+    if (found == self->store.dimension_count) {
+      *variable = (ac_variable){.name = variable->name, .holds = AC_HOLDS_OTHER, .unfit = "its dimensions are damaged"};
+      return true;
+    }
     variable->dimensions[i] = found;
   }
   return describe_type(self, type, variable);
 }
 
-static bool describe(netcdf_store *self) {
-  int dimension_count = 0, variable_count = 0;
-  if (!ac_netcdf_check(nc_inq_dimids(self->id, &dimension_count, NULL, 0))) return false;
-  if (!ac_netcdf_check(nc_inq_nvars(self->id, &variable_count))) return false;
-  int *ids = ac_array_new(dimension_count, sizeof *ids);
-  ac_dimension *dimensions = ac_hold(self, ac_array_new(dimension_count, sizeof *dimensions));
-  ac_variable *variables = ac_hold(self, ac_array_new(variable_count, sizeof *variables));
-  self->details = ac_hold(self, ac_array_new(variable_count, sizeof *self->details));
-  if (!ids || !dimensions || !variables || !self->details) return false;
-  if (!ac_netcdf_check(nc_inq_dimids(self->id, &dimension_count, ids, 0))) return false;
-  for (int i = 0; i < dimension_count; i++) {
-    char name[NC_MAX_NAME + 1] = "";
-    size_t length = 0;
-    if (!ac_netcdf_check(nc_inq_dim(self->id, ids[i], name, &length))) return false;
-    if (length > INT64_MAX) return ac_netcdf_check(NC_EDIMSIZE);
-    dimensions[i] = (ac_dimension){.name = ac_hold(self, ac_text("%s", name)), .size = (int64_t)length};
-    if (!dimensions[i].name) return false;
+// Returns the library's number of each.
+static const int *describe_dimensions(netcdf_store *self) {
+  int total = 0;
+  for (int g = 0, count = 0; g < self->group_count; g++, total += count)
+    if (!ac_netcdf_check(nc_inq_dimids(self->groups[g], &count, NULL, 0))) return NULL;
+  int *ids = ac_array_new(total, sizeof *ids);
+  ac_dimension *dimensions = ac_hold(self, ac_array_new(total, sizeof *dimensions));
+  if (!ids || !dimensions) return NULL;
+  for (int g = 0, at = 0, count = 0; g < self->group_count; g++) {
+    if (!ac_netcdf_check(nc_inq_dimids(self->groups[g], &count, ids + at, 0))) return NULL;
+    for (int end = at + count; at < end; at++) {
+      char name[NC_MAX_NAME + 1] = "";
+      size_t length = 0;
+      if (!ac_netcdf_check(nc_inq_dim(self->groups[g], ids[at], name, &length))) return NULL;
+      if (length > INT64_MAX) return ac_refuse("its dimension %s is too long; copy or make the file again", name);
+      dimensions[at] = (ac_dimension){.name = whole_name(self, self->groups[g], name), .size = (int64_t)length};
+      if (!dimensions[at].name) return NULL;
+    }
   }
   self->store.dimensions = dimensions;
-  self->store.dimension_count = dimension_count;
-  for (int i = 0; i < variable_count; i++) {
-    self->details[i].cache_bytes = -1;
-    if (!describe_variable(self, place_of(self, i), ids, &variables[i])) return false;
+  self->store.dimension_count = total;
+  return ids;
+}
+
+static bool describe(netcdf_store *self) {
+  const int *ids = describe_dimensions(self);
+  if (!ids) return false;
+  int total = 0;
+  for (int g = 0, count = 0; g < self->group_count; g++, total += count)
+    if (!ac_netcdf_check(nc_inq_nvars(self->groups[g], &count))) return false;
+  ac_variable *variables = ac_hold(self, ac_array_new(total, sizeof *variables));
+  self->details = ac_hold(self, ac_array_new(total, sizeof *self->details));
+  if (!variables || !self->details) return false;
+  for (int g = 0, at = 0, count = 0; g < self->group_count; g++) {
+    if (!ac_netcdf_check(nc_inq_nvars(self->groups[g], &count))) return false;
+    for (int id = 0; id < count; id++, at++) {
+      self->details[at] = (detail){.cache_bytes = -1, .group = g, .id = id};
+      if (!describe_variable(self, place_of(self, at), ids, &variables[at])) return false;
+    }
   }
   self->store.variables = variables;
-  self->store.variable_count = variable_count;
+  self->store.variable_count = total;
   return true;
 }
 
-static void destroy(void *store) { close_file(store); }
+static void destroy(void *object) {
+  netcdf_store *self = object;
+  close_file(self);
+  ac_release(self->groups);
+}
 
 ac_store *ac_netcdf_store_open(const char *path) {
   netcdf_store *self = ac_object_new(sizeof *self, destroy);

@@ -31,6 +31,21 @@ bool ac_stored_represent(ac_dtype type, double *value) {
   return true;
 }
 
+double ac_stored_widen(ac_dtype type, const void *stored, int64_t at) {
+  switch (type) {
+  case AC_INT8: return ((const int8_t *)stored)[at];
+  case AC_UINT8: return ((const uint8_t *)stored)[at];
+  case AC_INT16: return ((const int16_t *)stored)[at];
+  case AC_UINT16: return ((const uint16_t *)stored)[at];
+  case AC_INT32: return ((const int32_t *)stored)[at];
+  case AC_UINT32: return ((const uint32_t *)stored)[at];
+  case AC_INT64: return (double)((const int64_t *)stored)[at];
+  case AC_UINT64: return (double)((const uint64_t *)stored)[at];
+  case AC_FLOAT32: return ((const float *)stored)[at];
+  default: return ((const double *)stored)[at];
+  }
+}
+
 ac_packing ac_packing_plain(ac_dtype type) {
   return (ac_packing){.type = type, .scale = 1, .low = -INFINITY, .high = INFINITY};
 }

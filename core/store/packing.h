@@ -22,6 +22,8 @@ typedef struct {
 
 // Whether the type can hold `*value`, which is rounded if the type is float32.
 bool ac_stored_represent(ac_dtype type, double *value);
+// One of an array of stored numbers.
+double ac_stored_widen(ac_dtype type, const void *stored, int64_t at);
 
 // The packing that leaves values as they are.
 ac_packing ac_packing_plain(ac_dtype type);

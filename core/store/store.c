@@ -1,4 +1,5 @@
 #include "core/store/store.h"
+#include "core/store/packing.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -8,13 +9,49 @@ int ac_store_find_variable(const ac_store *store, const char *name) {
   return ac_names_find(AC_NAMES(store->variables, store->variable_count), name);
 }
 
-int ac_store_find_dimension(const ac_store *store, const char *name) {
-  return ac_names_find(AC_NAMES(store->dimensions, store->dimension_count), name);
+static const char *last_part(const char *name) {
+  const char *slash = strrchr(name, '/');
+  return slash ? slash + 1 : name;
 }
 
-const char *ac_store_variable_name(const ac_store *store, int variable) { return store->variables[variable].name; }
+int ac_store_find_dimension(const ac_store *store, const char *name) {
+  int found = ac_names_find(AC_NAMES(store->dimensions, store->dimension_count), name);
+  for (int i = 0; found < 0 && i < store->dimension_count; i++)
+    if (strcmp(last_part(store->dimensions[i].name), name) == 0) found = i;
+  return found;
+}
 
-const char *ac_store_dimension_name(const ac_store *store, int dimension) { return store->dimensions[dimension].name; }
+// The length of the group, with its slash, that holds whatever the first `length` letters of a path name.
+static size_t group_length(const char *path, size_t length) {
+  while (length && path[length - 1] != '/') length--;
+  return length;
+}
+
+int ac_store_find_near(const ac_store *store, int owner, const char *name) {
+  if (*name == '/') return ac_store_find_variable(store, name + 1);
+  const char *path = store->variables[owner].name;
+  size_t length = group_length(path, strlen(path));
+  for (; length && strncmp(name, "../", 3) == 0; name += 3) length = group_length(path, length - 1);
+  for (; length; length = group_length(path, length - 1)) {
+    for (int i = 0; i < store->variable_count; i++) {
+      const char *other = store->variables[i].name;
+      if (strncmp(other, path, length) == 0 && strcmp(other + length, name) == 0) return i;
+    }
+  }
+  return ac_store_find_variable(store, name);
+}
+
+const char *ac_store_variable_name(const ac_store *store, int variable) {
+  return last_part(store->variables[variable].name);
+}
+
+const char *ac_store_dimension_name(const ac_store *store, int dimension) {
+  return last_part(store->dimensions[dimension].name);
+}
+
+bool ac_store_is_in_group(const ac_store *store, int variable) {
+  return strchr(store->variables[variable].name, '/') != NULL;
+}
 
 const char *ac_attribute_text(const ac_value *item) {
   if (!item) return "";
@@ -44,21 +81,6 @@ const ac_value *ac_store_numbers(ac_store *store, int variable, const char *attr
   return ac_attribute_has_numbers(item) ? item : ac_value_list();
 }
 
-static double widen(ac_dtype type, const void *stored, int64_t at) {
-  switch (type) {
-  case AC_INT8: return ((const int8_t *)stored)[at];
-  case AC_UINT8: return ((const uint8_t *)stored)[at];
-  case AC_INT16: return ((const int16_t *)stored)[at];
-  case AC_UINT16: return ((const uint16_t *)stored)[at];
-  case AC_INT32: return ((const int32_t *)stored)[at];
-  case AC_UINT32: return ((const uint32_t *)stored)[at];
-  case AC_INT64: return (double)((const int64_t *)stored)[at];
-  case AC_UINT64: return (double)((const uint64_t *)stored)[at];
-  case AC_FLOAT32: return ((const float *)stored)[at];
-  default: return ((const double *)stored)[at];
-  }
-}
-
 // -1, which no array can be made of, if there are too many to count.
 static int64_t count_elements(const int64_t *sizes, int rank) {
   int64_t total = 1;
@@ -75,7 +97,7 @@ double *ac_store_read_doubles(ac_store *store, int variable, const int64_t *star
   ac_scope scope = ac_scope_enter();
   void *stored = ac_array_new(total, ac_dtype_bytes(own->type));
   bool read = stored && store->methods->read(store, variable, start, count, stored);
-  for (int64_t i = 0; read && i < total; i++) values[i] = widen(own->type, stored, i);
+  for (int64_t i = 0; read && i < total; i++) values[i] = ac_stored_widen(own->type, stored, i);
   return ac_scope_finish(scope, read) ? values : NULL;
 }
 

@@ -62,11 +62,15 @@ struct ac_store {
   int variable_count;
 };
 
-// An index, or -1.
+// An index, or -1. A variable goes by its whole name; a dimension also by its name within its group.
 int ac_store_find_variable(const ac_store *store, const char *name);
 int ac_store_find_dimension(const ac_store *store, const char *name);
+// A variable that an attribute of `owner` names: by a path, or in the owner's group or the nearest one above it.
+int ac_store_find_near(const ac_store *store, int owner, const char *name);
+// These leave out the group.
 const char *ac_store_variable_name(const ac_store *store, int variable);
 const char *ac_store_dimension_name(const ac_store *store, int dimension);
+bool ac_store_is_in_group(const ac_store *store, int variable);
 
 // An attribute's text without the spaces round it, as a phrase; several strings are joined by spaces. It is "" if the
 // attribute is absent or is no text, and if `variable` is negative, so that a failed search can be passed on.

@@ -37,6 +37,11 @@ typedef struct ac_container {
   // For a format in which listing takes long, in place of `names`: these look one name up, and list them all.
   bool (*has)(struct ac_container *container, const char *name);
   const ac_value *(*list)(struct ac_container *container);
+  // For a format that describes its arrays; all three or none. They give an array's attributes, as a store does; the
+  // name of the array that has the coordinates of one of its axes, or ""; and the date of a lone frame, or "".
+  const ac_value *(*attributes)(struct ac_container *container, const char *name);
+  const char *(*scale)(struct ac_container *container, const char *name, int axis);
+  const char *(*date)(struct ac_container *container);
 } ac_container;
 
 #endif

@@ -107,3 +107,26 @@ t.test("mistakes are refused", function()
   t.contains(jobs.exits(2, t.autocast("inspect", t.write("notes.txt", "hello"))), "not in a format")
   t.contains(jobs.exits(2, t.autocast("inspect", "notes.txt", "feilds=a")), "fields")
 end)
+
+t.test("a file that needs a choice is described all the same", function()
+  local dimensions = { { "time", 1 }, { "x", 2 }, { "y", 3 } }
+  local variables = { { "u", { "time", "x" }, { 1, 2 }, "m" }, { "w", { "time", "y" }, { 1, 2, 3 } } }
+  t.write("two.nc", require "netcdf"(dimensions, variables))
+  t.contains(inspect "two.nc", "u time, x [1, 2] m\n", "w time, y [1, 3]", "takes a choice", "data.fields")
+  t.contains(jobs.exits(2, t.autocast("inspect", "two.nc", "fields=v")), 'there is no field "v"')
+end)
+
+t.test("the channels of a bare array take the names that are given", function()
+  local values = ac.randn { 4, 3, 2 }
+  ac.write(t.path "a.npy", values)
+  local function open(data)
+    data.path, data.axes = t.path "a.npy", { "time", "x", "channel" }
+    return ac.open(data)
+  end
+  t.equal(open({ fields = { "u", "v" } }).fields, { "u", "v" })
+  t.equal(open({ fields = { "u" }, forcings = { "sun" } }):read(1, 1, 4), values:slice(3, 1, 1))
+  t.equal(open({ channels = { "u", "v" }, fields = { "v" } }):read(1, 1, 4), values:slice(3, 2, 2))
+  t.equal(open({ fields = { "field_1" } }):read(1, 1, 4), values:slice(3, 2, 2))
+  t.raises(function() open { fields = { "v" } } end, "has 2 channels", "data.channels")
+  t.raises(function() open { channels = { "v" } } end, "data.channels has 1 names")
+end)

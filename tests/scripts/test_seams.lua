@@ -73,7 +73,7 @@ t.test("blocks are those that the model was trained on, wherever the file's seam
   t.contains(jobs.refused("data.path=b.nc", "data.coarsen={1,2}"), "after data.coarsen")
 end)
 
-t.test("a region keeps one copy of a repeated longitude, and refusals name the repeat", function()
+t.test("one copy of a repeated longitude is kept, and refusals name the repeat", function()
   local repeated = { x = range(0, 45, 9) }
   t.equal(longitudes(open(repeated, { region = { longitude = { -60, 60 } } })), { -45, 0, 45 })
   local circle = open(repeated, { region = { longitude = { 0, 360 } } })
@@ -81,11 +81,13 @@ t.test("a region keeps one copy of a repeated longitude, and refusals name the r
   globes.write "a.nc"
   globes.write("b.nc", repeated)
   globes.train(globes.UNET)
-  t.contains(jobs.refused "data.path=b.nc", "360 repeats 0", "data.crop = { lon = { 1, -2 } }")
+  t.contains((jobs.run "data.path=b.nc"), "repeats the first, and is left out")
+  t.equal(forecast "runs/job", forecast "trained")
   jobs.run("data.path=b.nc", "data.crop={lon={1,-2}}")
   t.equal(forecast "runs/job", forecast "trained")
   t.raises(function() ac.open { path = { t.path "a.nc", t.path "b.nc" } } end, "360 repeats 0")
-  t.raises(function() open(repeated, { coarsen = { 1, 2 } }) end, "whose last repeats its first")
+  t.equal(longitudes(open(repeated, { coarsen = { 1, 2 } })), range(22.5, 90, 4))
+  t.equal(longitudes(open(repeated, { wrap_longitude = false })), repeated.x)
   local west = globes.write("c.nc", { x = range(-180, 45, 9), from = globes.FRAMES })
   t.raises(function() ac.open { path = { t.path "b.nc", west } } end, "one repeats 0 at its end and the other -180")
 end)

@@ -15,6 +15,8 @@ local FORMAT_VERSION = 2
 -- Format 1 kept no defaults. These are those of its time that have since changed.
 local FORMAT_1_DEFAULTS = {
   first_format = 1,
+  ["data.attributes"] = false,
+  ["data.constants"] = "first",
   ["data.order"] = "bytes",
   ["data.weights"] = "none",
   ["data.wrap_longitude"] = false,

@@ -197,3 +197,115 @@ TEST(autosim_names_come_from_yaml) {
   write_text("deep.yml", memset(ac_array_new(100001, 1), '[', 100000));
   REFUSED(ac_yaml_read("deep.yml"), "more than 64 levels");
 }
+
+static void add_number(const char *path, const char *object, const char *name, double value) {
+  ac_scope scope = ac_scope_enter();
+  hid_t space = ac_hdf5_own(H5Screate(H5S_SCALAR));
+  hid_t attribute = H5Acreate_by_name(open_to_write(path), object, name, H5T_IEEE_F64LE, space, 0, 0, 0);
+  ck_assert(H5Awrite(ac_hdf5_own(attribute), H5T_NATIVE_DOUBLE, &value) >= 0);
+  ac_scope_leave(scope);
+}
+
+TEST(plain_arrays_obey_their_attributes_and_keys_replace_those) {
+  add_array("a.h5", "g/t", H5T_STD_I16LE, SHAPE(1, 3), 0);
+  add_attribute("a.h5", "g/t", "_FillValue", "[1]");
+  add_attribute("a.h5", "g/t", "units", "['K']");
+  add_number("a.h5", "g/t", "scale_factor", 0.5);
+  add_number("a.h5", "g/t", "add_offset", 10);
+  static const struct {
+    const char *keys;
+    double last;
+  } cases[] = {{.keys = "", .last = 11},
+               {.keys = ", 'scale': 0.5, 'offset': 10", .last = 11},
+               {.keys = ", 'scale': 2", .last = 14},
+               {.keys = ", 'offset': {'t': 20}", .last = 21}};
+  for (int i = 0; i < AC_COUNT(cases); i++) {
+    ac_source *source = open_json(ac_text("{'path': 'a.h5', 'axes': ['time', 'x'] %s}", cases[i].keys));
+    const float *values = test_source_read(source, 0);
+    ck_assert(isnan(values[1]) && values[2] == cases[i].last);
+    ck_assert_str_eq(source->fields.items[0].units, "K");
+  }
+  NEAR(test_source_read(open_json("{'path': 'a.h5', 'axes': ['time', 'x'], 'attributes': false}"), 0)[1], 1, 0);
+}
+
+TEST(dimension_scales_give_dates_and_coordinates) {
+  for (int declared = 0; declared < 2; declared++) {
+    ac_source *source = open_json(ac_text("{'path': '%s', 'fields': 'Grid/precipitation' %s}",
+                                          test_file("formats/hdf5/scales_in_group.h5"),
+                                          declared ? ", 'axes': ['time', 'lat', 'lon']" : ""));
+    OK(source);
+    ck_assert_str_eq(ac_time_format(source->timeline.calendar, source->times[39]), "2011-03-14T18:00:00");
+    ck_assert(source->grid->axes[0].kind == AC_AXIS_LATITUDE && source->grid->axes[1].kind == AC_AXIS_LONGITUDE);
+    const float *values = test_source_read(source, 0);
+    int missing = 0;
+    for (int i = 39 * 48; i < 40 * 48; i++) missing += isnan(values[i]) != 0;
+    ck_assert_int_eq(missing, 2);
+  }
+}
+
+static void write_radar(const char *path, const char *time, double first) {
+  add_array(path, "dataset1/data1/data", H5T_STD_U8LE, SHAPE(1, 2), first);
+  ac_scope scope = ac_scope_enter();
+  hid_t file = open_to_write(path);
+  ck_assert(ac_hdf5_own(H5Gcreate2(file, "what", 0, 0, 0)) >= 0);
+  ck_assert(ac_hdf5_own(H5Gcreate2(file, "dataset1/what", 0, 0, 0)) >= 0);
+  ac_scope_leave(scope);
+  add_attribute(path, "what", "date", "['20200601']");
+  add_attribute(path, "what", "time", ac_text("['%s']", time));
+  add_number(path, "dataset1/what", "gain", 0.5);
+  add_number(path, "dataset1/what", "offset", -32);
+  add_number(path, "dataset1/what", "nodata", 255);
+}
+
+TEST(odim_files_are_dated_and_unpacked) {
+  write_radar("a.h5", "000500", 254);
+  write_radar("b.h5", "000000", 64);
+  ac_source *source = open_json("{'path': '.'}");
+  const float *values = test_source_read(source, 0);
+  ck_assert(values[0] == 0 && values[1] == 0.5F && values[2] == 95 && isnan(values[3]));
+  NEAR(source->timeline.step, 300, 0);
+  ck_assert_str_eq(ac_time_format(source->timeline.calendar, source->times[1]), "2020-06-01T00:05:00");
+}
+
+TEST(arrays_that_follow_each_other_must_share_their_constants) {
+  for (int i = 0; i < 2; i++) {
+    add_array(i ? "b.h5" : "a.h5", "data", H5T_IEEE_F32LE, SHAPE(1, 2, 3, 1), 0);
+    add_array(i ? "b.h5" : "a.h5", "constant_fields", H5T_IEEE_F32LE, SHAPE(1, 3, 1), i);
+  }
+  REFUSED(open_json("{'path': '.', 'files': 'time'}"), "differ in their constant fields or scalars");
+  OK(open_json("{'path': '.', 'files': 'time', 'constants': 'first'}"));
+}
+
+static void put_values(const char *path, const char *name, const double *values) {
+  ac_scope scope = ac_scope_enter();
+  hid_t dataset = ac_hdf5_own(H5Dopen2(open_to_write(path), name, H5P_DEFAULT));
+  ck_assert(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
+  ac_scope_leave(scope);
+}
+
+// Two trajectories of two frames on three points. The second starts later, and has this step.
+static void write_line(const char *path, double length, double step) {
+  add_array(path, "dimensions/time", H5T_IEEE_F32LE, SHAPE(2, 2), 0);
+  add_array(path, "dimensions/x", H5T_IEEE_F32LE, SHAPE(3), 0);
+  add_array(path, "t0_fields/u", H5T_IEEE_F32LE, SHAPE(2, 2, 3), 0);
+  put_values(path, "dimensions/time", (double[]){0, 1, 7, 7 + step});
+  put_values(path, "dimensions/x", (double[]){0, length / 2, length});
+  add_attribute(path, "/", "n_trajectories", "[2]");
+  add_attribute(path, "dimensions", "spatial_dims", "['x']");
+  add_attribute(path, "t0_fields", "field_names", "['u']");
+}
+
+TEST(the_well_may_vary_its_times_and_domains) {
+  OK(ac_folder_make("train") && ac_folder_make("test"));
+  write_line("train/a.h5", 1, 1);
+  write_line("train/b.h5", 1, 1);
+  write_line("test/c.h5", 5, 3);
+  const ac_source *alike = open_json("{'path': 'train'}"), *uneven = open_json("{'path': 'test'}");
+  OK(alike && uneven);
+  ck_assert(alike->timeline.step == 1 && alike->grid->axes[0].coordinates && uneven->timeline.step == 0);
+  for (int as_parts = 0; as_parts < 2; as_parts++) {
+    const ac_source *all = open_json(as_parts ? "{'path': '.'}" : "{'path': '*/*.h5'}");
+    OK(all);
+    ck_assert(all->trajectories == 6 && all->timeline.step == 0 && !all->grid->axes[0].coordinates);
+  }
+}

@@ -4,55 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "tests/support/readings.h"
-
-#define NC(call) ck_assert_int_eq((call), NC_NOERR)
-#define DAYS "'units': 'days since 2000-01-01'"
-
-// `json` is [dimensions, variables]: {name: length}, and {name: [dimensions, attributes]}. The attributes `first` and
-// `step` (by default 0 and 1) give the values instead, and `type` a netCDF type other than double.
-static void make_file(const char *path, int mode, const char *json) {
-  const ac_value *all = test_json("%s", json), *dimensions = all->items[0], *variables = all->items[1];
-  int file, ids[8], id;
-  NC(nc_create(path, mode, &file));
-  for (int i = 0; i < dimensions->count; i++)
-    NC(nc_def_dim(file, dimensions->keys[i], (size_t)dimensions->items[i]->integer, &id));
-  for (int v = 0; v < variables->count; v++) {
-    const ac_value *names = variables->items[v]->items[0], *attributes = variables->items[v]->items[1];
-    nc_type type = ac_value_get(attributes, "type") ? (nc_type)ac_get_integer(attributes, "type") : NC_DOUBLE;
-    int64_t total = 1;
-    for (int i = 0; i < names->count; i++) {
-      NC(nc_inq_dimid(file, names->items[i]->string, &ids[i]));
-      total *= ac_get_integer(dimensions, names->items[i]->string);
-    }
-    nc_redef(file);
-    NC(nc_def_var(file, variables->keys[v], type, names->count, ids, &id));
-    for (int i = 0; i < attributes->count; i++) {
-      const ac_value *value = attributes->items[i];
-      NC(value->kind == AC_STRING ? nc_put_att_text(file, id, attributes->keys[i], strlen(value->string), value->string)
-                                  : nc_put_att_double(file, id, attributes->keys[i], NC_DOUBLE, 1, &value->number));
-    }
-    NC(nc_enddef(file));
-    double *values = ac_array_new(total, sizeof *values);
-    double step = ac_value_get(attributes, "step") ? ac_get_number(attributes, "step") : 1;
-    for (int64_t i = 0; i < total; i++) values[i] = ac_get_number(attributes, "first") + step * (double)i;
-    if (type != NC_CHAR) NC(nc_put_var_double(file, id, values));
-  }
-  NC(nc_close(file));
-}
-
-static void make(const char *json) { make_file("a.nc", NC_CLOBBER, json); }
-
-static ac_source *open_with(const char *keys) { return test_source_open(test_json("{'path': '.' %s}", keys)); }
-
-// "fields; constants; axes; frames"
-static const char *summary(const char *keys) {
-  const ac_source *source = open_with(keys);
-  OK(source);
-  return ac_text("%s; %s; %s; %lld", ac_names_join(AC_FIELD_NAMES(source->fields)),
-                 ac_names_join(AC_FIELD_NAMES(source->constants)),
-                 ac_names_join(AC_NAMES(source->grid->axes, source->grid->rank)), (long long)source->lengths[0]);
-}
+#include "tests/core/readers/made_netcdf.h"
 
 TEST(a_box_has_three_space_axes_in_a_fixed_order) {
   make("[{'t': 2, 'x': 2, 'y': 3, 'z': 4}, {'u': [['x', 't', 'z', 'y'], {}], 'x': [['x'], {}], 't': [['t'], {'step': "
@@ -107,15 +59,13 @@ TEST(levels_are_selected_by_value) {
   NEAR(test_source_read(open_with(", 'select': {'p': 1.1}"), 0)[1], 3, 0);
   REFUSED(open_with(", 'select': {'p': 7}"), "data.select.p: there is no 7; choose from 0.1, 1.1, 2.1");
   REFUSED(open_with(", 'select': {'level': 7}"), "data.select: there is no dimension \"level\"");
-  REFUSED(open_with(", 'fields': 'u'"), "known: u_0.1, u_1.1, u_2.1");
+  REFUSED(open_with(", 'fields': 'u_3'"), "u_0.1, u_1.1, u_2.1");
 }
 
 TEST(only_named_variables_can_cause_a_refusal) {
   static const char *const others[][2] = {
-      {"[['time', 'band', 'lat', 'lon'], {}]", "its dimension band"},
       {"[['time', 'lat', 'x'], {}]", "it is not on the grid of u"},
       {"[['times', 'lat', 'lon'], {}]", "it is not at the times of u"},
-      {"[['time', 'lat', 'lon'], {'type': 2}]", "its type is char"},
       {"[['time', 'lat', 'lon'], {'scale_factor': 'ten'}]", "its scale_factor is not one finite number"},
   };
   for (int i = 0; i < AC_COUNT(others); i++) {

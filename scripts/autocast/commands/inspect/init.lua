@@ -10,6 +10,7 @@ local terminal = require "autocast.base.terminal"
 local show_data = require "autocast.commands.inspect.data"
 local tables = require "autocast.base.tables"
 
+local CHOICES = { constants = true, fields = true, files = true, select = true, step = true, time = true }
 local ROLES = { "fields", "diagnostics", "forcings", "clocks", "constant_fields", "constant_scalars" }
 
 ---@param shape integer[]
@@ -95,6 +96,46 @@ local function find_arrays(path)
   end
 end
 
+-- The variables of a file with named dimensions, or of a folder's first such file.
+---@param path string
+---@return table? contents, string? file
+local function find_variables(path)
+  local files = core.list_folder(path) or {}
+  table.sort(files)
+  for i = 0, #files do
+    local file = i == 0 and path or path .. "/" .. files[i]
+    local ok, contents = pcall(core.store_overview, file)
+    if ok then return contents, file end
+  end
+end
+
+---@param file string
+---@param contents table from core.store_overview
+local function show_variables(file, contents)
+  terminal.fact("file", "%s", file)
+  terminal.fact("format", "%s", contents.format)
+  local rows = {}
+  for i, variable in ipairs(contents.variables) do
+    local shape = "[" .. table.concat(variable.shape, ", ") .. "]"
+    rows[i] = { variable.name, table.concat(variable.dimensions, ", "), shape, variable.units, variable.long_name }
+  end
+  terminal.table({ "variable", "dimensions", "shape", "units", "description" }, rows)
+end
+
+-- Where a key would settle the matter, nothing is wrong with the data, and that is no failure of this command.
+---@param problem string why the data could not be opened
+---@param options string[]
+local function show_problem(problem, options)
+  local is_choice = false
+  for key in problem:gmatch "data%.(%a+)" do
+    is_choice = is_choice or CHOICES[key] == true
+  end
+  if #options > 0 or not is_choice then return errors.refuse("%s", problem) end
+  print()
+  terminal.line("To read this as data takes a choice: %s.", problem)
+  print "This command takes the keys of `data`, as in 'fields={t}'."
+end
+
 ---@param file string
 ---@param shapes table<string, integer[]>
 ---@return boolean
@@ -154,13 +195,18 @@ local function inspect(path, options)
     return found.problem and errors.refuse("%s", found.problem)
   end
   if core.status_of(found) ~= errors.REFUSED then error(found, 0) end
+  local contents, store = find_variables(first)
+  if contents and store and not given.axes then
+    show_variables(store, contents)
+    return show_problem(tostring(found), options)
+  end
   local shapes, file = find_arrays(first)
   if not shapes or not file then return errors.refuse("%s", found) end
   if #options == 0 and are_weights(file, shapes) then return show_weights(file, shapes) end
   local line = not given.axes and tostring(found):match ".*a line such as (.*axes = {[^}]*}.-) to data"
-  if not line then return errors.refuse("%s", found) end
   terminal.fact("file", "%s", file)
   show_shapes("array", shapes)
+  if not line then return show_problem(tostring(found), options) end
   show_line_to_add(line, file ~= path)
 end
 
