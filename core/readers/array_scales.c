@@ -3,7 +3,7 @@
 
 #include "core/readers/array_source.h"
 #include "core/readers/cf.h"
-#include "core/readers/hdf5_file.h"
+#include "core/readers/mapped.h"
 
 typedef struct {
   double *values; // NULL if the axis has no scale, or one that is not a finite number for each point
@@ -74,11 +74,12 @@ static bool date_frame(ac_container *container, ac_source *source) {
 
 static bool decode_dates(const scale *times, int64_t count, ac_calendar *calendar) {
   const char *name = text_of(times, "calendar");
-  double unit = 0, epoch = 0;
+  ac_time_code code;
   if (!ac_calendar_parse(*name ? name : "standard", calendar)) return false;
-  if (!ac_time_units_parse(*calendar, text_of(times, "units"), &unit, &epoch)) return false;
-  for (int64_t i = 0; i < count; i++) times->values[i] = epoch + unit * times->values[i];
-  return true;
+  if (!*calendar) return true;
+  if (!ac_time_code_parse(*calendar, text_of(times, "units"), &code)) return false;
+  *calendar = code.calendar;
+  return ac_times_decode(&code, times->values, count, times->array->type == AC_FLOAT32);
 }
 
 bool ac_array_date_frames(ac_container *container, const ac_stored_array *array, int stored_axis, ac_source *source) {
@@ -87,10 +88,11 @@ bool ac_array_date_frames(ac_container *container, const ac_stored_array *array,
   if (!read_scale(container, array, stored_axis, &times)) return false;
   if (!times.values) return true;
   int64_t count = array->shape[stored_axis];
-  if (!strstr(text_of(&times, "units"), " since ")) return true;
+  if (!ac_units_give_dates(text_of(&times, "units"))) return true;
   if (!decode_dates(&times, count, &source->timeline.calendar) ||
       !ac_timeline_infer(&source->timeline, times.values, count, &(int64_t){0}))
     return ac_explain("the scale %s (data.attributes = false would ignore it)", times.array->name);
+  if (!source->timeline.calendar) return true;
   source->times = ac_hold(source, times.values);
   return source->times != NULL;
 }

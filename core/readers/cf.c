@@ -186,7 +186,8 @@ static ac_source *combine(ac_cf_file **files, int count, int total, const ac_gri
   ac_cf_file **firsts = ac_array_new(count, sizeof *firsts);
   if (!firsts) return NULL;
   int part_count = 0;
-  double model_start = 0;
+  double model_start = 0, *starts = ac_array_new(count, sizeof *starts);
+  if (!starts) return NULL;
   for (int f = 0, taken = 0; parts && f < count; f += taken) {
     taken = take_series(files + f, count - f);
     ac_source *part = parts[part_count++] = ac_cf_series_new(files + f, taken, total, grid, request);
@@ -197,10 +198,15 @@ static ac_source *combine(ac_cf_file **files, int count, int total, const ac_gri
     if (!part->fields.count) continue;
     double start = files[f]->times ? INFINITY : 0;
     for (int i = f; files[f]->times && i < f + taken; i++) start = fmin(start, files[i]->times[0]);
-    if (model && !check_times(model, part, model_start, start)) return NULL;
-    if (!model) model = part, model_start = start;
+    starts[part_count - 1] = start;
   }
   if (!parts) return NULL;
+  ac_cf_series_share_dates(parts, part_count);
+  for (int p = 0; p < part_count; p++) {
+    if (!parts[p]->fields.count) continue;
+    if (model && !check_times(model, parts[p], model_start, starts[p])) return NULL;
+    if (!model) model = parts[p], model_start = starts[p];
+  }
   return part_count == 1 || !model ? parts[0] : merge(model, parts, part_count);
 }
 

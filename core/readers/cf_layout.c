@@ -238,8 +238,8 @@ static bool add_variable(survey *self, int id) {
   if (alone || variable->space_rank < model->space_rank)
     return ac_refuse("it is not on the grid of %s; list fields of one grid in data.fields", model_name);
   bool varies = variable->time >= 0 || (model->time < 0 && variable->dates >= 0);
-  if (variable->time >= 0 &&
-      (model->time < 0 || variable->dimensions[variable->time] != model->dimensions[model->time])) {
+  if (variable->time >= 0 && (model->time < 0 || !ac_cf_same_steps(variable, model) ||
+                              variable->dimensions[variable->time] != model->dimensions[model->time])) {
     // Invariant fields often come with a time axis of their own, of length 1.
     if (variable->sizes[variable->time] > 1)
       return ac_refuse("it is not at the times of %s; list fields with one time axis in data.fields", model_name);
@@ -297,6 +297,8 @@ ac_cf_file *ac_cf_file_describe(ac_store *store, const ac_request *request, bool
   if (!file || !ac_hold(file, store)) return ac_scope_return(scope, NULL);
   file->store = store;
   file->path = store->path;
+  file->of_means = ac_packing_plain(AC_FLOAT32);
+  file->of_means.file = file->path;
   bool described =
       survey_file(&(survey){.file = file, .request = request, .store = store, .member_dimension = -1, .alone = alone});
   ac_store_rest(store);

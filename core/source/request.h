@@ -5,6 +5,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/value.h"
 #include "core/grid/grid.h"
+#include "core/source/calendar.h"
 #include "core/store/packing.h"
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct ac_request {
   const ac_value *channels;   // the names of a plain array's, or NULL
   bool ignores_attributes;    // data.attributes is false
   bool takes_first_constants; // data.constants is "first"
+  ac_timeline step;           // data.step, if it is given; it has a calendar unless it is a bare number
 } ac_request;
 
 // What data.weights may be, other than the name of a field.

@@ -6,6 +6,7 @@
 #include "core/base/hdf5.h"
 #include "core/base/yaml.h"
 #include "core/data/statistics.h"
+#include "core/source/breaks.h"
 #include "core/tensor/ops.h"
 #include "tests/support/readings.h"
 
@@ -265,6 +266,11 @@ TEST(odim_files_are_dated_and_unpacked) {
   ck_assert(values[0] == 0 && values[1] == 0.5F && values[2] == 95 && isnan(values[3]));
   NEAR(source->timeline.step, 300, 0);
   ck_assert_str_eq(ac_time_format(source->timeline.calendar, source->times[1]), "2020-06-01T00:05:00");
+  write_radar("c.h5", "001000", 0);
+  write_radar("d.h5", "002000", 0);
+  source = open_json("{'path': '.'}");
+  OK(source);
+  ck_assert_int_eq(ac_unbroken_end(source, (ac_start){0}), 3);
 }
 
 TEST(arrays_that_follow_each_other_must_share_their_constants) {

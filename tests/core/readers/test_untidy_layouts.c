@@ -125,7 +125,7 @@ TEST(roms_has_no_faces_at_its_edges_and_masks_those_on_coasts) {
   ck_assert_str_eq(frame_of("", "ubar"), "0 0.5 1.5 2 3 3.5 4 nan");
   ck_assert_str_eq(frame_of("", "vbar"), "0 1 2 3 0 1 2 3");
   ac_source *source = open_with("");
-  ck_assert(!source->methods->packing_at(source, 0, 0, 0));
+  ck_assert(ac_packing_is_float32(source->methods->packing_at(source, 0, 0, 0)));
 }
 
 TEST(coordinates_show_faces_of_any_name_and_the_globe_wraps) {
@@ -159,6 +159,8 @@ TEST(nemo_has_a_file_for_each_kind_of_point) {
   ck_assert_str_eq(frame_of(", 'fields': ['vo', 'current']", "vo"), "0 1 2 1.5 2.5 3.5 4.5 5.5 6.5");
   NEAR(open_with("")->grid->longitude.values[1], 1, 0);
   NEAR(open_with(", 'fields': 'current'")->grid->longitude.values[1], 1.5, 0);
+  make_nemo("b_again.nc", "vo", 0, 0.5);
+  ck_assert_str_eq(summary(""), "current, vo, tos; none; y, x; 2");
   make_nemo("d.nc", "rain", 0.5, 0);
   REFUSED(open_with(""), "their coordinates differ");
 }
