@@ -15,12 +15,18 @@ static bool reads_in_part(const ac_cf_variable *variable, const ac_chunks *chunk
 
 // How many chunks the reading of a frame meets along a dimension.
 static double chunks_met(const ac_cf_file *file, const ac_cf_variable *variable, int dimension, size_t chunk) {
+  if (variable->stagger[dimension].faces) return INFINITY;
   for (int axis = 0; axis < variable->space_rank; axis++) {
     if (variable->space[axis] != dimension) continue;
     size_t first = (size_t)file->box.first[axis], met = (first % chunk + (size_t)file->box.size[axis] - 1) / chunk + 1;
     return (double)met;
   }
   return dimension == variable->level ? variable->used_channels : dimension == variable->expver ? 2 : 1;
+}
+
+static int64_t stored_size(const ac_cf_variable *variable, int dimension) {
+  int64_t faces = (int64_t)variable->stagger[dimension].faces;
+  return faces ? faces : (int64_t)variable->sizes[dimension];
 }
 
 typedef struct {
@@ -31,7 +37,7 @@ typedef struct {
 static chunk_bytes measure(const ac_cf_file *file, const ac_cf_variable *variable, const ac_chunks *chunks) {
   double one = (double)ac_dtype_bytes(variable->packing.type), all = 1, under_frame = 1;
   for (int i = 0; i < variable->rank; i++) {
-    double count = ceil((double)variable->sizes[i] / (double)chunks->size[i]);
+    double count = ceil((double)stored_size(variable, i) / (double)chunks->size[i]);
     one *= (double)chunks->size[i];
     all *= count;
     under_frame *= fmin(count, chunks_met(file, variable, i, (size_t)chunks->size[i]));
@@ -64,7 +70,7 @@ static double cache_for(const ac_cf_variable *variable, const ac_chunks *chunks,
 static bool start_copy(ac_cf_variable *variable, const ac_chunks *chunks) {
   ac_chunked_shape shape = {.rank = variable->rank, .element_bytes = ac_dtype_bytes(variable->packing.type)};
   for (int i = 0; i < variable->rank; i++) {
-    shape.shape[i] = (int64_t)variable->sizes[i];
+    shape.shape[i] = stored_size(variable, i);
     shape.chunk[i] = chunks->size[i];
   }
   if (!ac_chunk_copy_suits(&shape)) return true;

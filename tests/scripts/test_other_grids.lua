@@ -97,7 +97,7 @@ t.test("units of coordinates are converted or refused, and their spelling does n
   globes.write("a.nc", { axes = projected "m" })
   globes.train(globes.FNO)
   t.contains(refused_on { axes = projected "ft" }, "ft in 6 points, against")
-  t.contains(refused_on { axes = projected "furlongs" }, "cannot be converted")
+  t.contains(refused_on { axes = projected "paces" }, "cannot be converted")
   run_on { axes = projected "Metres" }
   run_on { axes = projected "feet", y = range(-75 / 0.3048, 30 / 0.3048, 6), x = range(0, 45 / 0.3048, 8) }
   globes.write("a.nc", { axes = projected "solar_radius" })
