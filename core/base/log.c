@@ -45,7 +45,9 @@ void ac_note_input(const char *path) {
   if (current.input) current.input(current.context, path);
 }
 
-bool ac_check_inputs(const char *written) { return !current.check_inputs || current.check_inputs(current.context, written); }
+bool ac_check_inputs(const char *written) {
+  return !current.check_inputs || current.check_inputs(current.context, written);
+}
 
 double ac_seconds(void) {
   struct timespec now;

@@ -76,7 +76,8 @@ static bool is_loop(const level *folder) {
   return false;
 }
 
-// What is gone by the time that it is looked at, or may not be listed, counts as absent: reading will say if it matters.
+// What is gone by the time that it is looked at, or may not be listed, counts as absent: reading will say if it
+// matters.
 static bool add_entry(walk *self, int folder, const char *name, const level *above) {
   level own = {.above = above, .name = above ? ac_digest(above->name, name, strlen(name)) : 0};
   if (fstatat(folder, name, &own.status, 0) != 0) return true;

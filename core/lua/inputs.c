@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "core/base/digest.h"
+#include "core/base/survey.h"
 #include "core/lua/bind.h"
 #include "core/readers/hdf5_links.h"
-#include "core/base/survey.h"
 #include "core/store/zarr/zarr.h"
 
 #ifdef __APPLE__
@@ -93,8 +93,8 @@ void ac_lua_open_inputs(lua_State *L) {
                                        {"real_path", real_path},
                                        {"matches_glob", matches_glob},
                                        {"files_behind", files_behind},
-{"is_store", is_store},
-{"stamp_store", stamp_store},
+                                       {"is_store", is_store},
+                                       {"stamp_store", stamp_store},
                                        {0}};
   ac_lua_set_functions(L, functions);
 }

@@ -106,10 +106,10 @@ ac_source *ac_reader_open(const ac_value *paths, const char *name, const ac_requ
       if (!add_file(files, &reader, paths->items[i], true)) return NULL;
       continue;
     }
-        const ac_value *inside = ac_folder_list(path, request->order);
+    const ac_value *inside = ac_folder_list(path, request->order);
     int before = files->count;
     if (!inside || !add_folder(files, &reader, inside)) return NULL;
-if (files->count == before)
+    if (files->count == before)
       return ac_refuse("the folder %s holds no data file; set data.path to files in one of these formats: %s", path,
                        known_formats());
   }

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/base/file.h"
-#include "core/readers/reader.h"
 #include "core/readers/paths.h"
+#include "core/readers/reader.h"
 
 // A copy made with `cp store/*` lacks the hidden files at the top, and its arrays would be taken for a list of stores.
 static bool is_named_as_store(const char *path) {
@@ -19,7 +19,8 @@ static ac_store *open_store(const char *path) {
 }
 
 static ac_match recognise(const ac_probe *probe) {
-  if (probe->is_folder) return ac_zarr_is_folder(probe->path) || is_named_as_store(probe->path) ? AC_MATCH_EXACT : AC_MATCH_NONE;
+  if (probe->is_folder)
+    return ac_zarr_is_folder(probe->path) || is_named_as_store(probe->path) ? AC_MATCH_EXACT : AC_MATCH_NONE;
   if (memcmp(probe->head, "PK\3\4", 4) != 0) return AC_MATCH_NONE;
   // A zip that is cut short has no directory to judge by, and must not be passed over.
   return ac_path_ends_with(probe->path, ".zarr.zip") || ac_zarr_is_zip(probe->path) ? AC_MATCH_EXACT : AC_MATCH_NONE;

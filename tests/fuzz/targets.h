@@ -9,6 +9,7 @@
 #include "core/store/tensor_files/formats.h"
 #include "core/store/tensor_files/pickle.h"
 #include "core/tensor/ops.h"
+#include "tests/fuzz/zarr.h"
 
 static bool fuzz_file(ac_value *(*read)(ac_input *, const char *), const char *bytes, size_t count) {
   ac_input input = {fmemopen((void *)bytes, count, "r"), (int64_t)count};
@@ -68,7 +69,7 @@ static const struct {
   bool (*parse)(const char *bytes, size_t count); // a zero follows the bytes
 } fuzz_targets[] = {
     {"npy", fuzz_npy},           {"pickle", fuzz_pickle},         {"safetensors", fuzz_safetensors},
-    {"patterns", fuzz_patterns}, {"time_units", fuzz_time_units},
+    {"patterns", fuzz_patterns}, {"time_units", fuzz_time_units}, {"zarr", fuzz_zarr},
 };
 
 // Aborts if the input is turned down without a reason.

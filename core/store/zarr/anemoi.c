@@ -190,7 +190,8 @@ static int find_levels(anemoi *self, const ac_anemoi_field *field) {
   for (int i = 0; i < self->store.variable_count; i++) {
     const ac_anemoi_field *other = self->contents[i].field;
     bool is_same = other && other->levels && other->count == field->count;
-    for (int level = 0; is_same && level < field->count; level++) is_same = other->levels[level] == field->levels[level];
+    for (int level = 0; is_same && level < field->count; level++)
+      is_same = other->levels[level] == field->levels[level];
     if (is_same && is_on_pressure(other) == is_on_pressure(field))
       return self->variables[i].dimensions[self->contents[i].axes[LEVEL]];
   }

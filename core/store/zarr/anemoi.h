@@ -8,9 +8,9 @@ enum { AC_ANEMOI_DATE, AC_ANEMOI_VARIABLE, AC_ANEMOI_MEMBER, AC_ANEMOI_POINT, AC
 
 // An object: when and where the values are.
 typedef struct {
-  int64_t date_count; // of those that are not missing
-  int64_t *dates;     // their places in the array
-  double *times;      // in seconds since 1970
+  int64_t date_count;             // of those that are not missing
+  int64_t *dates;                 // their places in the array
+  double *times;                  // in seconds since 1970
   double *latitudes, *longitudes; // of each point
   int64_t rows, columns;          // one row, if the points form no grid
   bool is_regular;                // each row has one latitude, and each column one longitude

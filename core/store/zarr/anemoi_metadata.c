@@ -37,9 +37,9 @@ static double seconds_in(const ac_zarr_array *dates) {
     const char *name;
     double seconds;
   } units[] = {
-      {.name = "days", .seconds = 86400},         {.name = "hours", .seconds = 3600},
-      {.name = "minutes", .seconds = 60},         {.name = "seconds", .seconds = 1},
-      {.name = "milliseconds", .seconds = 1e-3},  {.name = "microseconds", .seconds = 1e-6},
+      {.name = "days", .seconds = 86400},        {.name = "hours", .seconds = 3600},
+      {.name = "minutes", .seconds = 60},        {.name = "seconds", .seconds = 1},
+      {.name = "milliseconds", .seconds = 1e-3}, {.name = "microseconds", .seconds = 1e-6},
       {.name = "nanoseconds", .seconds = 1e-9},
   };
   int found = dates->is_date ? ac_names_find(AC_NAMES(units, AC_COUNT(units)), dates->time_unit) : -1;

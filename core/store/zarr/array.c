@@ -54,9 +54,9 @@ static bool parse_chunks_2(ac_zarr_array *array, json_object *metadata) {
 
 // A reader must not pass over an extension, unless that says that it may.
 static bool check_understood(json_object *metadata) {
-  static const char *const known[] = {"zarr_format", "node_type",  "shape",           "data_type",
-                                      "chunk_grid",  "codecs",     "fill_value",      "chunk_key_encoding",
-                                      "attributes",  "dimension_names", "storage_transformers"};
+  static const char *const known[] = {
+      "zarr_format", "node_type",          "shape",      "data_type",       "chunk_grid",          "codecs",
+      "fill_value",  "chunk_key_encoding", "attributes", "dimension_names", "storage_transformers"};
   json_object *transformer = ac_zarr_json_at(ac_zarr_json_get(metadata, "storage_transformers"), 0);
   if (transformer)
     return ac_refuse("its storage transformer %s is not known; write it without", ac_zarr_json_name(transformer));
@@ -71,7 +71,8 @@ static bool check_understood(json_object *metadata) {
 
 static bool parse_chunks_3(ac_zarr_array *array, json_object *metadata) {
   int rank = array->variable.rank;
-  json_object *grid = ac_zarr_json_get(metadata, "chunk_grid"), *keys = ac_zarr_json_get(metadata, "chunk_key_encoding");
+  json_object *grid = ac_zarr_json_get(metadata, "chunk_grid"),
+              *keys = ac_zarr_json_get(metadata, "chunk_key_encoding");
   if (!check_understood(metadata)) return false;
   if (strcmp(ac_zarr_json_name(grid), "regular") != 0)
     return ac_refuse("its chunk_grid is %s; write it with a regular one", ac_zarr_json_describe(grid));

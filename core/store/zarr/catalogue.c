@@ -135,7 +135,8 @@ static bool note_if_gone(ac_zarr_array *array) {
   ac_zarr_file_close(&file);
   if (is_present) return true;
   array->undecodable = ac_hold(array, ac_text("the consolidated metadata lists it, but %s is missing; copy all of the "
-                                              "store, or leave it out by listing data.fields", key));
+                                              "store, or leave it out by listing data.fields",
+                                              key));
   return array->undecodable != NULL;
 }
 

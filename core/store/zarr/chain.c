@@ -76,7 +76,8 @@ static bool add_filter(chain *self, const char *name, json_object *settings) {
   step.stored = type_setting(settings, is_astype ? "encode_dtype" : "astype", step.decoded);
   if (!is_numeric(step.stored) || !is_numeric(step.decoded) || (is_delta && self->is_transposed))
     return give_up(self, ac_text("its filter %s cannot be undone with these types or after a transpose; write it "
-                                 "without that filter", name));
+                                 "without that filter",
+                                 name));
   if (strcmp(name, "fixedscaleoffset") == 0) {
     json_object *scale = ac_zarr_json_get(settings, "scale"), *offset = ac_zarr_json_get(settings, "offset");
     step.scale = json_object_get_double(scale);
@@ -123,7 +124,8 @@ static bool add_codec(chain *self, const char *full_name, json_object *settings)
   int found = ac_names_find(AC_NAMES(packers, AC_COUNT(packers)), name);
   if (found < 0)
     return give_up(self, ac_text("its codec %.80s is not known; write it with blosc, zstd, gzip, zlib or lz4, or leave "
-                                 "it out by listing data.fields", full_name));
+                                 "it out by listing data.fields",
+                                 full_name));
   ac_zarr_step step = {.codec = packers[found].codec,
                        .is_at_start = ac_zarr_json_is(ac_zarr_json_get(settings, "location"), "start")};
   return add_step(self, step, self->bytes + self->bytes / 4 + 4096); // noise grows when it is compressed
@@ -165,7 +167,8 @@ static bool is_bytes_codec(json_object *codec) {
 }
 
 static bool is_swapped(json_object *codec) {
-  return ac_zarr_json_is(ac_zarr_json_setting(codec, "endian"), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "little" : "big");
+  return ac_zarr_json_is(ac_zarr_json_setting(codec, "endian"),
+                         __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "little" : "big");
 }
 
 static bool add_bytes(chain *self, json_object *codec) {
@@ -189,7 +192,8 @@ static bool parse_index(chain *self, json_object *codec) {
   if (location && !shards->is_index_first && !ac_zarr_json_is(location, "end"))
     return ac_refuse("its index_location is %s; " AC_ZARR_IF_DAMAGED, ac_zarr_json_describe(location));
   if (is_bytes_codec(ac_zarr_json_at(codecs, 0)) && ac_zarr_json_count(codecs) == 1 + shards->has_checksum) return true;
-  return give_up(self, ac_text("its index_codecs are %s; write it with bytes and crc32c", ac_zarr_json_describe(codecs)));
+  return give_up(self,
+                 ac_text("its index_codecs are %s; write it with bytes and crc32c", ac_zarr_json_describe(codecs)));
 }
 
 // From here on, the array's chunks are those inside the shards.
@@ -230,7 +234,8 @@ static bool add_codecs_3(chain *self, json_object *codecs) {
     const char *name = ac_zarr_json_name(codec);
     if (strcmp(name, sharding) == 0)
       return give_up(self, ac_text("its shards are nested, or have codecs around them; write it with plain shards"));
-    if (is_transpose(codec) && self->array->step_count && self->array->steps[self->array->step_count - 1].codec == AC_ZARR_DELTA)
+    if (is_transpose(codec) && self->array->step_count &&
+        self->array->steps[self->array->step_count - 1].codec == AC_ZARR_DELTA)
       return give_up(self, ac_text("its filter delta is followed by a transpose; write it without one of them"));
     bool ok = is_transpose(codec)     ? transpose(self, ac_zarr_json_setting(codec, "order"))
               : is_bytes_codec(codec) ? add_bytes(self, codec)

@@ -148,8 +148,8 @@ static bool find_layout(ac_zarr_chunk *chunk) {
   if (array->step_count) {
     if (!read_bytes(chunk, 0, HEADER, head.header)) return false;
     int64_t block = (int64_t)ac_zarr_little_endian(head.header + BLOCK_BYTES_AT, 4);
-    if (head.header[0] != BLOSC_VERSION_FORMAT || block < SMALLEST_BLOCK || block >= array->chunk_bytes || block % item ||
-        (int64_t)ac_zarr_little_endian(head.header + BYTES_AT, 4) != array->chunk_bytes ||
+    if (head.header[0] != BLOSC_VERSION_FORMAT || block < SMALLEST_BLOCK || block >= array->chunk_bytes ||
+        block % item || (int64_t)ac_zarr_little_endian(head.header + BYTES_AT, 4) != array->chunk_bytes ||
         (int64_t)ac_zarr_little_endian(head.header + PACKED_BYTES_AT, 4) != chunk->bytes)
       return true;
     head.plain_offset = head.header[FLAGS_AT] & BLOSC_MEMCPYED ? HEADER : -1;

@@ -74,7 +74,8 @@ static bool open_in_folder(ac_zarr_files *files, const char *key, ac_zarr_file *
     close(descriptor);
     return ac_refuse("it is not a regular file; " AC_ZARR_IF_DAMAGED);
   }
-  *file = (ac_zarr_file){.is_present = true, .bytes = status.st_size, .descriptor = descriptor, .owns_descriptor = true};
+  *file =
+      (ac_zarr_file){.is_present = true, .bytes = status.st_size, .descriptor = descriptor, .owns_descriptor = true};
   return true;
 }
 

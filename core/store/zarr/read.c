@@ -1,8 +1,8 @@
 // Reads a box of an array: deals its chunks out to the threads, and copies from each what the box has of it.
 #include <math.h>
-#include <omp.h>
 #include <string.h>
 
+#include "core/backend/cpu/cpu.h"
 #include "core/store/zarr/chunk.h"
 
 enum { LEAST_SHARED_BYTES = 1 << 17, LEAST_SLICE_BYTES = 1 << 20, MOST_TEXT_BYTES = 1 << 28 };
@@ -155,7 +155,7 @@ bool ac_zarr_array_read(ac_zarr_array *array, const int64_t *start, const int64_
   if (array->variable.holds == AC_HOLDS_OTHER) return ac_refuse("%s, which cannot be read", array->variable.unfit);
   if (array->undecodable) return ac_refuse("%s", array->undecodable);
   request self = {.array = array, .start = start, .count = count, .out = out, .slices = 1};
-  int64_t bytes = array->delivered.bytes, chunks = 1, threads = omp_in_parallel() ? 1 : omp_get_max_threads();
+  int64_t bytes = array->delivered.bytes, chunks = 1, threads = ac_cpu_threads();
   for (int axis = array->variable.rank - 1; axis >= 0; axis--) {
     self.out_steps[axis] = bytes;
     self.first[axis] = start[axis] / array->chunk[axis];

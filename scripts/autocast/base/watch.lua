@@ -85,8 +85,10 @@ function watch.check(written)
     if now ~= stamp then changed[path] = true end
   end
   local took = core.clock() - began
-  if walks and took > SLOW_WALK_SECONDS and not next(changed) then current.next_walk = core.clock() + PAUSE_IN_WALKS * took end
-if not next(changed) then return end
+  if walks and took > SLOW_WALK_SECONDS and not next(changed) then
+    current.next_walk = core.clock() + PAUSE_IN_WALKS * took
+  end
+  if not next(changed) then return end
   errors.fail(
     "%s was changed while the run was reading it. Nothing made since then is kept; run the command again once the "
       .. "file is whole",
