@@ -8,8 +8,10 @@ local zarr = require "zarr"
 
 local NAN = 0 / 0
 
--- One frame as [row][column][channel].
-local function frame(source, number, trajectory) return source:read(trajectory or 1, number, 1):totable()[1] end
+-- The channels at one point of a frame.
+local function point(source, frame, row, column, trajectory)
+  return source:read(trajectory or 1, frame, frame)[1][row][column]
+end
 
 local function read_all(data)
   local source = ac.open(data)
@@ -21,9 +23,9 @@ for version = 2, 3 do
     local source = ac.open { path = t.data(("zarr/weatherbench_%d.zip"):format(version)) }
     t.equal(source.fields, { "rain", "snow", "temperature_500", "temperature_850" })
     t.equal(source.grid, { 3, 4 })
-    t.equal(frame(source, 2)[3][4], { 1.5, 1.5, 1032, 1132 })
-    t.equal(frame(source, 1)[2][1], { NAN, NAN, 1, 101 })
-    t.equal(frame(source, 3)[1][1], { 0, 0, NAN, NAN })
+    t.equal(point(source, 2, 3, 4), { 1.5, 1.5, 1032, 1132 })
+    t.equal(point(source, 1, 2, 1), { NAN, NAN, 1, 101 })
+    t.equal(point(source, 3, 1, 1), { 0, 0, NAN, NAN })
     local _, out = jobs.exits(0, t.autocast("inspect", t.data(("zarr/weatherbench_%d.zip"):format(version))))
     t.contains(out, "1979-01-01T00:00:00 to 1979-01-01T12:00:00", "land_sea_mask")
   end)
@@ -33,7 +35,7 @@ t.test("an absent chunk is the fill value, which in Zarr 2 is missing, or else z
   for fill, expected in pairs { ["-9"] = NAN, ['"NaN"'] = NAN, null = 0 } do
     local path = zarr.weather("w.zarr", 0, 3, { fill = fill })
     t.shell "rm w.zarr/temperature/1.0.0"
-    t.equal(frame(ac.open { path = path }, 2)[1][1], { expected })
+    t.equal(point(ac.open { path = path }, 2, 1, 1), { expected })
   end
 end)
 
@@ -64,11 +66,11 @@ t.test("an anemoi store has named fields, levels, members and constants, and no 
   local source = ac.open { path = path }
   t.equal({ #source, source:length(1), source.grid }, { 2, 2, { 2, 3 } })
   t.equal(source.fields, { "t_850", "t_500", "z", "z_500", "z_850" })
-  t.equal(frame(source, 1, 2)[2][3], { 83, 143, 107, 119, 131 })
-  local cropped = { path = path, fields = { "t" }, constant_fields = { "lsm" }, crop = { longitude = { 2, 3 } } }
+  t.equal(point(source, 1, 2, 3, 2), { 83, 143, 107, 119, 131 })
+  local cropped = { path = path, fields = { "t" }, forcings = { "lsm" }, crop = { longitude = { 2, 3 } } }
   local sample = ac.dataset(cropped)[1]
-  t.equal(sample.input_fields, { { { { 73, 133 }, { 74, 134 } }, { { 76, 136 }, { 77, 137 } } } })
-  t.equal(sample.constant_fields, { { { 85 }, { 86 } }, { { 88 }, { 89 } } })
+  t.equal(sample.input_fields, { 73, 133, 74, 134, 76, 136, 77, 137 })
+  t.equal(sample.constant_fields, { 85, 86, 88, 89 })
 end)
 
 t.test("anemoi's other grids are projected if the store gives their shape, and else points", function()
@@ -94,6 +96,7 @@ for cause, spoil in pairs {
   ["1.0.0 is a link that leads nowhere"] = "ln -sf elsewhere temperature/1.0.0",
   ["the dimension time has the length"] = "sed -i 's/\\[3,6/[4,6/' temperature/.zarray",
   ["the limit for an axis is 2147483647"] = "sed -i 's/\\[3,6/[3000000000,6/' temperature/.zarray",
+  ["time claims 100000000 values"] = [[sed -i 's/shape": .3/shape": [100000000/' */.zarray]],
   ["and the limit is 2 GB"] = "sed -i 's/\\[1,6/[100000000,6/' temperature/.zarray",
   ["its shape of chunks is"] = "sed -i 's/\\[1,6/[0,6/' temperature/.zarray",
   ['its fill_value, "none", is not of its type'] = [[sed -i 's/null/"none"/' temperature/.zarray]],
@@ -107,6 +110,13 @@ for cause, spoil in pairs {
     t.raises(function() read_all { path = path } end, "w.zarr", cause)
   end)
 end
+
+t.test("an array is not read apart from the coordinates beside it", function()
+  local path = zarr.weather("w.zarr", 0, 3)
+  t.raises(function() ac.open { path = path .. "/temperature" } end, "its coordinate time lies beside it")
+  t.shell "mv w.zarr/temperature alone.zarr"
+  t.equal(ac.open({ path = t.path "alone.zarr" }).fields, { "alone" })
+end)
 
 t.test("an unknown codec leaves the other arrays usable", function()
   local path = zarr.weather("w.zarr", 0, 3)
@@ -128,13 +138,13 @@ t.test("a changed, removed or added chunk is changed data, and a copy is not", f
   t.contains(jobs.refused "output=w.zarr/run", "lies in the store")
 end)
 
-t.test("a chunk that changes during a run leaves no checkpoint", function()
+t.test("a chunk that changes during a run leaves no later checkpoint", function()
   zarr.weather("w.zarr", 0, 60)
   jobs.config [[
     config.data.path = "w.zarr"
     config.train.on_step = function() os.execute "cp w.zarr/temperature/1.0.0 w.zarr/temperature/2.0.0" end]]
   t.contains(jobs.exits(1, t.autocast("run", "job.lua")), "w.zarr was changed while the run was reading it")
-  assert(not jobs.exists "runs/job/checkpoints/best.h5")
+  jobs.exits(0, t.shell "test w.zarr/temperature/2.0.0 -nt runs/job/checkpoints/last.h5")
 end)
 
 t.test("a store is not walked over for the run's notes", function()

@@ -24,7 +24,7 @@ function zarr.array(path, array)
   local text = '{"zarr_format": 2, "shape": [%s], "chunks": [%s], "dtype": "%s", "order": "C", "fill_value": %s%s}'
   local shape, extra = table.concat(array.shape, ","), array.metadata and ", " .. array.metadata or ""
   t.write(path .. "/.zarray", text:format(shape, table.concat(chunks, ","), dtype, array.fill or "null", extra))
-  t.write(path .. "/.zattrs", core.to_json { _ARRAY_DIMENSIONS = array.dimensions, units = array.units })
+  t.write(path .. "/.zattrs", core.to_json { _ARRAY_DIMENSIONS = array.dimensions, units = array.units or "" })
   for chunk = 0, array.shape[1] / chunks[1] - 1 do
     local bytes = {}
     for i = 1, size do

@@ -23,6 +23,7 @@ static double *read_coordinate(ac_zarr_array *array, int64_t length) {
   const char *name = array->variable.name;
   if (array->variable.holds != AC_HOLDS_NUMBERS || array->variable.rank != 1 || array->shape[0] != length)
     return ac_refuse("its %s are not %lld numbers, as its data need; " AC_ZARR_IF_DAMAGED, name, (long long)length);
+  if (!ac_zarr_check_coordinate(array)) return NULL;
   int item = array->delivered.bytes;
   char *stored = ac_array_new(length, (size_t)item);
   double *values = ac_array_new(length, sizeof *values);

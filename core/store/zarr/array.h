@@ -64,6 +64,9 @@ bool ac_zarr_array_read(ac_zarr_array *array, const int64_t *start, const int64_
 ac_value *ac_zarr_array_strings(ac_zarr_array *array);
 void ac_zarr_array_set_cache(ac_zarr_array *array, double bytes);
 
+// Refuses a long coordinate whose end is absent, before gigabytes are filled only to find that out.
+bool ac_zarr_check_coordinate(ac_zarr_array *array);
+
 // Whether a part of a chunk can be had without decoding the rest.
 static inline bool ac_zarr_reads_in_part(const ac_zarr_array *array) {
   return !array->step_count || (array->step_count == 1 && array->steps[0].codec == AC_ZARR_BLOSC);

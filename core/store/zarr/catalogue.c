@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/file.h"
+#include "core/store/zarr/zarr.h"
 
 enum { MOST_NODES = 1 << 16, MOST_LEVELS = 32 };
 
@@ -140,6 +141,18 @@ static bool note_if_gone(ac_zarr_array *array) {
   return array->undecodable != NULL;
 }
 
+// On its own, an array of a larger store would silently lose its dates and places.
+static bool check_stands_alone(const ac_zarr_array *array, const char *path) {
+  for (int axis = 0; axis < array->variable.rank; axis++) {
+    const char *name = ac_zarr_json_text(ac_zarr_json_at(array->dimension_names, axis));
+    if (*name && ac_zarr_is_folder(ac_phrase("%s/../%s", path, name)))
+      return ac_refuse("it is one array, and its coordinate %s lies beside it; give the folder above, which needs its "
+                       "zarr.json or .zgroup, and choose with data.fields",
+                       name);
+  }
+  return true;
+}
+
 static int compare_arrays(const void *a, const void *b) {
   return strcmp((*(ac_zarr_array *const *)a)->variable.name, (*(ac_zarr_array *const *)b)->variable.name);
 }
@@ -156,6 +169,7 @@ ac_zarr_catalogue *ac_zarr_catalogue_read(ac_zarr_files *files, const char *path
   if (!catalogue->arrays) return NULL;
   for (int i = 0; i < self.arrays->count; i++) {
     catalogue->arrays[catalogue->count++] = self.arrays->items[i]->object;
+    if (!*catalogue->arrays[i]->folder && !check_stands_alone(catalogue->arrays[i], path)) return NULL;
     if (self.is_consolidated && !note_if_gone(catalogue->arrays[i])) return NULL;
   }
   qsort(catalogue->arrays, (size_t)catalogue->count, sizeof(ac_zarr_array *), compare_arrays);

@@ -5,7 +5,12 @@
 #include "core/backend/cpu/cpu.h"
 #include "core/store/zarr/chunk.h"
 
-enum { LEAST_SHARED_BYTES = 1 << 17, LEAST_SLICE_BYTES = 1 << 20, MOST_TEXT_BYTES = 1 << 28 };
+enum {
+  LEAST_SHARED_BYTES = 1 << 17,
+  LEAST_SLICE_BYTES = 1 << 20,
+  MOST_TEXT_BYTES = 1 << 28,
+  LONGEST_UNCHECKED = 1 << 16
+};
 
 typedef struct {
   ac_zarr_array *array;
@@ -173,6 +178,20 @@ bool ac_zarr_array_read(ac_zarr_array *array, const int64_t *start, const int64_
   return true;
 }
 
+// One chunk of a single element may hold just the fill value, and so be left out. No two values of a coordinate do.
+bool ac_zarr_check_coordinate(ac_zarr_array *array) {
+  if (array->shape[0] <= LONGEST_UNCHECKED || array->variable.holds != AC_HOLDS_NUMBERS || array->undecodable)
+    return true;
+  for (int64_t back = 1; back <= 2; back++) {
+    ac_zarr_chunk chunk = {.array = array, .place = {(array->shape[0] - back) / array->chunk[0]}, .is_used_up = true};
+    bool ok = ac_zarr_chunk_open(&chunk);
+    ac_zarr_chunk_close(&chunk, !ok);
+    if (!ok || !chunk.is_absent) return ok;
+  }
+  return ac_refuse("the coordinate %s claims %lld values, but its last ones were never written; " AC_ZARR_IF_DAMAGED,
+                   array->variable.name, (long long)array->shape[0]);
+}
+
 ac_value *ac_zarr_array_strings(ac_zarr_array *array) {
   int item = array->delivered.bytes;
   int64_t count = 1;
@@ -182,7 +201,7 @@ ac_value *ac_zarr_array_strings(ac_zarr_array *array) {
                      MOST_TEXT_BYTES / AC_MAX(item, AC_ZARR_TEXT_BYTES));
   ac_scope scope = ac_scope_enter();
   char *texts = ac_array_new(count, (size_t)item);
-  const int64_t corner[AC_STORE_MAX_RANK] = {0};
+  static const int64_t corner[AC_STORE_MAX_RANK] = {0};
   bool ok = texts && (!count || ac_zarr_array_read(array, corner, array->shape, texts));
   ac_value *list = ok ? ac_value_list() : NULL;
   for (int64_t i = 0; list && i < count; i++)

@@ -108,6 +108,9 @@ static ac_store *plain_store_new(ac_zarr_catalogue *catalogue) {
       variables[i].dimensions[axis] = find_dimension(self, known, catalogue->arrays[i], axis);
       if (variables[i].dimensions[axis] < 0) return NULL;
     }
+    bool is_coordinate =
+        variables[i].rank == 1 && strcmp(self->dimensions[variables[i].dimensions[0]].name, variables[i].name) == 0;
+    if (is_coordinate && !ac_zarr_check_coordinate(catalogue->arrays[i])) return NULL;
   }
   return &self->store;
 }
