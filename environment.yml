@@ -23,6 +23,7 @@ dependencies:
   - libpng
   - libzip
   - lz4-c
+  - udunits2
   - xxhash
   - yaml
   - zlib

@@ -37,7 +37,9 @@ static ac_source *open_parts(const char *const folders[AC_PARTS], const char *na
     parts[count++] = part;
   }
   if (!request->allows_seen && !check_parts_apart(parts, count)) return NULL;
-  ac_source *source = ac_source_join(parts, count, request);
+  const ac_reader *reader = count ? ac_registry_find("reader", parts[0]->format) : NULL;
+  ac_source *source =
+      reader && reader->join ? reader->join(parts, count, request) : ac_source_join(parts, count, request);
   if (!source) return NULL;
   memcpy(source->part_sizes, sizes, sizeof sizes);
   source->files = ac_hold(source, files);
@@ -111,6 +113,7 @@ static void *refuse_unknown(const ac_source *source, ac_wanted wanted) {
   if (strcmp(wanted.key, "forcings") == 0) {
     known[count++] = "time_of_day";
     known[count++] = "time_of_year";
+    known[count++] = "solar";
   }
   return ac_refuse("data.%s: %s has no field \"%s\"; %s", wanted.key, source->name, wanted.name,
                    ac_names_suggest(AC_NAMES(known, count), wanted.name));

@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/data/split.h"
 #include "core/readers/reader.h"
+#include "core/source/breaks.h"
 #include "core/store/stored_array.h"
 #include "core/store/tensor_file.h"
 
@@ -137,6 +138,10 @@ static ac_value *describe_layout(const ac_source *source) {
   ac_value *table = ac_value_set(put_text(ac_value_table(), "format", source->format), "files", source->files);
   table = put_count(put_count(put_count(table, "trajectories", last + 1), "shortest", shortest), "longest", longest);
   table = ac_value_set(put_text(table, "step", ac_timeline_describe(source->timeline)), "axes", describe_axes(source));
+  if (source->breaks) {
+    table = put_count(table, "gaps", source->breaks->count);
+    table = put_text(table, "first_gap", ac_break_describe(source, source->breaks->items[0].at));
+  }
   ac_calendar calendar = source->timeline.calendar;
   if (calendar != AC_CALENDAR_NONE) {
     double end = ac_source_time_at(source, (ac_start){last, source->lengths[last] - 1});
@@ -172,6 +177,32 @@ ac_value *ac_source_overview(ac_source *source) {
   table = ac_value_set(table, "scalars", describe_fields(source->scalars, s.scalars));
   table = ac_value_set(table, "time_scalars", describe_fields(source->time_scalars, s.time_scalars));
   return ac_scope_return(scope, table);
+}
+
+static ac_value *describe_variable(ac_store *store, int id) {
+  const ac_variable *own = &store->variables[id];
+  ac_value *names = ac_value_list(), *shape = ac_value_list();
+  for (int i = 0; own->rank <= AC_STORE_MAX_RANK && i < own->rank; i++) {
+    names = ac_value_append(names, ac_value_string(ac_store_dimension_name(store, own->dimensions[i])));
+    shape = ac_value_append(shape, ac_value_integer(store->dimensions[own->dimensions[i]].size));
+  }
+  ac_value *table = describe_field(&(ac_field){.name = own->name,
+                                               .units = ac_store_text(store, id, "units"),
+                                               .long_name = ac_store_text(store, id, "long_name")});
+  return ac_value_set(ac_value_set(table, "dimensions", names), "shape", shape);
+}
+
+ac_value *ac_store_overview(const char *path) {
+  const ac_reader *reader = NULL;
+  if (!ac_reader_recognise(path, &reader)) return NULL;
+  if (!reader || !reader->open_store) return ac_refuse("%s has no named dimensions", path);
+  ac_scope scope = ac_scope_enter();
+  ac_store *store = reader->open_store(path);
+  ac_value *variables = store ? ac_value_list() : ac_explain("%s", path);
+  for (int id = 0; variables && id < store->variable_count; id++)
+    variables = ac_value_append(variables, describe_variable(store, id));
+  ac_value *table = put_text(ac_value_table(), "format", reader->component.name);
+  return ac_scope_return(scope, ac_value_set(table, "variables", variables));
 }
 
 // Links that lead elsewhere, as to other files, are not followed.

@@ -4,6 +4,7 @@
 #include "core/data/dataset.h"
 #include "core/data/provenance.h"
 #include "core/data/statistics.h"
+#include "core/grid/units.h"
 #include "core/model/checkpoint.h"
 #include "core/nn/periodic.h"
 #include "core/nn/weights.h"
@@ -18,7 +19,7 @@ static bool check_same_fields(const ac_layout *own, const ac_layout *other) {
       other->predicted.count == own->predicted.count && other->roles[AC_STATE].count == own->roles[AC_STATE].count;
   for (int i = 0; same && i < own->predicted.count; i++)
     same = strcmp(own->predicted.items[i].name, other->predicted.items[i].name) == 0 &&
-           strcmp(own->predicted.items[i].units, other->predicted.items[i].units) == 0;
+           ac_units_agree(own->predicted.items[i].units, other->predicted.items[i].units);
   return same ||
          ac_refuse("it codes %s, but this model has %s; use the same fields, roles and units",
                    ac_names_join(AC_FIELD_NAMES(other->predicted)), ac_names_join(AC_FIELD_NAMES(own->predicted)));
@@ -124,8 +125,7 @@ static ac_tensor *root_or_one(ac_tensor *squares) {
 static ac_value *add_latent_statistics(const ac_model *model, ac_data *data, ac_value *statistics) {
   ac_dataset *set = ac_dataset_new(data, AC_PART_TRAIN, 1, "use longer trajectories");
   ac_tensor *means = ac_zeros(AC_SHAPE(3, model->autoencoder->latent), AC_FLOAT64, ac_cpu());
-  if (!set || !means) return NULL;
-  ac_dataset_thin(set, LATENT_WINDOWS);
+  if (!set || !means || !ac_dataset_thin(set, LATENT_WINDOWS)) return NULL;
   ac_axes all = ac_axes_between(0, data->grid->rank + 1);
   for (int64_t i = 0; i < set->sequence.length; i++) {
     ac_scope scope = ac_scope_enter();

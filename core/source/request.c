@@ -26,7 +26,10 @@ static bool is_keyword(const char *key, const char *name) {
 
 static bool require(ac_request *request, const char *key, const char *name) {
   if (!name || is_keyword(key, name)) return true;
-  return ac_request_add(request, &request->required, (ac_wanted){.name = name, .key = key});
+  // Sunlight is worked out unless the data have a field of that name.
+  bool is_solar = strcmp(key, "forcings") == 0 && strcmp(name, "solar") == 0;
+  return ac_request_add(request, is_solar ? &request->optional : &request->required,
+                        (ac_wanted){.name = name, .key = key});
 }
 
 static bool require_named_fields(ac_request *request, const ac_value *data) {
@@ -44,16 +47,23 @@ ac_request *ac_request_new(const ac_value *data) {
   ac_request *request = ac_object_new(sizeof *request, NULL);
   if (!ac_hold(request, data)) return NULL;
   const ac_value *flip = ac_value_get(data, "flip_latitude");
-  const char *order = ac_get_string(data, "order");
+  const ac_value *attributes = ac_value_get(data, "attributes");
+  const char *order = ac_get_string(data, "order"), *constants = ac_get_string(data, "constants");
   *request = (ac_request){.every_field = !ac_value_get(data, "fields"),
                           .select = ac_value_get(data, "select"),
                           .axes = ac_value_get(data, "axes"),
+                          .channels = ac_value_get(data, "channels"),
+                          .ignores_attributes = attributes && !attributes->boolean,
+                          .takes_first_constants = constants && strcmp(constants, "first") == 0,
                           .time = ac_get_string(data, "time"),
                           .files = ac_get_string(data, "files"),
                           .packing = ac_packing_stated_in(data),
                           .order = order && strcmp(order, "bytes") == 0 ? AC_BYTE_ORDER : AC_NATURAL_ORDER,
                           .allows_seen = ac_get_boolean(data, "allow_seen"),
                           .latitude_order = flip && !flip->boolean ? AC_AS_STORED : AC_SOUTH_FIRST};
+  const ac_value *step = ac_value_get(data, "step");
+  if (step && step->kind != AC_STRING) request->step.step = step->number;
+  if (step && step->kind == AC_STRING && !ac_step_parse(step->string, &request->step)) return ac_explain("data.step");
   return require_named_fields(request, data) ? request : NULL;
 }
 
@@ -63,6 +73,14 @@ bool ac_wanted_is_auxiliary(ac_wanted field) {
 
 bool ac_wanted_has(ac_wanted_fields list, const char *name) {
   return ac_names_find(AC_NAMES(list.items, list.count), name) >= 0;
+}
+
+bool ac_request_names(const ac_request *request, const char *key, const char *name) {
+  const ac_wanted_fields lists[] = {request->required, request->optional};
+  for (int list = 0; list < AC_COUNT(lists); list++)
+    for (int i = 0; i < lists[list].count; i++)
+      if (strcmp(lists[list].items[i].key, key) == 0 && strcmp(lists[list].items[i].name, name) == 0) return true;
+  return false;
 }
 
 bool ac_request_needs(const ac_request *request, const char *name) {

@@ -87,6 +87,20 @@ t.test("the real stores of one ERA5 file agree", function()
   end
 end)
 
+t.test("no window crosses the missing date of a real anemoi store", function()
+  local path = t.real_data "real/zarr/anemoi_era5_uk.zarr"
+  t.equal(#ac.dataset { path = path, forcings = { "insolation" }, inputs = 1 }, 121)
+end)
+
+t.test("a group's arrays find their coordinates above them", function()
+  local path = zarr.weather("w.zarr", 0, 3)
+  local expected = read_all { path = path }
+  zarr.group "w.zarr/air"
+  t.shell "mv w.zarr/temperature w.zarr/air"
+  t.equal(read_all { path = path, fields = { "air/temperature" } }, expected)
+  t.contains(select(2, t.autocast("inspect", path)), "2020-01-01T02:00:00", "degrees_north")
+end)
+
 for cause, spoil in pairs {
   ["temperature/.zarray: it is not valid JSON"] = "truncate -s 40 temperature/.zarray",
   [".zmetadata: it is not valid JSON"] = "echo '{' >.zmetadata",

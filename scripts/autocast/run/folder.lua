@@ -15,6 +15,8 @@ local FORMAT_VERSION = 2
 -- Format 1 kept no defaults. These are those of its time that have since changed.
 local FORMAT_1_DEFAULTS = {
   first_format = 1,
+  ["data.attributes"] = false,
+  ["data.constants"] = "first",
   ["data.order"] = "bytes",
   ["data.weights"] = "none",
   ["data.wrap_longitude"] = false,
@@ -55,6 +57,7 @@ local OUTPUTS = [[
 ---@field finished boolean
 ---@field findings? string[] those that running it made
 ---@field extension? ac.Extension of a training that was given more steps: the latest
+---@field empty_frames? integer[][] of a training: those that were known when it began
 
 ---@class ac.Folder
 ---@field path string
