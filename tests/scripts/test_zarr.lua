@@ -67,10 +67,10 @@ t.test("an anemoi store has named fields, levels, members and constants, and no 
   t.equal({ #source, source:length(1), source.grid }, { 2, 2, { 2, 3 } })
   t.equal(source.fields, { "t_850", "t_500", "z", "z_500", "z_850" })
   t.equal(point(source, 1, 2, 3, 2), { 83, 143, 107, 119, 131 })
-  local cropped = { path = path, fields = { "t" }, forcings = { "lsm" }, crop = { longitude = { 2, 3 } } }
+  local cropped = { path = path, fields = { "t" }, crop = { longitude = { 2, 3 } } }
   local sample = ac.dataset(cropped)[1]
-  t.equal(sample.input_fields, { 73, 133, 74, 134, 76, 136, 77, 137 })
-  t.equal(sample.constant_fields, { 85, 86, 88, 89 })
+  t.equal(sample.input_fields, { { { { 73, 133 }, { 74, 134 } }, { { 76, 136 }, { 77, 137 } } } })
+  t.equal(sample.constant_fields, { { { 85 }, { 86 } }, { { 88 }, { 89 } } })
 end)
 
 t.test("anemoi's other grids are projected if the store gives their shape, and else points", function()

@@ -132,7 +132,8 @@ static bool find_box(const request *self, int64_t slice, ac_zarr_chunk *chunk, b
 static bool run_task(const request *self, int64_t task) {
   ac_zarr_chunk chunk = {.array = self->array};
   int64_t rest = task / self->slices;
-  for (int axis = self->array->variable.rank - 1; axis >= 0; axis--) {
+  for (int axes = self->array->variable.rank; axes > 0; axes--) {
+    int axis = axes - 1;
     chunk.place[axis] = self->first[axis] + rest % self->chunks_met[axis];
     rest /= self->chunks_met[axis];
   }
@@ -161,7 +162,8 @@ bool ac_zarr_array_read(ac_zarr_array *array, const int64_t *start, const int64_
   if (array->undecodable) return ac_refuse("%s", array->undecodable);
   request self = {.array = array, .start = start, .count = count, .out = out, .slices = 1};
   int64_t bytes = array->delivered.bytes, chunks = 1, threads = ac_cpu_threads();
-  for (int axis = array->variable.rank - 1; axis >= 0; axis--) {
+  for (int axes = array->variable.rank; axes > 0; axes--) {
+    int axis = axes - 1;
     self.out_steps[axis] = bytes;
     self.first[axis] = start[axis] / array->chunk[axis];
     self.chunks_met[axis] = (start[axis] + count[axis] - 1) / array->chunk[axis] - self.first[axis] + 1;
