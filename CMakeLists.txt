@@ -8,6 +8,7 @@ option(AUTOCAST_WERROR "Treat warnings in the source as errors" OFF)
 option(AUTOCAST_ROCK "Install only the Lua module, laid out for LuaRocks" OFF)
 set(AUTOCAST_CUDA AUTO CACHE STRING "Build the CUDA plug-in: ON, OFF, or AUTO for when nvcc is found")
 set(AUTOCAST_MPI AUTO CACHE STRING "Build the MPI plug-in: ON, OFF, or AUTO for when MPI is found")
+set(AUTOCAST_GRIB AUTO CACHE STRING "Build the GRIB plug-in: ON, OFF, or AUTO for when ecCodes is found")
 set(AUTOCAST_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -73,6 +74,7 @@ include_directories(SYSTEM ${DLPACK_INCLUDE_DIR} ${DNNL_INCLUDE_DIR} ${XXHASH_IN
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c encoders/*.c processors/*.c)
 list(FILTER sources EXCLUDE REGEX "/core/(backend/cpu/vector|backend/cuda|check|embed|lua|parallel/mpi|plot)/")
+list(FILTER sources EXCLUDE REGEX "/core/store/grib/eccodes/")
 add_library(autocast_core SHARED ${sources})
 set_source_files_properties(core/base/hdf5_lzf.c PROPERTIES INCLUDE_DIRECTORIES ${LZF_INCLUDE_DIR})
 # A record's fields are read both as named members and as an array of pointers.
@@ -122,6 +124,10 @@ if(AUTOCAST_MPI)
   add_subdirectory(core/parallel/mpi)
 endif()
 
+if(AUTOCAST_GRIB)
+  add_subdirectory(core/store/grib/eccodes)
+endif()
+
 # The op table and the pictures serve the Lua module and the tests. A simulation that links the library needs neither.
 file(GLOB tool_sources CONFIGURE_DEPENDS core/check/*.c core/plot/*.c)
 add_library(autocast_tools OBJECT ${tool_sources})
@@ -150,6 +156,10 @@ set_target_properties(autocast_program PROPERTIES OUTPUT_NAME autocast ENABLE_EX
 add_dependencies(autocast_program autocast_lua)
 if(TARGET autocast-mpi)
   add_dependencies(autocast_program autocast-mpi)
+endif()
+
+if(TARGET autocast-grib)
+  add_dependencies(autocast_program autocast-grib)
 endif()
 
 include(scripts/tools/install/install.cmake)
