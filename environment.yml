@@ -16,6 +16,7 @@ dependencies:
   - hdf5 * nompi_*
   - libnetcdf * nompi_*
   - dlpack
+  - eccodes
   - json-c
   - libedit
   - liblzf

@@ -7,4 +7,6 @@ source "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../scripts/locate.sh"
 program=$root/libexec/autocast
 path=$(cuda_library_path)
 if [[ -n $path ]]; then export LD_LIBRARY_PATH=$path; fi
+tables=$root/share/eccodes/definitions
+if [[ -d $tables ]]; then export ECCODES_DEFINITION_PATH=${ECCODES_DEFINITION_PATH:-$tables}; fi
 exec "$program" "$@"

@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 
 build_packages=(gcc g++ make cmake pkg-config liblua5.4-dev libdnnl-dev libfftw3-dev libhdf5-dev libnetcdf-dev
-  libjson-c-dev libxxhash-dev libedit-dev libzip-dev libdlpack-dev libyaml-dev liblzf-dev libpng-dev check)
+  libjson-c-dev libxxhash-dev libedit-dev libzip-dev libdlpack-dev libyaml-dev liblzf-dev libpng-dev check
+  libeccodes-dev)
 # Only runs on several ranks need these.
 # shellcheck disable=SC2034
 mpi_packages=(libopenmpi-dev openmpi-bin)

@@ -1,6 +1,7 @@
 // Recognising formats, and opening files with their reader.
 #include "core/readers/reader.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "core/base/file.h"
@@ -55,7 +56,7 @@ static bool is_named_as_data(const char *path) {
   static const char *const endings[] = {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf", ".npy", ".npz", ".pt"};
   for (int i = 0; i < AC_COUNT(endings); i++)
     if (ac_path_ends_with(path, endings[i])) return true;
-  return false;
+  return fnmatch("*.gr?(i)b?([12])", path, FNM_EXTMATCH) == 0;
 }
 
 static bool add_file(ac_value *files, const ac_reader **reader, const ac_value *path, bool required) {

@@ -9,6 +9,7 @@
 #include "core/store/tensor_files/formats.h"
 #include "core/store/tensor_files/pickle.h"
 #include "core/tensor/ops.h"
+#include "tests/fuzz/grib_targets.h"
 
 static bool fuzz_file(ac_value *(*read)(ac_input *, const char *), const char *bytes, size_t count) {
   ac_input input = {fmemopen((void *)bytes, count, "r"), (int64_t)count};
@@ -67,8 +68,13 @@ static const struct {
   const char *name;
   bool (*parse)(const char *bytes, size_t count); // a zero follows the bytes
 } fuzz_targets[] = {
-    {"npy", fuzz_npy},           {"pickle", fuzz_pickle},         {"safetensors", fuzz_safetensors},
-    {"patterns", fuzz_patterns}, {"time_units", fuzz_time_units},
+    {"npy", fuzz_npy},
+    {"pickle", fuzz_pickle},
+    {"safetensors", fuzz_safetensors},
+    {"patterns", fuzz_patterns},
+    {"time_units", fuzz_time_units},
+    {"grib", fuzz_grib},
+    {"grib_index", fuzz_grib_index},
 };
 
 // Aborts if the input is turned down without a reason.

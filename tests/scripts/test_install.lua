@@ -42,7 +42,7 @@ end
 
 t.test("the tree has the real plug-ins alone, and leads nowhere into the build", function()
   local expected = "cmake "
-  for _, kind in ipairs { "cuda", "mpi" } do
+  for _, kind in ipairs { "cuda", "grib", "mpi" } do
     if building.has_plugin(kind) then expected = ("%slibautocast-%s.so "):format(expected, kind) end
   end
   local libraries = "libautocast.so libautocast.so.0 libautocast.so.%s libautocast_core.so lua pkgconfig"

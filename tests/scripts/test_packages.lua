@@ -19,7 +19,7 @@ t.test("autocast depends on its libraries, and only a plug-in's package on MPI",
   local files = run "dpkg-deb --contents autocast_*.deb"
   t.contains(files, "./usr/bin/autocast", "./usr/lib/lua/5.4/autocast/core.so", "/autocast/configs/quickstart.lua")
   jobs.lacks(files, "libautocast-")
-  for _, kind in ipairs { "cuda", "mpi" } do
+  for _, kind in ipairs { "cuda", "grib", "mpi" } do
     if building.has_plugin(kind) then
       local package = ("autocast-%s_*.deb"):format(kind)
       t.contains(run("dpkg-deb --field " .. package .. " Depends"), ("autocast (= %s)"):format(ac.version))

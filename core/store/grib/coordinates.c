@@ -32,7 +32,9 @@ static const meaning levels[] = {
     {.name = "theta", .units = "K", .standard_name = "air_potential_temperature", .positive = "up"},
 };
 
-bool ac_grib_is_measured_level(const char *type) { return ac_names_find(AC_NAMES(levels, AC_COUNT(levels)), type) >= 0; }
+bool ac_grib_is_measured_level(const char *type) {
+  return ac_names_find(AC_NAMES(levels, AC_COUNT(levels)), type) >= 0;
+}
 
 static ac_value *attributes_of(meaning own) {
   ac_value *table = ac_value_table();
@@ -124,10 +126,8 @@ bool ac_grib_find_planes(ac_grib_layout *layout) {
     while (p < count && !ac_grib_same_points(layout->planes[p].grid, layout->planes[p].axes, grid, axes)) p++;
     layout->plane_of[g] = p;
     if (p < count) continue;
-    // data.flip_latitude decides the order of true latitudes, and may ask for the stored one.
-    bool has_latitudes = grid->kind == AC_GRIB_REGULAR || grid->kind == AC_GRIB_GAUSSIAN;
-    layout->planes[count++] = (ac_grib_plane){
-        .grid = grid, .axes = axes, .is_north_first = has_latitudes && !(grid->scanning & AC_GRIB_NORTHWARD)};
+    layout->planes[count++] =
+        (ac_grib_plane){.grid = grid, .axes = axes, .is_north_first = !(grid->scanning & AC_GRIB_NORTHWARD)};
   }
   for (int64_t i = index->field_count - 1; i >= 0; i--)
     layout->planes[layout->plane_of[index->fields[i].grid]].sample = &index->fields[i];
@@ -153,9 +153,10 @@ static int add_space_axis(ac_grib_layout *layout, const ac_grib_plane *plane, bo
 // Returns the name that it got.
 static const char *add_over_plane(ac_grib_layout *layout, const ac_grib_plane *plane, const char *name,
                                   ac_grib_content content, const ac_value *attributes) {
-  ac_variable variable = {.name = name, .rank = plane->rank, .dimensions = {plane->dimensions[0], plane->dimensions[1]}};
-  int added =
-      ac_grib_add_variable(layout, variable, (ac_grib_variable){.content = content, .attributes = attributes, .plane = plane});
+  ac_variable variable = {
+      .name = name, .rank = plane->rank, .dimensions = {plane->dimensions[0], plane->dimensions[1]}};
+  int added = ac_grib_add_variable(layout, variable,
+                                   (ac_grib_variable){.content = content, .attributes = attributes, .plane = plane});
   return added < 0 ? NULL : layout->variables[added].name;
 }
 
@@ -176,7 +177,8 @@ bool ac_grib_add_plane(ac_grib_layout *layout, ac_grib_plane *plane) {
   }
   if (grid->kind == AC_GRIB_REGULAR || grid->kind == AC_GRIB_GAUSSIAN) return true;
   const char *latitude = add_over_plane(layout, plane, "latitude", AC_GRIB_LATITUDES, attributes_by_name("latitude"));
-  const char *longitude = add_over_plane(layout, plane, "longitude", AC_GRIB_LONGITUDES, attributes_by_name("longitude"));
+  const char *longitude =
+      add_over_plane(layout, plane, "longitude", AC_GRIB_LONGITUDES, attributes_by_name("longitude"));
   if (!latitude || !longitude) return false;
   if (grid->is_reduced) {
     const ac_value *attributes = attributes_of((meaning){.units = "m2", .standard_name = "cell_area"});

@@ -1,4 +1,6 @@
 // Whether a field's counts of points, values and bits agree. A decoder that is given others reads out of bounds.
+#include <string.h>
+
 #include "core/store/grib/messages.h"
 
 static void *refuse_damage(const char *what) { return ac_refuse("it is damaged: %s; copy the file again", what); }
@@ -26,7 +28,8 @@ static bool check_groups(ac_grib_bytes packing, ac_grib_bytes data, uint64_t val
   uint64_t least_length = ac_grib_octets(packing, 38, 41), length_unit = ac_grib_octets(packing, 42, 42);
   uint64_t last_length = ac_grib_octets(packing, 43, 46), length_bits = ac_grib_octets(packing, 47, 47);
   uint64_t order = is_differenced ? ac_grib_octets(packing, 48, 48) : 0, order_octets = ac_grib_octets(packing, 49, 49);
-  if (!groups && !reference_bits) return true; // a constant field
+  bool is_constant = groups <= 1 && (data.count == 5 || !(groups || reference_bits));
+  if (is_constant && (!groups || !(reference_bits || least_width || width_bits))) return true;
   if (groups > values || width_bits > 32 || length_bits > 32 || order > 2 || (order && order_octets > 8))
     return refuse_damage("its groups of values are impossible");
   uint64_t widths = 40 + (order ? 8 * (order + 1) * order_octets : 0) + whole_octets(groups * reference_bits);
@@ -43,11 +46,37 @@ static bool check_groups(ac_grib_bytes packing, ac_grib_bytes data, uint64_t val
   return (end <= room && total == values) || refuse_damage("its groups do not add up to its values");
 }
 
+// libpng would report a wrong checksum on standard error.
+static bool check_png_chunks(ac_grib_bytes data) {
+  uint32_t table[256];
+  for (uint32_t i = 0; i < 256; i++) {
+    table[i] = i;
+    for (int bit = 0; bit < 8; bit++) table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+  }
+  bool is_sound = ac_grib_octets(data, 6, 13) == 0x89504e470d0a1a0a;
+  for (int64_t at = 13; is_sound && data.count - at >= 12;) {
+    int64_t end = at + 8 + (int64_t)ac_grib_octets(data, at + 1, at + 4);
+    uint32_t sum = UINT32_MAX;
+    for (int64_t i = at + 4; i < AC_MIN(end, data.count); i++) sum = sum >> 8 ^ table[(sum ^ data.at[i]) & 0xff];
+    is_sound = end + 4 <= data.count && (uint32_t)~sum == ac_grib_octets(data, end + 1, end + 4);
+    if (is_sound && memcmp(data.at + at + 4, "IEND", 4) == 0) return true;
+    at = end + 4;
+  }
+  return refuse_damage("its packed picture fails its checksums");
+}
+
+static bool check_ccsds(ac_grib_bytes packing) {
+  uint64_t block = ac_grib_octets(packing, 23, 23), interval = ac_grib_octets(packing, 24, 25);
+  return (block && block <= 64 && block % 2 == 0 && interval && interval <= 4096) ||
+         refuse_damage("its blocks of values are impossible");
+}
+
 // JPEG 2000's SIZ marker and PNG's IHDR both have the picture's size at a fixed place.
 static bool check_picture(ac_grib_bytes data, uint64_t values, bool is_png) {
   bool is_bare = is_png || ac_grib_octets(data, 6, 9) == 0xff4fff51;
   int64_t at = is_png ? 22 : 14;
   if (!is_bare || data.count == 5) return true;
+  if (is_png && !check_png_chunks(data)) return false;
   return ac_grib_octets(data, at, at + 3) * ac_grib_octets(data, at + 4, at + 7) == values ||
          refuse_damage("its packed picture is not the size of its grid");
 }
@@ -66,6 +95,7 @@ static bool check_edition_2(const ac_grib_bytes *sections) {
   if (template >= JPEG && template <= CCSDS && bits > 32) return refuse_damage("its values are too wide");
   if (template == COMPLEX || template == DIFFERENCED)
     return check_groups(sections[5], sections[7], values, template == DIFFERENCED);
+  if (template == CCSDS) return !bits || check_ccsds(sections[5]);
   if (template == JPEG || template == PNG) return !bits || check_picture(sections[7], values, template == PNG);
   bool is_plain = template == SIMPLE || template == IEEE || template == LOGARITHMIC;
   return !is_plain || values * bits <= 8 * (uint64_t)(sections[7].count - 5) ||

@@ -5,7 +5,7 @@
 
 #include "core/store/grib/messages.h"
 
-enum { AC_GRIB_VERSION = 1, AC_GRIB_NO_MEMBER = -1 };
+enum { AC_GRIB_VERSION = 1, AC_GRIB_NO_MEMBER = -1, AC_GRIB_MOST_LINES = 8000 };
 
 typedef struct {
   char name[64], long_name[192], units[64], standard_name[128], level_type[64], step_type[32];

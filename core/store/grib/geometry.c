@@ -35,7 +35,8 @@ static cone cone_of(const ac_grib_grid *grid) {
   a = fmin(a, M_PI / 2 - 1e-6);
   self.constant = grid->kind == AC_GRIB_POLAR ? 1 : sin(a);
   if (fabs(a - b) > 1e-5)
-    self.constant = log(parallel_radius(&self, a) / parallel_radius(&self, b)) / log(tangent(&self, a) / tangent(&self, b));
+    self.constant =
+        log(parallel_radius(&self, a) / parallel_radius(&self, b)) / log(tangent(&self, a) / tangent(&self, b));
   self.scale = grid->major_axis * parallel_radius(&self, a) / (self.constant * pow(tangent(&self, a), self.constant));
   self.origin_radius = map_radius(&self, grid->origin[0]);
   return self;
@@ -108,7 +109,8 @@ static bool fill_angles(const ac_grib_grid *grid, ac_grib_axes *axes) {
   bool is_shifted = (grid->columns > 1 && east - step > 360) || (grid->kind == AC_GRIB_ROTATED && west > 180);
   fill_evenly(axes->x, grid->columns, west - 360 * is_shifted, east - 360 * is_shifted);
   if (grid->rows > 1 && north <= south)
-    return ac_refuse("its first and last latitudes contradict its scanning mode; correct jScansPositively with grib_set");
+    return ac_refuse(
+        "its first and last latitudes contradict its scanning mode; correct jScansPositively with grib_set");
   if (grid->kind == AC_GRIB_GAUSSIAN) return fill_gaussian(grid, south, north, axes->y);
   fill_evenly(axes->y, grid->rows, south, north);
   return true;
@@ -171,7 +173,8 @@ ac_value *ac_grib_mapping(const ac_grib_grid *grid) {
   }
   bool is_polar = grid->kind == AC_GRIB_POLAR;
   ac_value *parallels = AC_LIST_OF(ac_value_number(grid->parallels[0]));
-  if (grid->parallels[1] != grid->parallels[0]) parallels = ac_value_append(parallels, ac_value_number(grid->parallels[1]));
+  if (grid->parallels[1] != grid->parallels[0])
+    parallels = ac_value_append(parallels, ac_value_number(grid->parallels[1]));
   table = ac_value_set(table, "standard_parallel", parallels);
   table = set_number(table, "latitude_of_projection_origin", grid->origin[0]);
   table = set_number(table, is_polar ? "straight_vertical_longitude_from_pole" : "longitude_of_central_meridian",

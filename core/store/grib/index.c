@@ -52,7 +52,8 @@ static bool add_field(ac_grib_index *index, const ac_grib_decoder *decoder, cons
                      AC_GRIB_MOST_FIELDS, AC_GRIB_MOST_PARAMETERS, AC_GRIB_MOST_GRIDS);
   if (field.parameter == index->parameter_count)
     index->parameters = append(index, index->parameters, &index->parameter_count, &parameter, sizeof parameter);
-  if (field.grid == index->grid_count) index->grids = append(index, index->grids, &index->grid_count, &grid, sizeof grid);
+  if (field.grid == index->grid_count)
+    index->grids = append(index, index->grids, &index->grid_count, &grid, sizeof grid);
   index->fields = append(index, index->fields, &index->field_count, &field, sizeof field);
   return index->parameters && index->grids && index->fields;
 }
@@ -63,7 +64,11 @@ static uint64_t digest_of(ac_grib_bytes message) { return ac_digest(0, message.a
 static bool add_message(ac_grib_index *index, const ac_input *input, const ac_grib_decoder *decoder, int64_t *offset) {
   ac_grib_walk walk = {0};
   if (!ac_grib_find_message(input, offset, &walk.message)) return false;
-  if (!walk.message.count) return true;
+  if (!walk.message.count) {
+    index->stray_bytes = input->bytes - *offset;
+    *offset = input->bytes;
+    return true;
+  }
   ac_grib_field field = {.offset = *offset, .message_digest = digest_of(walk.message)};
   for (; !walk.is_last; field.part++) {
     ac_scope scope = ac_scope_enter();

@@ -19,6 +19,7 @@ typedef struct {
   ac_grib_parameter *parameters;
   ac_grib_grid *grids;
   int64_t field_count, parameter_count, grid_count;
+  int64_t stray_bytes; // after the last message
 } ac_grib_index;
 
 // index.c

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-#include <string.h>
 
 #include "core/base/digest.h"
 #include "core/store/grib/index.h"
@@ -21,8 +21,9 @@ static const char *cache_folder(void) {
 // The time of the last change of status counts too, since no program can set it back. The device does not, since the
 // nodes of a cluster number one file system differently.
 static uint64_t stamp_of(const struct stat *status, const ac_grib_decoder *decoder) {
-  const int64_t state[] = {AC_GRIB_VERSION,        (int64_t)status->st_ino, status->st_size,        status->st_mtim.tv_sec,
-                           status->st_mtim.tv_nsec, status->st_ctim.tv_sec,  status->st_ctim.tv_nsec};
+  const int64_t state[] = {AC_GRIB_VERSION,        (int64_t)status->st_ino, status->st_size,
+                           status->st_mtim.tv_sec, status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
+                           status->st_ctim.tv_nsec};
   return ac_digest(decoder->stamp(), state, sizeof state);
 }
 
@@ -59,8 +60,8 @@ static void save(const char *folder, const char *path, uint64_t stamp, const ac_
   int descriptor = mkostemp(temporary, O_CLOEXEC);
   if (descriptor < 0) return;
   uint64_t digest = ac_digest(stamp, bytes.at, (size_t)bytes.count);
-  bool is_written =
-      ac_write_at(descriptor, &digest, sizeof digest, 0) && ac_write_at(descriptor, bytes.at, bytes.count, sizeof digest);
+  bool is_written = ac_write_at(descriptor, &digest, sizeof digest, 0) &&
+                    ac_write_at(descriptor, bytes.at, bytes.count, sizeof digest);
   is_written = close(descriptor) == 0 && is_written;
   if (!is_written || rename(temporary, path) != 0) unlink(temporary);
 }

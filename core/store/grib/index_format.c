@@ -1,11 +1,11 @@
-// An index as bytes: three counts, and then its arrays as they lie in memory.
+// An index as bytes: its counts, and then its arrays as they lie in memory.
 #include <math.h>
 #include <string.h>
 
 #include "core/store/grib/index.h"
 
 typedef struct {
-  int64_t fields, parameters, grids;
+  int64_t fields, parameters, grids, stray_bytes;
 } counts;
 
 static bool are_within(const double *values, int count, double limit) {
@@ -15,7 +15,6 @@ static bool are_within(const double *values, int count, double limit) {
 }
 
 bool ac_grib_grid_check(const ac_grib_grid *grid) {
-  enum { MOST_LINES = 8000 };
   if (grid->kind == AC_GRIB_SPECTRAL) return true;
   bool is_sized = grid->rows > 0 && grid->columns > 0 && grid->columns <= AC_GRIB_MOST_POINTS / grid->rows;
   if (!is_sized) return ac_refuse("its grid has no points, or more than 2^28; copy the file again if it is damaged");
@@ -26,7 +25,7 @@ bool ac_grib_grid_check(const ac_grib_grid *grid) {
                   are_within(longitudes, AC_COUNT(longitudes), 720) && are_within(lengths, AC_COUNT(lengths), 1e9);
   if (grid->kind == AC_GRIB_POINTS) is_sound = is_sound && grid->rows == 1 && !grid->scanning;
   if (grid->kind == AC_GRIB_GAUSSIAN)
-    is_sound = is_sound && grid->lines > 0 && grid->lines <= MOST_LINES && grid->rows <= 2 * grid->lines;
+    is_sound = is_sound && grid->lines > 0 && grid->lines <= AC_GRIB_MOST_LINES && grid->rows <= 2 * grid->lines;
   if (grid->kind == AC_GRIB_LAMBERT || grid->kind == AC_GRIB_POLAR)
     is_sound = is_sound && grid->dx > 0 && grid->dy > 0 && grid->minor_axis > 0.9 * grid->major_axis &&
                grid->minor_axis <= grid->major_axis;
@@ -46,7 +45,10 @@ static int64_t packed_bytes(counts own) {
 }
 
 ac_grib_bytes ac_grib_index_pack(const ac_grib_index *index) {
-  counts own = {.fields = index->field_count, .parameters = index->parameter_count, .grids = index->grid_count};
+  counts own = {.fields = index->field_count,
+                .parameters = index->parameter_count,
+                .grids = index->grid_count,
+                .stray_bytes = index->stray_bytes};
   ac_grib_bytes bytes = {.at = ac_array_new(packed_bytes(own), 1), .count = packed_bytes(own)};
   if (!bytes.at) return bytes;
   void *at = mempcpy(bytes.at, &own, sizeof own);
@@ -93,7 +95,10 @@ ac_grib_index *ac_grib_index_parse(ac_grib_bytes bytes) {
   ac_grib_index *index = ac_object_new(sizeof *index, NULL);
   if (!index) return NULL;
   const unsigned char *at = bytes.at + sizeof own;
-  *index = (ac_grib_index){.field_count = own.fields, .parameter_count = own.parameters, .grid_count = own.grids};
+  *index = (ac_grib_index){.field_count = own.fields,
+                           .parameter_count = own.parameters,
+                           .grid_count = own.grids,
+                           .stray_bytes = own.stray_bytes};
   index->fields = take(index, &at, own.fields, sizeof *index->fields);
   index->parameters = take(index, &at, own.parameters, sizeof *index->parameters);
   index->grids = take(index, &at, own.grids, sizeof *index->grids);

@@ -113,7 +113,8 @@ static bool find_ambiguity(const series *own, role which, bool *is_ambiguous) {
     const ac_grib_position *position = &own->slots[i].field->position;
     const ac_grib_position **first = &seen[index_of(own->own[which], label_of(own, position, which))];
     if (!*first) *first = position;
-    if (which == LEVEL ? (*first)->bottom != position->bottom : (*first)->start != position->start) *is_ambiguous = true;
+    if (which == LEVEL ? (*first)->bottom != position->bottom : (*first)->start != position->start)
+      *is_ambiguous = true;
   }
   return seen != NULL;
 }
@@ -276,8 +277,9 @@ static ac_value *attributes_of(const series *own) {
   table = set_known(table, "cell_methods", method < 0 ? NULL : methods[method][1]);
   table = set_known(table, "grid_mapping", plane->mapping);
   table = set_known(table, "cell_measures", plane->areas ? ac_phrase("area: %s", plane->areas) : NULL);
-  return set_known(table, "coordinates",
-                   ac_phrase("%s%s", own->axes[STEP] ? "valid_time " : "", plane->coordinates ? plane->coordinates : ""));
+  return set_known(
+      table, "coordinates",
+      ac_phrase("%s%s", own->axes[STEP] ? "valid_time " : "", plane->coordinates ? plane->coordinates : ""));
 }
 
 static bool place_fields(series *own) {

@@ -11,7 +11,7 @@ typedef struct {
   const ac_grib_grid *grid;
   const ac_grib_axes *axes;    // NULL if it has none
   const ac_grib_field *sample; // the first field on it
-  bool is_north_first;         // rows are delivered with y falling
+  bool is_north_first;         // rows are delivered with y falling, as its first field has them
   int rank, dimensions[2];     // the rank is 0 until it has variables
   const char *coordinates, *mapping, *areas;
 } ac_grib_plane;
@@ -57,7 +57,8 @@ int ac_grib_add_variable(ac_grib_layout *layout, ac_variable variable, ac_grib_v
 // A dimension with its coordinate, whose attributes follow from `name`.
 int ac_grib_add_coordinate(ac_grib_layout *layout, const char *name, ac_grib_labels labels);
 // valid_time, over a dimension of starts and one of steps in hours.
-int ac_grib_add_valid_times(ac_grib_layout *layout, const int dimensions[2], ac_grib_labels starts, ac_grib_labels steps);
+int ac_grib_add_valid_times(ac_grib_layout *layout, const int dimensions[2], ac_grib_labels starts,
+                            ac_grib_labels steps);
 // Whether a type of level says more with its number than with its name.
 bool ac_grib_is_measured_level(const char *type);
 // Fills in `planes` and `plane_of`.

@@ -19,31 +19,6 @@ static bool read_bytes(const ac_input *input, int64_t offset, void *to, int64_t 
   return fread(to, 1, (size_t)count, input->stream) == (size_t)count;
 }
 
-// Moves to the next "GRIB", or to the end of the file.
-static bool skip_gap(const ac_input *input, int64_t *offset) {
-  int64_t from = *offset, heading = 0;
-  unsigned char last[4] = {0};
-  if (fseeko(input->stream, from, SEEK_SET) != 0) return refuse_cut(from);
-  for (int64_t at = from; at < input->bytes; at++) {
-    int byte = fgetc(input->stream);
-    if (byte == EOF) return refuse_cut(from);
-    memmove(last, last + 1, 3);
-    last[3] = (unsigned char)byte;
-    heading += byte != 0;
-    if (memcmp(last, "GRIB", 4) == 0) {
-      *offset = at - 3;
-      return true;
-    }
-    // To pass over the end of a message whose start is damaged would lose a field without a word.
-    bool ends_message = memcmp(last, "7777", 4) == 0 && at - from > heading;
-    if (ends_message || heading > MOST_HEADING || at - from > MOST_PADDING)
-      return ac_refuse("it is damaged: what follows byte %lld is no GRIB message; copy it again", (long long)from);
-  }
-  if (last[3] == 'G' || memcmp(last + 2, "GR", 2) == 0 || memcmp(last + 1, "GRI", 3) == 0) return refuse_cut(from);
-  *offset = input->bytes;
-  return true;
-}
-
 // GRIB 1 has 24 bits for its length. For more, ECMWF sets the first and counts in units of 120 bytes, with the excess
 // in place of the data section's length.
 static int64_t long_length(const ac_input *input, int64_t offset, int64_t stated) {
@@ -81,10 +56,44 @@ static bool measure_message(const ac_input *input, int64_t offset, int64_t *leng
   return true;
 }
 
+static void *refuse_gap(int64_t offset) {
+  return ac_refuse("it is damaged: what follows byte %lld is no GRIB message; copy it again", (long long)offset);
+}
+
+// Moves to the next "GRIB", or to the end of the file; or stays, if stray bytes are all that is left. To pass over a
+// message whose start is damaged would lose a field without a word, so nothing like one may lie on the way.
+static bool skip_gap(const ac_input *input, int64_t *offset, bool *is_found) {
+  int64_t from = *offset, heading = 0, first_mark = from;
+  unsigned char last[4] = {0};
+  bool is_stray = false;
+  if (fseeko(input->stream, from, SEEK_SET) != 0) return refuse_cut(from);
+  for (int64_t at = from; at < input->bytes; at++) {
+    int byte = fgetc(input->stream);
+    if (byte == EOF) return refuse_cut(from);
+    if (at - from > MOST_PADDING) return refuse_gap(from);
+    memmove(last, last + 1, 3);
+    last[3] = (unsigned char)byte;
+    if (!heading) first_mark = at;
+    heading += byte != 0;
+    *is_found = memcmp(last, "GRIB", 4) == 0;
+    if (*is_found) {
+      *offset = at - 3;
+      return !is_stray || refuse_gap(from);
+    }
+    // A heading may have 7777 as its number, but it has no zeros.
+    is_stray = is_stray || heading > MOST_HEADING || (memcmp(last, "7777", 4) == 0 && at - from > heading);
+  }
+  if (last[3] == 'G' || memcmp(last + 2, "GR", 2) == 0 || memcmp(last + 1, "GRI", 3) == 0) return refuse_cut(from);
+  if (is_stray && measure_message(input, first_mark, &(int64_t){0})) return refuse_gap(from);
+  if (!is_stray) *offset = input->bytes;
+  return true;
+}
+
 bool ac_grib_find_message(const ac_input *input, int64_t *offset, ac_grib_bytes *message) {
   *message = (ac_grib_bytes){0};
-  if (!skip_gap(input, offset)) return false;
-  if (*offset == input->bytes) return true;
+  bool is_found = false;
+  if (!skip_gap(input, offset, &is_found)) return false;
+  if (!is_found) return true;
   if (!measure_message(input, *offset, &message->count)) return false;
   message->at = ac_array_new(message->count, 1);
   if (!message->at) return false;

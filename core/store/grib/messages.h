@@ -20,7 +20,8 @@ static inline uint64_t ac_grib_octets(ac_grib_bytes section, int64_t first, int6
   return value;
 }
 
-// Reads the first message from `*offset` on, and moves that to its start. At the end of the file the count is 0.
+// Reads the first message from `*offset` on, and moves that to its start. If there is none, the count is 0, and
+// the offset moves to the end of the file unless stray bytes lie before that, as when a longer file was overwritten.
 bool ac_grib_find_message(const ac_input *input, int64_t *offset, ac_grib_bytes *message);
 
 // A walk over the fields of a message. Begin with `message` set and the rest zero.

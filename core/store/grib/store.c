@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/log.h"
 #include "core/store/grib/grib.h"
 #include "core/store/grib/layout.h"
 
@@ -124,9 +125,11 @@ static bool read_places(grib_store *self, const ac_grib_variable *content, windo
     ac_grib_places(grid, plane->axes, longitudes, all);
   else
     found = decode(self, plane->sample, longitudes ? "longitudes" : "latitudes", all);
-  for (int64_t row = part.row; found && row < part.row + part.rows; row++)
+  for (int64_t shown = part.row; found && shown < part.row + part.rows; shown++) {
+    int64_t row = plane->is_north_first ? grid->rows - 1 - shown : shown;
     for (int64_t column = part.column; column < part.column + part.columns; column++)
       *out++ = all[plane->axes ? row * grid->columns + column : ac_grib_stored_at(grid, row, column)];
+  }
   return found;
 }
 
@@ -185,7 +188,12 @@ static ac_store *open_store(const char *path, const ac_value *select, const char
   const char *own_path = ac_hold(self, ac_text("%s", path));
   if (!self->absolute || !self->attributes || !own_path) return NULL;
   const ac_grib_index *index = ac_grib_index_of(self->absolute, input, self->decoder);
-  self->layout = index ? ac_hold(self, ac_grib_layout_new(index, select, time)) : NULL;
+  if (!index) return NULL;
+  if (index->stray_bytes)
+    ac_finding(
+        "%s ends in %lld bytes that are no GRIB message, and are passed over; copy it again if fields are missing",
+        path, (long long)index->stray_bytes);
+  self->layout = ac_hold(self, ac_grib_layout_new(index, select, time));
   if (!self->layout) return NULL;
   self->store = (ac_store){.methods = &methods,
                            .path = own_path,

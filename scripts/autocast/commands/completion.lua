@@ -86,7 +86,7 @@ local function candidates(words)
   end
   if name == "doctor" and words[#words - 1] == "--device" then
     for _, plugin in ipairs(core.plugins()) do
-      if plugin ~= "mpi" then found[#found + 1] = plugin end
+      if plugin ~= "mpi" and plugin ~= "grib" then found[#found + 1] = plugin end
     end
     return { "auto", "cpu", table.unpack(found) }
   end

@@ -11,7 +11,7 @@ local function list_devices()
   print "devices:"
   local kinds = { "cpu", "cuda" }
   for _, kind in ipairs(plugins) do
-    if kind ~= "cuda" and kind ~= "mpi" then kinds[#kinds + 1] = kind end
+    if kind ~= "cuda" and kind ~= "mpi" and kind ~= "grib" then kinds[#kinds + 1] = kind end
   end
   for _, kind in ipairs(kinds) do
     local ok, name, description = pcall(core.describe_device, kind)

@@ -1,5 +1,5 @@
 # What CPack makes: an archive of the whole tree, and on Debian a .deb. There each plug-in has a package of its own, so
-# that autocast itself depends on neither MPI nor CUDA.
+# that autocast itself depends on none of MPI, CUDA and ecCodes.
 set(CPACK_GENERATOR TGZ)
 if(EXISTS /etc/debian_version)
   list(APPEND CPACK_GENERATOR DEB)
@@ -23,6 +23,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_AUTOCAST_PACKAGE_NAME autocast)
+set(CPACK_DEBIAN_AUTOCAST_PACKAGE_RECOMMENDS "autocast-grib")
 set(CPACK_DEBIAN_AUTOCAST_PACKAGE_SUGGESTS "autocast-mpi, autocast-cuda, lua5.4")
 set(CPACK_DEBIAN_AUTOCAST_DESCRIPTION "Trains neural surrogates on gridded data, rolls out ensembles and scores them.
 This has the program, the Lua module, and the library with its headers.")
@@ -34,6 +35,10 @@ if(MPI_C_LIB_NAMES MATCHES mpich)
   set(CPACK_DEBIAN_AUTOCAST_MPI_PACKAGE_RECOMMENDS "mpich")
 endif()
 set(CPACK_DEBIAN_AUTOCAST_MPI_DESCRIPTION "The plug-in for jobs on several MPI ranks.")
+
+set(CPACK_DEBIAN_AUTOCAST_GRIB_PACKAGE_NAME autocast-grib)
+set(CPACK_DEBIAN_AUTOCAST_GRIB_PACKAGE_DEPENDS "autocast (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_AUTOCAST_GRIB_DESCRIPTION "The plug-in that reads GRIB files, through ecCodes.")
 
 # NVIDIA's libraries seldom come from dpkg, and their packages' names differ between its sources.
 set(CPACK_DEBIAN_AUTOCAST_CUDA_PACKAGE_NAME autocast-cuda)

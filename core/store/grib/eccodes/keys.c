@@ -39,11 +39,24 @@ static void name_by_numbers(codes_handle *handle, ac_grib_parameter *own) {
              integer(handle, "parameterCategory", 0), integer(handle, "parameterNumber", 0));
 }
 
+// Older tables have placeholders such as p3112, and names such as 5wavh, where newer ones have nlwrs and wavh5.
+static void find_name(codes_handle *handle, ac_grib_parameter *own) {
+  char name[sizeof own->name], short_name[sizeof own->name];
+  COPY_TEXT(handle, "cfVarName", name);
+  bool is_placeholder = *name == 'p' && name[1] && !name[1 + strspn(name + 1, "0123456789.")];
+  if (!*name || is_placeholder) {
+    COPY_TEXT(handle, "shortName", short_name);
+    if (*short_name) memcpy(name, short_name, sizeof name);
+  }
+  size_t digits = strspn(name, "0123456789"), rest = strlen(name) - digits;
+  memcpy(own->name, name + digits, rest);
+  memcpy(own->name + rest, name, digits);
+  if (!*own->name) name_by_numbers(handle, own);
+}
+
 void ac_eccodes_parameter(codes_handle *handle, ac_grib_parameter *own) {
   own->id = integer(handle, "paramId", 0);
-  COPY_TEXT(handle, "cfVarName", own->name);
-  if (!*own->name) COPY_TEXT(handle, "shortName", own->name);
-  if (!*own->name) name_by_numbers(handle, own);
+  find_name(handle, own);
   COPY_TEXT(handle, "name", own->long_name);
   COPY_TEXT(handle, "units", own->units);
   COPY_TEXT(handle, "cfName", own->standard_name);
@@ -89,6 +102,10 @@ static bool read_reduced(codes_handle *handle, ac_grib_grid *grid) {
   if (!lengths) return false;
   if (!count || codes_get_long_array(handle, "pl", lengths, &count) != 0)
     return ac_refuse("it is damaged: its reduced grid has no list of lines; copy the file again");
+  double total = 0;
+  for (size_t i = 0; i < count; i++) total += (double)lengths[i];
+  if ((long)count != integer(handle, "Nj", 0) || total < (double)grid->columns || total > AC_GRIB_MOST_POINTS)
+    return ac_refuse("it is damaged: the lines of its reduced grid do not make its points; copy the file again");
   grid->is_reduced = true;
   grid->digest = ac_digest(0, lengths, count * sizeof *lengths);
   read_corners(handle, grid);
@@ -102,11 +119,10 @@ static ac_grib_kind kind_of(codes_handle *handle, const char *type) {
                                                    [AC_GRIB_LAMBERT] = "lambert",
                                                    [AC_GRIB_POLAR] = "polar_stereographic"};
   if (integer(handle, "sphericalHarmonics", 0) || ac_path_ends_with(type, "sh")) return AC_GRIB_SPECTRAL;
-  if (integer(handle, "Ni", 0) < 1 || integer(handle, "Nj", 0) < 1) return AC_GRIB_POINTS;
-  if (number(handle, "angleOfRotationInDegrees", 0) != 0) return AC_GRIB_MESH;
-  for (int kind = AC_GRIB_REGULAR; kind < AC_GRIB_KINDS; kind++)
+  bool is_turned = number(handle, "angleOfRotationInDegrees", 0) != 0;
+  for (int kind = AC_GRIB_REGULAR; !is_turned && kind < AC_GRIB_KINDS; kind++)
     if (strcmp(type, types[kind]) == 0) return kind;
-  return AC_GRIB_MESH;
+  return integer(handle, "Ni", -1) < 0 || integer(handle, "Nj", -1) < 0 ? AC_GRIB_POINTS : AC_GRIB_MESH;
 }
 
 // ecCodes places the points of the rarer grids rightly only in their usual order.
@@ -119,12 +135,23 @@ static bool check_scanning(const ac_grib_grid *grid, const char *type) {
                    grid->scanning);
 }
 
+// Finding Gaussian latitudes takes a time that goes as the square of their number, so a wrong one must not get that
+// far.
+static bool check_gaussian(codes_handle *handle) {
+  double lines = number(handle, "N", 0), rows = number(handle, "Nj", 0);
+  double span =
+      number(handle, "latitudeOfFirstGridPointInDegrees", 0) - number(handle, "latitudeOfLastGridPointInDegrees", 0);
+  return (lines > 0 && lines <= AC_GRIB_MOST_LINES && fabs(fabs(span) * lines / 90 - rows + 1) <= 2) ||
+         ac_refuse("it is damaged: its Gaussian number, %g, does not suit its latitudes; copy the file again", lines);
+}
+
 bool ac_eccodes_grid(codes_handle *handle, ac_grib_grid *grid) {
   char type[64], digest[64];
   COPY_TEXT(handle, "gridType", type);
   if (!*type) return ac_refuse("its kind of grid is not known to ecCodes; regrid it, or build with a newer ecCodes");
   grid->kind = (int32_t)kind_of(handle, type);
   if (grid->kind == AC_GRIB_SPECTRAL) return true;
+  if (ac_path_ends_with(type, "_gg") && !check_gaussian(handle)) return false;
   long points = integer(handle, "numberOfPoints", 0);
   grid->scanning = (int32_t)integer(handle, "scanningMode", 0) & (is_edition_1(handle) ? 0xe0 : 0xff);
   if (!check_scanning(grid, type)) return false;

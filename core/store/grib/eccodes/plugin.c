@@ -139,6 +139,5 @@ static uint64_t stamp(void) {
   return digest;
 }
 
-__attribute__((visibility("default")))
-const ac_grib_decoder autocast_grib_decoder = {
+__attribute__((visibility("default"))) const ac_grib_decoder autocast_grib_decoder = {
     .version = AC_GRIB_VERSION, .stamp = stamp, .describe = describe, .read = read_key};
