@@ -37,6 +37,7 @@ typedef struct {
   int count;
   axis *axes;
   int axis_count;
+  const char *valid_times; // the variable that dates starts and steps, if there are such dimensions
 } sorting;
 
 static double label_of(const series *own, const ac_grib_position *position, role which) {
@@ -183,14 +184,18 @@ static bool join_axis(sorting *self, series *own, role which) {
   return values != NULL;
 }
 
+static bool is_analysis(const series *own) { return own->own[STEP].count == 1 && own->own[STEP].values[0] == 0; }
+
 // Fields form one series along their valid times, unless those repeat or the config speaks of starts or steps.
 static bool find_axes(sorting *self, const char *time) {
   bool by_steps = ac_value_get(self->select, "time") || ac_value_get(self->select, "step");
   by_steps = by_steps || (time && strcmp(time, "valid_time") != 0);
   const series *longest = self->all;
+  bool has_forecasts = false;
   for (series *own = self->all; own < self->all + self->count; own++) {
     if (!survey_series(own) || !find_ambiguity(own, VALID_TIME, &by_steps)) return false;
     if (own->own[VALID_TIME].count > longest->own[VALID_TIME].count) longest = own;
+    has_forecasts = has_forecasts || !is_analysis(own);
   }
   self->axes = ac_array_new(self->count, ROLES * sizeof *self->axes);
   if (!self->axes) return false;
@@ -201,10 +206,12 @@ static bool find_axes(sorting *self, const char *time) {
       own->spacing = longest->spacing;
       own->phase = longest->phase;
     }
+    // The times of analyses would lie as empty runs between the starts of forecasts.
+    bool has_steps = by_steps && !(has_forecasts && is_analysis(own));
     const bool has[ROLES] = {[MEMBER] = has_members(own),
-                             [START] = !own->is_constant && by_steps,
-                             [STEP] = !own->is_constant && by_steps,
-                             [VALID_TIME] = !own->is_constant && !by_steps,
+                             [START] = !own->is_constant && has_steps,
+                             [STEP] = !own->is_constant && has_steps,
+                             [VALID_TIME] = !own->is_constant && !has_steps,
                              [LEVEL] = has_levels(own)};
     for (role which = 0; which < ROLES; which++)
       if (has[which] && !join_axis(self, own, which)) return false;
@@ -227,7 +234,9 @@ static bool add_axes(sorting *self) {
     const axis *starts = own->axes[START], *steps = own->axes[STEP];
     if (!starts || !steps) continue;
     const int dimensions[] = {starts->dimension, steps->dimension};
-    return ac_grib_add_valid_times(self->layout, dimensions, starts->labels, steps->labels) >= 0;
+    int added = ac_grib_add_valid_times(self->layout, dimensions, starts->labels, steps->labels);
+    if (added >= 0) self->valid_times = self->layout->variables[added].name;
+    return added >= 0;
   }
   return true;
 }
@@ -266,7 +275,7 @@ static ac_value *set_known(ac_value *table, const char *key, const char *text) {
   return text && *text ? ac_set_string(table, key, text) : table;
 }
 
-static ac_value *attributes_of(const series *own) {
+static ac_value *attributes_of(const sorting *self, const series *own) {
   static const char *const methods[][2] = {
       {"avg", "time: mean"}, {"accum", "time: sum"}, {"max", "time: maximum"}, {"min", "time: minimum"}};
   const ac_grib_plane *plane = own->plane;
@@ -279,7 +288,7 @@ static ac_value *attributes_of(const series *own) {
   table = set_known(table, "cell_measures", plane->areas ? ac_phrase("area: %s", plane->areas) : NULL);
   return set_known(
       table, "coordinates",
-      ac_phrase("%s%s", own->axes[STEP] ? "valid_time " : "", plane->coordinates ? plane->coordinates : ""));
+      ac_phrase("%s %s", own->axes[STEP] ? self->valid_times : "", plane->coordinates ? plane->coordinates : ""));
 }
 
 static bool place_fields(series *own) {
@@ -333,7 +342,7 @@ static bool add_series(const sorting *self, series *own) {
     variable.unfit = reason;
   }
   ac_grib_variable content = {.content = AC_GRIB_VALUES,
-                              .attributes = attributes_of(own),
+                              .attributes = attributes_of(self, own),
                               .plane = own->plane,
                               .slots = own->slots,
                               .slot_count = own->count,

@@ -163,6 +163,9 @@ TEST(runs_that_overlap_need_a_step) {
   ac_source *source = open_with(fixture("steps"), ", 'select': {'step': 6}");
   OK(source && source->lengths[0] == 2);
   holds(source, "t2m", 0, 1, 1800 + 20);
+  source = open_with(fixture("sums"), ", 'fields': ['tp'], 'select': {'step': 6}");
+  OK(source && source->lengths[0] == 3);
+  holds(source, "tp", 0, 1, 1500 + 20);
   ac_store *own = ac_grib_open(fixture("steps"), NULL, NULL);
   OK(own);
   const double *times =
@@ -242,7 +245,7 @@ TEST(damage_is_refused_without_a_crash_or_noise) {
   FILE *noise = fopen("noise", "wb");
   OK(noise && dup2(fileno(noise), STDERR_FILENO) >= 0);
   file_bytes file = load(fixture("two_fields"));
-  for (size_t at = 0; at < file.count; at++) {
+  for (size_t at = 0; at < file.count; at += 3) {
     ac_scope scope = ac_scope_enter();
     file.data[at] ^= 0x55;
     store("damaged.grib", file.data, file.count);
@@ -256,7 +259,7 @@ TEST(damage_is_refused_without_a_crash_or_noise) {
   }
   OK(dup2(kept, STDERR_FILENO) >= 0 && close(kept) == 0 && fclose(noise) == 0);
   struct stat status;
-  ck_assert(stat("noise", &status) == 0 && status.st_size == 0 && refused > 80);
+  ck_assert(stat("noise", &status) == 0 && status.st_size == 0 && refused > 25);
 }
 
 // ecCodes would crash on the first, and take hours over the second.

@@ -54,16 +54,17 @@ static void find_name(codes_handle *handle, ac_grib_parameter *own) {
   if (!*own->name) name_by_numbers(handle, own);
 }
 
-void ac_eccodes_parameter(codes_handle *handle, ac_grib_parameter *own) {
-  own->id = integer(handle, "paramId", 0);
-  find_name(handle, own);
-  COPY_TEXT(handle, "name", own->long_name);
-  COPY_TEXT(handle, "units", own->units);
-  COPY_TEXT(handle, "cfName", own->standard_name);
-  COPY_TEXT(handle, "stepType", own->step_type);
-  COPY_TEXT(handle, "typeOfLevel", own->level_type);
+void ac_eccodes_parameter(codes_handle *handle, ac_grib_parameter *parameter) {
+  parameter->id = integer(handle, "paramId", 0);
+  find_name(handle, parameter);
+  COPY_TEXT(handle, "name", parameter->long_name);
+  COPY_TEXT(handle, "units", parameter->units);
+  COPY_TEXT(handle, "cfName", parameter->standard_name);
+  COPY_TEXT(handle, "stepType", parameter->step_type);
+  COPY_TEXT(handle, "typeOfLevel", parameter->level_type);
   const char *code = is_edition_1(handle) ? "indicatorOfTypeOfLevel" : "typeOfFirstFixedSurface";
-  if (!*own->level_type) snprintf(own->level_type, sizeof own->level_type, "levelType%ld", integer(handle, code, 255));
+  if (!*parameter->level_type)
+    snprintf(parameter->level_type, sizeof parameter->level_type, "levelType%ld", integer(handle, code, 255));
 }
 
 static void read_corners(codes_handle *handle, ac_grib_grid *grid) {
