@@ -17,6 +17,7 @@ dependencies:
   - libnetcdf * nompi_*
   - blosc
   - dlpack
+  - eccodes
   - json-c
   - libedit
   - liblzf

@@ -9,6 +9,7 @@
 #include "core/store/tensor_files/formats.h"
 #include "core/store/tensor_files/pickle.h"
 #include "core/tensor/ops.h"
+#include "tests/fuzz/grib_targets.h"
 #include "tests/fuzz/zarr.h"
 
 static bool fuzz_file(ac_value *(*read)(ac_input *, const char *), const char *bytes, size_t count) {
@@ -81,6 +82,7 @@ static const struct {
 } fuzz_targets[] = {
     {"npy", fuzz_npy},           {"pickle", fuzz_pickle},         {"safetensors", fuzz_safetensors},
     {"patterns", fuzz_patterns}, {"time_units", fuzz_time_units}, {"zarr", fuzz_zarr},
+    {"grib", fuzz_grib},         {"grib_index", fuzz_grib_index},
 };
 
 // Aborts if the input is turned down without a reason.
