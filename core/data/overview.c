@@ -197,7 +197,7 @@ ac_value *ac_store_overview(const char *path) {
   if (!ac_reader_recognise(path, &reader)) return NULL;
   if (!reader || !reader->open_store) return ac_refuse("%s has no named dimensions", path);
   ac_scope scope = ac_scope_enter();
-  ac_store *store = reader->open_store(path);
+  ac_store *store = reader->open_store(path, NULL);
   ac_value *variables = store ? ac_value_list() : ac_explain("%s", path);
   for (int id = 0; variables && id < store->variable_count; id++)
     variables = ac_value_append(variables, describe_variable(store, id));

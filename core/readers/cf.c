@@ -364,7 +364,7 @@ static const char *find_area(const ac_source *source, const ac_cf_file *model) {
 
 static ac_cf_file *describe(const char *path, const ac_request *request, ac_store_opener open_store, bool alone) {
   ac_scope scope = ac_scope_enter();
-  ac_store *store = open_store(path);
+  ac_store *store = open_store(path, request);
   return ac_scope_return(scope, store ? ac_cf_file_describe(store, request, alone) : ac_explain("%s", path));
 }
 

@@ -48,10 +48,15 @@ static ac_match recognise(const ac_probe *probe) {
   return in_group ? AC_MATCH_LAYOUT : AC_MATCH_NONE;
 }
 
+static ac_store *open_store(const char *path, const ac_request *request) {
+  (void)request;
+  return ac_netcdf_store_open(path);
+}
+
 static const ac_reader netcdf = {
     .component = {.name = "netcdf", .kind = "reader", .help = "CF NetCDF (classic, 64-bit offset, CDF-5 or NetCDF-4)"},
     .keys = ac_cf_keys,
     .recognise = recognise,
-    .open_store = ac_netcdf_store_open,
+    .open_store = open_store,
 };
 AC_REGISTER(netcdf)

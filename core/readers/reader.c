@@ -39,7 +39,7 @@ bool ac_reader_recognise(const char *path, const ac_reader **found) { return rec
 ac_store *ac_reader_open_store(const char *path) {
   const ac_reader *reader = NULL;
   if (!ac_reader_recognise(path, &reader) && ac_error_status() == AC_FAILED) return NULL;
-  if (reader && reader->open_store) return reader->open_store(path);
+  if (reader && reader->open_store) return reader->open_store(path, NULL);
   return ac_path_check_local(path) ? ac_netcdf_store_open(path) : NULL;
 }
 

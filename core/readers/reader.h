@@ -16,8 +16,8 @@ typedef struct {
   bool has_axes;          // data.axes says that it holds plain arrays
 } ac_probe;
 
-// Its messages leave the path to the caller.
-typedef ac_store *(*ac_store_opener)(const char *path);
+// `request` is NULL for a file that is opened alone, such as a forecast. Its messages leave the path to the caller.
+typedef ac_store *(*ac_store_opener)(const char *path, const ac_request *request);
 
 // Where several readers match a file, the closest match reads it.
 typedef enum { AC_MATCH_NONE, AC_MATCH_CONTAINER, AC_MATCH_LAYOUT, AC_MATCH_EXACT } ac_match;

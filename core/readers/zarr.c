@@ -12,7 +12,8 @@ static bool is_named_as_store(const char *path) {
   return ac_path_ends_with(path, ".zarr") || ac_path_ends_with(path, ".zarr/");
 }
 
-static ac_store *open_store(const char *path) {
+static ac_store *open_store(const char *path, const ac_request *request) {
+  (void)request;
   if (ac_path_is_folder(path) && !ac_zarr_is_folder(path))
     return ac_refuse("it has no zarr.json or .zgroup; copy all of the store, with its hidden files");
   return ac_zarr_open(path);

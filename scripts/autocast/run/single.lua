@@ -97,7 +97,7 @@ local function clear_for_training(run, stage)
   if not run.folder.stages[stage] then
     earlier.move(run.folder, { FILES[stage].best, FILES[stage].last, history }, "no stage of this folder wrote it")
   end
-  texts.copy_code(run.folder, run.reads.sources, true)
+  watch.listening(nil, texts.copy_code, run.folder, run.reads.sources, true) -- the code counts, and not its files
 end
 
 ---@param run ac.Running

@@ -10,7 +10,8 @@
 enum { FRAMES = 6, POINTS = 20 * 30 };
 
 static ac_data *open_data(const char *keys) {
-  ac_data *data = ac_data_open(ac_options_check(ac_data_options, test_json("{%s}", keys), "data"), NULL);
+  ac_data *data =
+      ac_data_open(ac_options_check(ac_data_options, test_json("{'constants': 'first', %s}", keys), "data"), NULL);
   OK(data);
   return data;
 }

@@ -162,6 +162,7 @@ TEST(runs_that_overlap_need_a_step) {
   REFUSED(open_with(fixture("steps"), ""), "data.select");
   ac_source *source = open_with(fixture("steps"), ", 'select': {'step': 6}");
   OK(source && source->lengths[0] == 2);
+  NEAR(source->times[0], NEW_YEAR + 6 * HOUR, 0);
   holds(source, "t2m", 0, 1, 1800 + 20);
   source = open_with(fixture("sums"), ", 'fields': ['tp'], 'select': {'step': 6}");
   OK(source && source->lengths[0] == 3);
