@@ -3,7 +3,7 @@
 #include "core/readers/cf.h"
 
 static const double CACHE_ALLOWANCE = 256e6, LARGEST_CACHE = 2e9, SMALL_CHUNK = 1 << 20;
-enum { FEW_FRAMES = 4 }; // in a chunk, which a window would read most of
+enum { FEW_FRAMES = 16 }; // in a chunk. Up to here, decoding it again costs about what a copy would
 
 // Without a cache, a store reads just the wanted rows of a chunk that is not compressed.
 static bool reads_in_part(const ac_cf_variable *variable, const ac_chunks *chunks) {

@@ -13,7 +13,7 @@ enum { MOST_OPEN = 32, SHORTEST_RUN = 2048, FEW_RUNS = 16, WIDE_GAP = 4096, SMAL
 // Bytes of inflated chunks: for all datasets together, for one that is read at random, and for one whose frames each
 // lie across more than that.
 static const double ALL_CACHES = 256e6, RANDOM_CACHE = 32e6, LARGEST_CACHE = 2e9;
-static const double SMALL_PART = 0.25;
+static const double SMALL_PART = 1.0 / 16;
 
 typedef struct {
   ac_stored_array array;
