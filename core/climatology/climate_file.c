@@ -99,18 +99,11 @@ static bool survey_dates(ac_store *store, int time, contents *found) {
   bool rises = true;
   for (int i = 1; i < values->count; i++) rises = rises && values->items[i]->number >= values->items[i - 1]->number;
   if (rises) return true;
-  const char *calendar = ac_store_text(store, id, "calendar");
-  double unit = 0, epoch = 0;
-  if (!ac_calendar_parse(*calendar ? calendar : "standard", &found->calendar)) return false;
-  if (!ac_time_units_parse(found->calendar, ac_store_text(store, id, "units"), &unit, &epoch)) return false;
   found->count = values->count;
   found->shuffled = ac_array_new(found->count, sizeof *found->shuffled);
-  for (int i = 0; found->shuffled && i < found->count; i++) {
-    found->shuffled[i] = epoch + unit * values->items[i]->number;
-    if (!(fabs(found->shuffled[i]) < AC_TIME_LIMIT))
-      return ac_refuse("%g is not a date; correct it", values->items[i]->number);
-  }
-  return found->shuffled;
+  if (!found->shuffled) return false;
+  for (int i = 0; i < found->count; i++) found->shuffled[i] = values->items[i]->number;
+  return ac_cf_decode_dates(store, id, found->shuffled, found->count, &found->calendar);
 }
 
 static bool survey_dimensions(ac_store *store, const ac_value *select, contents *found) {

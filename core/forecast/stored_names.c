@@ -38,7 +38,7 @@ const char *ac_stored_dimension_name(const ac_stored_file *file, int dimension) 
 }
 
 bool ac_stored_is_dated(const ac_stored_file *file, const ac_stored_variable *variable) {
-  return variable && strstr(ac_store_text(file->store, variable->id, "units"), " since ");
+  return variable && ac_units_give_dates(ac_store_text(file->store, variable->id, "units"));
 }
 
 ac_timeline ac_stored_duration(const ac_stored_file *file, const ac_stored_variable *variable) {

@@ -135,31 +135,17 @@ static double *read_slots(const coordinates *self, const ac_stored_variable *var
   return values;
 }
 
-typedef struct {
-  ac_calendar calendar;
-  double unit, epoch;
-} date_units;
-
-static bool read_date_units(ac_store *file, int variable, date_units *out) {
-  const char *name = ac_store_text(file, variable, "calendar");
-  if (!ac_calendar_parse(*name ? name : "standard", &out->calendar)) return false;
-  return ac_time_units_parse(out->calendar, ac_store_text(file, variable, "units"), &out->unit, &out->epoch);
-}
-
 static double *read_dates(const coordinates *self, const ac_stored_variable *variable) {
   const ac_data *data = self->file->data;
-  date_units units;
-  if (!read_date_units(self->file->store, variable->id, &units)) return ac_explain("%s", variable->own_name);
+  ac_calendar calendar = AC_CALENDAR_NONE;
   double *times = read_slots(self, variable);
-  for (int64_t i = 0; times && i < self->count; i++) {
-    double time = units.epoch + times[i] * units.unit;
-    if (!(fabs(time) < AC_TIME_LIMIT))
-      return ac_refuse("%g in %s is not a date; correct it", times[i], variable->own_name);
-    if (!ac_calendars_agree(units.calendar, data->timeline.calendar, time))
-      return ac_refuse("its calendar is %s, but that of %s is %s; convert one", ac_calendar_name(units.calendar),
+  if (!times) return NULL;
+  if (!ac_cf_decode_dates(self->file->store, variable->id, times, self->count, &calendar))
+    return ac_explain("%s", variable->own_name);
+  for (int64_t i = 0; i < self->count; i++)
+    if (!ac_calendars_agree(calendar, data->timeline.calendar, times[i]))
+      return ac_refuse("its calendar is %s, but that of %s is %s; convert one", ac_calendar_name(calendar),
                        data->source->name, ac_calendar_name(data->timeline.calendar));
-    times[i] = time;
-  }
   return times;
 }
 
@@ -328,14 +314,20 @@ static bool read_start_frames(const coordinates *self, ac_stored_times *times) {
                    describe_numbers(self, frame));
 }
 
-// A mean or a sum over one length of time is no forecast of that over another. `unit` is the coordinate's, in seconds.
-static bool check_period(const coordinates *self, const ac_stored_variable *variable, double unit) {
+// A mean or a sum over one length of time is no forecast of that over another.
+static bool check_period(const coordinates *self, const ac_stored_variable *variable) {
   size_t ends = 0, first[AC_CF_MAX_RANK] = {0}, count[] = {1, 1, 1};
   int bounds = ac_cf_bounds(self->file->store, variable->id, &ends);
   if (bounds < 0 || ends != 2) return true;
   count[variable->rank] = 2;
-  const double *edges = ac_cf_numbers(self->file->store, bounds, first, count, 2);
+  double *edges = ac_cf_numbers(self->file->store, bounds, first, count, 2), unit = 1;
   if (!edges) return false;
+  if (!ac_stored_is_dated(self->file, variable)) {
+    unit = ac_stored_seconds(ac_stored_duration(self->file, variable));
+  } else if (!ac_cf_decode_dates(self->file->store, variable->id, edges, 2, &(ac_calendar){0})) {
+    ac_error_clear(); // bounds that are no dates say nothing
+    return true;
+  }
   const ac_data *data = self->file->data;
   const double *period = data->source->first_period;
   bool has_periods = ac_source_has_periods(data->source);
@@ -353,10 +345,8 @@ static bool check_period(const coordinates *self, const ac_stored_variable *vari
 
 static bool check_periods(const coordinates *self) {
   const ac_stored_variable *valid = self->of[AC_STORED_VALID_TIME], *lead = self->of[AC_STORED_LEAD];
-  if (lead && !check_period(self, lead, ac_stored_seconds(ac_stored_duration(self->file, lead)))) return false;
-  if (!ac_stored_is_dated(self->file, valid)) return true;
-  date_units units;
-  return read_date_units(self->file->store, valid->id, &units) && check_period(self, valid, units.unit);
+  if (lead && !check_period(self, lead)) return false;
+  return !ac_stored_is_dated(self->file, valid) || check_period(self, valid);
 }
 
 static bool read_starts_and_leads(const coordinates *self, ac_stored_times *times) {

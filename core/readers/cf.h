@@ -218,6 +218,8 @@ static inline bool ac_cf_same_steps(const ac_cf_variable *a, const ac_cf_variabl
 
 // cf_times.c: fills in the frames, calendar, times and periods of a file that has its model.
 bool ac_cf_read_times(ac_cf_file *file, const ac_request *request);
+// Turns values in a coordinate's units into times, as those of frames are, and gives their calendar.
+bool ac_cf_decode_dates(ac_store *store, int coordinate, double *values, int64_t count, ac_calendar *calendar);
 
 // cf_series.c: files with the same variables, which it sorts by date. `total` counts the data set's files.
 ac_source *ac_cf_series_new(ac_cf_file *const *files, int count, int total, const ac_grid *grid,

@@ -53,11 +53,13 @@ static bool were_single(const ac_variable *coordinate, const double *values, int
   return coordinate->type == AC_FLOAT32 || has_fraction;
 }
 
-static bool decode_dates(ac_cf_file *file, int id, double *times, int64_t count) {
+bool ac_cf_decode_dates(ac_store *store, int coordinate, double *values, int64_t count, ac_calendar *calendar) {
+  const char *name = ac_store_text(store, coordinate, "calendar");
   ac_time_code code;
-  if (!ac_time_code_parse(file->calendar, file->time_units, &code)) return false;
-  file->calendar = code.calendar;
-  return ac_times_decode(&code, times, count, were_single(&file->store->variables[id], times, count));
+  if (!ac_calendar_parse(*name ? name : "standard", calendar)) return false;
+  if (!ac_time_code_parse(*calendar, ac_store_text(store, coordinate, "units"), &code)) return false;
+  *calendar = code.calendar;
+  return ac_times_decode(&code, values, count, were_single(&store->variables[coordinate], values, count));
 }
 
 // Reads the bounds of the first and last frames.
@@ -73,7 +75,8 @@ static bool read_periods(ac_cf_file *file) {
   if (!bounds) return false;
   double both[] = {bounds[0], bounds[1], bounds[2 * own.total - 2], bounds[2 * own.total - 1]};
   // Bounds that are no dates are left out, since a forecast can be made without them.
-  if (decode_dates(file, id, both, AC_COUNT(both))) memcpy(file->periods, both, sizeof both);
+  if (ac_cf_decode_dates(file->store, model->dates, both, AC_COUNT(both), &file->calendar))
+    memcpy(file->periods, both, sizeof both);
   return true;
 }
 
@@ -120,7 +123,7 @@ static bool read_dates(ac_cf_file *file) {
   double *times = ac_hold(file, read_along_frames(file, id));
   file->times = times;
   if (!times || !file->calendar) return times;
-  if (!decode_dates(file, id, times, file->frames)) return false;
+  if (!ac_cf_decode_dates(file->store, id, times, file->frames, &file->calendar)) return false;
   if (file->model->period >= 0 && !add_forecast_steps(file, times)) return false;
   return read_periods(file);
 }

@@ -184,6 +184,10 @@ t.test("a file gives the climatology, as a table or as a series", function()
   )
   t.near(of(run(t.path "kept"), "climatology", "mae"), 2, 1e-6)
 
+  local absolute = { "time", { 20200111, 20200111.25, 20200110.5, 20200110.75 }, "day as %Y%m%d.%f" }
+  series.write("normal.nc", absolute, function(at) return of_hour { x = at.x, hour = at.time % 1 * 24 } + 7 end)
+  t.near(of(run(t.path "kept"), "climatology", "mae"), 4, 1e-6)
+
   forecasts.write("normal.nc", { { "hour", { 0, 12 } }, series.Y, series.X }, { { "t", "hour y x", of_hour, "K" } })
   t.raises(run, "evaluate.climatology", "no mean for 2020-01-01T06")
   forecasts.write("normal.nc", { hour, series.Y, series.X }, { { "t", "hour y x", of_hour, "degC" } })

@@ -232,6 +232,22 @@ t.test("monthly data take leads in months or in days", function()
   t.contains(refused(), "leads are in months", "6 hours")
 end)
 
+t.test("starts are dated in any of the ways that data are", function()
+  forecasts.data()
+  local step = { "step", { 6, 12 }, "hours", as = "lead" }
+  local function single(days) return (string.unpack("f", string.pack("f", days))) end
+  for units, start in pairs {
+    ["hours after 2020-01-01"] = 12,
+    ["day as %Y%m%d.%f"] = 20200101.5,
+    ["months since 2019-12-01"] = 1 + 0.5 / 31,
+    ["days since 1900-01-01 01:00"] = single(43829 + 11 / 24),
+  } do
+    local function value(at) return forecasts.biased(12, at.lead, at) end
+    write({ { "time", { start }, units }, step }, "time step lat lon", value)
+    scores(TWO_LEADS)
+  end
+end)
+
 t.test("without dates, starts and leads count frames from 1", function()
   local function frame(at) return forecasts.truth(at.time, at) end
   local time = { "time", range(1, 8), bare = true }
