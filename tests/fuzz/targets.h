@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/readers/cf.h"
 #include "core/source/calendar.h"
 #include "core/store/tensor_files/formats.h"
 #include "core/store/tensor_files/pickle.h"
@@ -76,13 +77,34 @@ static bool fuzz_time_units(const char *bytes, size_t count) {
   return accepted;
 }
 
+// The text of an attribute that should hold numbers. It is accepted if it gives a missing value.
+static bool fuzz_packing(const char *bytes, size_t count) {
+  (void)count;
+  static const char *const names[] = {"missing_value", "_FillValue", "valid_range", "valid_min", "scale_factor"};
+  static const ac_dtype types[] = {AC_INT8, AC_INT16, AC_UINT32, AC_INT64, AC_FLOAT32, AC_FLOAT64};
+  bool accepted = false;
+  for (int i = 0; i < AC_COUNT(names) * AC_COUNT(types); i++) {
+    ac_value *attributes = ac_set_string(ac_value_table(), names[i / AC_COUNT(types)], bytes);
+    ac_cf_stored stored = {.attributes = ac_set_string(attributes, "_Unsigned", i % 2 ? "true" : "false"),
+                           .type = types[i % AC_COUNT(types)],
+                           .default_fill = NAN};
+    ac_packing packing;
+    if (!ac_cf_packing_of(&stored, &packing)) continue;
+    if (packing.missing_count > AC_MAX_MISSING || packing.low > packing.high || !isfinite(packing.scale)) abort();
+    float value;
+    ac_packing_decode(&packing, &(int64_t){1}, 1, &value);
+    accepted = accepted || packing.missing_count > 0;
+  }
+  return accepted || ac_refuse("it gives no missing value");
+}
+
 static const struct {
   const char *name;
   bool (*parse)(const char *bytes, size_t count); // a zero follows the bytes
 } fuzz_targets[] = {
     {"npy", fuzz_npy},           {"pickle", fuzz_pickle},         {"safetensors", fuzz_safetensors},
     {"patterns", fuzz_patterns}, {"time_units", fuzz_time_units}, {"zarr", fuzz_zarr},
-    {"grib", fuzz_grib},         {"grib_index", fuzz_grib_index},
+    {"grib", fuzz_grib},         {"grib_index", fuzz_grib_index}, {"packing", fuzz_packing},
 };
 
 // Aborts if the input is turned down without a reason.
