@@ -100,6 +100,9 @@ bool ac_stored_match_slots(ac_stored_forecast *forecast, const ac_stored_times *
 // are not those of the first.
 bool ac_stored_plan_reading(ac_stored_forecast *forecast, const ac_stored_file *file,
                             const ac_stored_channel *channels);
+// How much of a frame the file really has, as where GRIB's runs differ in length.
+typedef enum { AC_STORED_WHOLE, AC_STORED_IN_PART, AC_STORED_ABSENT } ac_stored_presence;
+ac_stored_presence ac_stored_slot_presence(const ac_stored_forecast *forecast, int64_t slot);
 // As ac_stored_forecast_read, for any frame of the file.
 ac_tensor *ac_stored_read_slot(const ac_stored_forecast *forecast, int64_t slot);
 

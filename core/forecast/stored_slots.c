@@ -8,7 +8,7 @@
 enum { DAY = 86400 };
 
 // What becomes of a frame of the file.
-typedef enum { NO_START, INITIAL, EARLY, BETWEEN, BEYOND, SCORED, OUTCOMES } outcome;
+typedef enum { NO_START, INITIAL, EARLY, BETWEEN, BEYOND, ABSENT, INCOMPLETE, SCORED, OUTCOMES } outcome;
 
 // The frames that have one start.
 typedef struct {
@@ -157,7 +157,15 @@ static outcome date_lead(const matching *self, int64_t slot, ac_start start, int
   return SCORED;
 }
 
-static bool locate_slots(matching *self) {
+// What was never in the file would be read as NaN, and so pass for a forecast that has blown up.
+static outcome heed_padding(const ac_stored_forecast *forecast, int64_t slot, outcome found) {
+  if (found == NO_START || found == INITIAL) return found;
+  ac_stored_presence presence = ac_stored_slot_presence(forecast, slot);
+  if (presence == AC_STORED_ABSENT) return ABSENT;
+  return presence == AC_STORED_IN_PART && found == SCORED ? INCOMPLETE : found;
+}
+
+static bool locate_slots(matching *self, const ac_stored_forecast *forecast) {
   bool counts_frames = !ac_timeline_has_step(self->times->unit);
   for (int64_t slot = 0; slot < self->times->count; slot++) {
     if (self->firsts[slot] == slot && !locate_start(self, slot)) return false;
@@ -165,6 +173,8 @@ static bool locate_slots(matching *self) {
     outcome found = NO_START;
     if (own->start.frame >= 0 && counts_frames) found = count_lead(self, slot, own->start, &self->leads[slot]);
     if (own->start.frame >= 0 && !counts_frames) found = date_lead(self, slot, own->start, &self->leads[slot]);
+    found = heed_padding(forecast, slot, found);
+    if (found != SCORED) self->leads[slot] = 0;
     self->outcomes[found]++;
     if (found == SCORED) own->is_scored = true;
   }
@@ -190,6 +200,9 @@ static bool check_some_scored(const matching *self) {
                      "count those from the last month that was known",
                      name, step);
   if (self->outcomes[SCORED]) return true;
+  if (self->outcomes[INCOMPLETE])
+    return ac_refuse("none of its leads has all of its fields and members; score fields apart with data.fields, or "
+                     "keep the members that all have");
   if (self->outcomes[NO_START] == self->times->count)
     return ac_refuse("none of its starts, of which the first is %s, is in %s, which has %s; give data that have the "
                      "starts as well as the leads%s",
@@ -240,13 +253,17 @@ static bool list_slots(const matching *self, ac_stored_forecast *forecast) {
 static void log_left_out(const matching *self, const ac_stored_forecast *forecast) {
   const char *name = self->data->source->name;
   const int64_t *outcomes = self->outcomes;
-  long long frames = self->times->count - outcomes[NO_START] - outcomes[INITIAL];
+  long long frames = self->times->count - outcomes[NO_START] - outcomes[INITIAL] - outcomes[ABSENT];
   if (forecast->starts->count < self->run_count)
     ac_finding("score: %lld of %lld starts are left out, since %s lacks them or all their leads",
                (long long)(self->run_count - forecast->starts->count), (long long)self->run_count, name);
   if (outcomes[EARLY])
     ac_finding("score: %lld of %lld frames are left out, since they lie before their start", (long long)outcomes[EARLY],
                frames);
+  if (outcomes[INCOMPLETE])
+    ac_finding("score: %lld of %lld frames are left out, since the file lacks some of their fields or members",
+               (long long)outcomes[INCOMPLETE], frames);
+  if (outcomes[ABSENT]) ac_log("score: its runs do not all have the same leads, and each counts at those that it has");
   if (outcomes[BETWEEN])
     ac_log("warning: %lld of %lld frames are left out, since they fall between those of %s, whose step is %s",
            (long long)outcomes[BETWEEN], frames, name, ac_timeline_describe(self->data->timeline));
@@ -288,7 +305,7 @@ bool ac_stored_match_slots(ac_stored_forecast *forecast, const ac_stored_times *
   if (!self.firsts || !self.runs || !self.leads) return false;
   self.centred = has_centred_leads(&self);
   if (!group_by_start(&self)) return false;
-  if (!locate_slots(&self)) return false;
+  if (!locate_slots(&self, forecast)) return false;
   if (!check_some_scored(&self)) return false;
   if (!list_starts(&self, forecast)) return false;
   if (!list_slots(&self, forecast)) return false;

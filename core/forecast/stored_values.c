@@ -71,13 +71,31 @@ bool ac_stored_plan_reading(ac_stored_forecast *forecast, const ac_stored_file *
   return true;
 }
 
+static void locate_block(const ac_stored_field *field, int64_t slot, int64_t *first) {
+  for (int i = 0; i < field->rank; i++)
+    first[i] = field->time[i].stride ? slot / field->time[i].stride % field->time[i].length : field->first[i];
+}
+
+ac_stored_presence ac_stored_slot_presence(const ac_stored_forecast *forecast, int64_t slot) {
+  ac_store *store = forecast->store;
+  if (!store->methods->count_padding) return AC_STORED_WHOLE;
+  int64_t padding = 0, values = 0, first[AC_CF_MAX_RANK] = {0};
+  for (int channel = 0; channel < forecast->data->layout->predicted.count; channel++) {
+    const ac_stored_field *field = &forecast->fields[channel];
+    locate_block(field, slot, first);
+    padding += store->methods->count_padding(store, field->id, first, field->count);
+    values += field->values;
+  }
+  if (!padding) return AC_STORED_WHOLE;
+  return padding < values ? AC_STORED_IN_PART : AC_STORED_ABSENT;
+}
+
 static const float *read_block(const ac_stored_forecast *self, const ac_stored_field *field, int64_t slot) {
   void *stored = ac_array_new(field->values, ac_dtype_bytes(field->packing.type));
   float *decoded = ac_array_new(field->values, sizeof *decoded);
   if (!stored || !decoded) return NULL;
   int64_t first[AC_CF_MAX_RANK] = {0};
-  for (int i = 0; i < field->rank; i++)
-    first[i] = field->time[i].stride ? slot / field->time[i].stride % field->time[i].length : field->first[i];
+  locate_block(field, slot, first);
   if (!self->store->methods->read(self->store, field->id, first, field->count, stored))
     return ac_explain("%s", self->path);
   ac_packing_decode(&field->packing, stored, field->values, decoded);

@@ -50,6 +50,8 @@ typedef struct {
   void (*set_cache)(ac_store *store, int variable, double bytes);
   // Lets go of open files and caches until it is next used, since a data set may have thousands of stores. Optional.
   void (*rest)(ac_store *store);
+  // How many of a box's values only pad the variable to its shape, and were never in the file. Optional.
+  int64_t (*count_padding)(ac_store *store, int variable, const int64_t *start, const int64_t *count);
 } ac_store_methods;
 
 // An object. A format's own structure starts with this one, and holds whatever its members point to.

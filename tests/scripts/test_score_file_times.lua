@@ -1,4 +1,5 @@
 -- `autocast score`: how other systems state their starts and leads.
+local building = require "building"
 local forecasts = require "forecasts"
 local jobs = require "jobs"
 local t = require "testing"
@@ -270,4 +271,30 @@ t.test("a forecast that is a copy of the truth is doubted", function()
   write({ { "time", { 0, 12 }, SINCE, as = "start" }, leads }, "time step lat lon", copy)
   scores { 0, 1 }
   t.contains(t.read "scored/findings.txt", "t equals the truth at lead 1 (6 hours)")
+end)
+
+t.test("messages that a GRIB forecast lacks are left out, and are no blow-up", function()
+  if not building.has_plugin "grib" then t.skip "this build has no GRIB plug-in" end
+  -- Its messages are the steps 0, 6 and 12 of the runs from 00 and 12 hours. The later run is higher by 20.
+  local runs = t.read(t.data "formats/grib/steps.grib")
+  local function messages(which, parameter)
+    return (
+      which:gsub(".", function(index)
+        local message = runs:sub(132 * index + 1, 132 * index + 132)
+        return message:sub(1, 16) .. string.char(parameter) .. message:sub(18)
+      end)
+    )
+  end
+  local function score(status, t2m, d2m)
+    t.write("runs.grib", messages(t2m, 167) .. messages(d2m, 168))
+    local command = "XDG_CACHE_HOME=$PWD %s score runs.grib data.path=truth.grib scores=mae output=scored"
+    return (jobs.exits(status, t.shell(command:format(t.quote(t.program)))))
+  end
+  t.write("truth.grib", messages("01345", 167) .. messages("01345", 168))
+  jobs.lacks(score(0, "01234", "01234"), "left out")
+  t.near(jobs.score("scored", "model", "mae", 2), 20, 1e-3)
+  score(0, "012345", "01234")
+  t.near(jobs.score("scored", "model", "mae", 2), 20, 1e-3)
+  t.contains(t.read "scored/findings.txt", "1 of 4 frames are left out", "lacks some of their fields")
+  t.contains(score(2, "0134", "0235"), "none of its leads has all of its fields")
 end)

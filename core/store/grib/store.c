@@ -167,8 +167,22 @@ static bool chunks(ac_store *store, int variable, ac_chunks *out) {
   return true;
 }
 
-static const ac_store_methods methods = {
-    .attributes = attributes, .read = read_box, .read_strings = read_strings, .chunks = chunks, .rest = rest};
+static int64_t count_padding(ac_store *store, int variable, const int64_t *start, const int64_t *count) {
+  const ac_grib_variable *content = &((grib_store *)store)->layout->contents[variable];
+  if (content->content != AC_GRIB_VALUES) return 0;
+  int outer = store->variables[variable].rank - content->plane->rank;
+  int64_t absent = 0;
+  for (int64_t item = 0, fields = product(count, outer); item < fields; item++)
+    absent += !field_at(content, place_of(store, variable, outer, start, count, item));
+  return absent * product(count + outer, content->plane->rank);
+}
+
+static const ac_store_methods methods = {.attributes = attributes,
+                                         .read = read_box,
+                                         .read_strings = read_strings,
+                                         .chunks = chunks,
+                                         .rest = rest,
+                                         .count_padding = count_padding};
 
 static const char *resolve(const char *path) {
   char *resolved = realpath(path, NULL);
