@@ -145,11 +145,37 @@ static bool find_label(const ac_value *labels, const ac_value *wanted, size_t *i
                             ac_names_join(AC_NAMES(texts, labels->count)));
 }
 
+// As with a start, a date is the one at that time, or else the only one within its last unit.
+static bool find_date(ac_store *store, int coordinate, const ac_value *labels, const char *wanted, size_t *index) {
+  double *times = ac_array_new(labels->count, sizeof *times), period[2];
+  if (!times) return false;
+  for (int i = 0; i < labels->count; i++) times[i] = labels->items[i]->number;
+  ac_calendar calendar = AC_CALENDAR_NONE;
+  if (!ac_cf_decode_dates(store, coordinate, times, labels->count, &calendar)) return false;
+  if (!ac_period_parse(calendar, wanted, period)) return false;
+  int within = 0;
+  for (int i = 0; i < labels->count; i++) {
+    if (times[i] < period[0] || times[i] > period[1] || (times[i] == period[1] && period[1] > period[0])) continue;
+    *index = (size_t)i;
+    if (times[i] == period[0]) return true;
+    within++;
+  }
+  return within == 1 ||
+         ac_refuse("%s %s; choose one of its dates, which run from %s to %s",
+                   within ? "several dates lie in" : "there is no", wanted, ac_time_format(calendar, times[0]),
+                   ac_time_format(calendar, times[labels->count - 1]));
+}
+
 // One value drops the dimension; a list makes channels of it.
 static bool apply_selection(ac_store *store, ac_cf_variable *self, int at, const ac_value *choice, role *meaning) {
   const ac_value *labels = ac_cf_labels(store, self->dimensions[at]);
   if (choice->kind != AC_LIST) {
     *meaning = FIXED;
+    int coordinate = ac_cf_coordinate(store, self->dimensions[at]);
+    bool has_dates =
+        ac_cf_holds_numbers(store, coordinate) && ac_units_give_dates(ac_store_text(store, coordinate, "units"));
+    if (has_dates && choice->kind == AC_STRING && labels && labels->count)
+      return find_date(store, coordinate, labels, choice->string, &self->start[at]);
     return find_label(labels, choice, &self->start[at]);
   }
   if (*meaning != LEVEL && *meaning != UNKNOWN) return ac_refuse("only levels take a list; give one value");

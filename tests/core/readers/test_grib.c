@@ -174,6 +174,16 @@ TEST(runs_that_overlap_need_a_step) {
   ck_assert(times && times[0] == NEW_YEAR + 18 * HOUR && times[1] == NEW_YEAR + 24 * HOUR);
 }
 
+TEST(one_run_is_picked_by_its_date) {
+  if (!begin()) return;
+  ac_source *source = open_with(fixture("steps"), ", 'select': {'time': '2020-01-01T12:00'}");
+  OK(source && source->lengths[0] == 3);
+  NEAR(source->times[1], NEW_YEAR + 18 * HOUR, 0);
+  holds(source, "t2m", 0, 1, 1800 + 20);
+  REFUSED(open_with(fixture("steps"), ", 'select': {'time': '2020-01-01T06'}"), "to 2020-01-01T12:00:00");
+  REFUSED(open_with(fixture("steps"), ", 'select': {'time': '2020-01-01T11'}"), "there is no 2020-01-01T11");
+}
+
 TEST(files_of_one_time_each_form_a_series) {
   if (!begin()) return;
   OK(ac_folder_make("hours"));
