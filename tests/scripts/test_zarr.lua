@@ -152,6 +152,22 @@ t.test("a changed, removed or added chunk is changed data, and a copy is not", f
   t.contains(jobs.refused "output=w.zarr/run", "lies in the store")
 end)
 
+t.test("scores are not written into a store, whether it is the data or the forecast", function()
+  zarr.weather("w.zarr", 0, 60)
+  jobs.config [[
+    config.data.path, config.evaluate = "w.zarr", nil
+    config.forecast = { starts = { 55 }, leads = 2, format = "zarr" }]]
+  jobs.run()
+  local function score(output)
+    return t.autocast("score", "runs/job/forecast.zarr", "data.path=w.*", "scores=mae", "output=" .. output)
+  end
+  for _, output in ipairs { "w.zarr/new/scored/", "runs/job/forecast.zarr" } do
+    t.contains(jobs.exits(2, score(output)), "lies in the store")
+  end
+  jobs.exits(0, score "new/scored")
+  t.contains(jobs.run(), "forecast: finished earlier")
+end)
+
 t.test("a chunk that changes during a run leaves no later checkpoint", function()
   zarr.weather("w.zarr", 0, 60)
   jobs.config [[

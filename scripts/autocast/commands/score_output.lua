@@ -36,6 +36,16 @@ local function feeds(folder, data)
   return core.same_file(data, folder) or takes_hdf5 ~= nil and core.same_file(parent .. ".", folder)
 end
 
+-- The store that a folder lies in, if any. The folder need not exist yet.
+---@param folder string
+---@return string?
+local function store_around(folder)
+  local path = core.real_path(folder) or folder:gsub("/+$", "")
+  if core.is_store(path) then return path end
+  local above = path:match "^(.*)/[^/]*$" or "."
+  return above ~= "" and above ~= path and store_around(above) or nil
+end
+
 -- Refuses a folder in which the new files would spoil a run or an input.
 ---@param folder string
 ---@param forecast string
@@ -44,6 +54,8 @@ function output.check(folder, forecast, settings)
   if core.exists(folder .. "/state.json") then
     errors.refuse("output: %s is a run folder, whose scores would be overwritten; choose another", folder)
   end
+  local store = store_around(folder)
+  if store then errors.refuse("output: %s lies in the store %s; choose a folder apart from it", folder, store) end
   local inputs = { core.expand_home(forecast, "forecast") }
   for _, path in ipairs(settings.data.path or {}) do
     inputs[#inputs + 1] = core.expand_home(path, "data.path")
