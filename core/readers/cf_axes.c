@@ -362,7 +362,7 @@ ac_cf_variable *ac_cf_variable_new(ac_store *store, int id, const ac_cf_variable
   if (!ac_cf_packing_for(store, id, request, &self->packing)) return NULL;
   ac_cf_move_to_centres(store, self, model, request->select);
 
-  role roles[AC_CF_MAX_RANK];
+  role roles[AC_CF_MAX_RANK] = {0};
   const ac_value *select = request->select;
   for (int i = 0; i < self->rank; i++) {
     const char *name = ac_store_dimension_name(store, self->dimensions[i]);
