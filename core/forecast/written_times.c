@@ -72,6 +72,12 @@ static double bound(const ac_forecast_layout *layout, place at) {
 // A mean is dated at its middle, so that tools which group by date put it in the right day and month.
 static double valid_time(const ac_forecast_layout *layout, place at) {
   if (!has_means(layout)) return time_at(layout, layout->starts[at.start], ac_kept_lead(layout->keeping, at.lead));
+  if (!ac_source_has_periods(layout->source)) {
+    // Months differ in length, so halfway from 1 March to 1 May is not yet April.
+    int64_t end = ac_kept_lead(layout->keeping, at.lead), count = layout->keeping.mean_over;
+    ac_start start = layout->starts[at.start];
+    return (time_at(layout, start, end - count / 2) + time_at(layout, start, end - (count - 1) / 2)) / 2;
+  }
   place last = {.start = at.start, .lead = at.lead, .end = 1};
   return (bound(layout, at) + bound(layout, last)) / 2;
 }

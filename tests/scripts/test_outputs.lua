@@ -196,3 +196,18 @@ t.test("the disk is checked for the leads that are kept, and need not hold a ser
   jobs.lacks(jobs.run("output=roomy", "forecast.every=2"), "moved into place")
   same_files("runs/job/forecast.series", "roomy/forecast.series")
 end)
+
+t.test("a mean of months that are stamped on their first days is dated in the middle month", function()
+  local days, values = { 0, 31 }, { 1, 2, 2, 1 }
+  for month = 3, 14 do
+    days[month] = days[month - 1] + ({ 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 })[(month - 2) % 12 + 1]
+    values[2 * month - 1], values[2 * month] = math.sin(month), math.cos(month)
+  end
+  local variables = { { "time", { "time" }, days, "days since 1970-01-01" }, { "u", { "time", "x" }, values, "m" } }
+  t.write("months.nc", require "netcdf"({ { "time", 14 }, { "x", 2 } }, variables))
+  jobs.config [[
+    config.data, config.train, config.evaluate = { path = "months.nc" }, nil, nil
+    config.processor.modes, config.forecast = { 2 }, { starts = { 2 }, leads = 3, mean_over = 3 }]]
+  jobs.run()
+  t.equal(jobs.tensor("runs/job/forecast.nc", "valid_time"), { { (31 + 28 + 31) * 86400 } })
+end)
