@@ -33,7 +33,7 @@ local function draw_windows(count)
   return indices
 end
 
--- Nothing is warmed up, so the time includes any copy of the chunks.
+-- The time includes making any copy of the chunks.
 ---@param path string
 local function read_windows(path)
   local set = ac.dataset { path = path, inputs = INPUTS, split = { train = 1, valid = 0, test = 0 }, part = "train" }
@@ -78,6 +78,8 @@ local function compare(folder, kind, gigabytes)
   local path = folder .. (kind == "netcdf" and "/data.nc" or "/data.zarr")
   local chunks = shell.output_of(PEER .. " " .. shell.join("write", kind, path, tostring(gigabytes)))
   local size = shell.output_of("du -sb " .. shell.quote(path)):match "%d+" / 1e9
+  -- Or the first to read would wait for the disk, and leave the windows in memory for the second.
+  shell.output_of(("sync && find %s -type f -exec cat {} + >/dev/null"):format(shell.quote(path)))
   local count, ours, own_sum, memory = apart("--read", path):match "(%S+)%s+(%S+)%s+(%S+)%s+(%S+)"
   local indices = table.concat(draw_windows(math.floor(count)), " ")
   local command = ("%s measure %s %d %d %s"):format(PEER, shell.quote(path), THREADS, INPUTS + 1, indices)
