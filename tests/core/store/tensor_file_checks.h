@@ -7,6 +7,13 @@
 #include "core/tensor/ops.h"
 #include "tests/support/test.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define WATCH_LEAKS(on) ((on) ? __lsan_enable() : __lsan_disable())
+#else
+#define WATCH_LEAKS(on) (void)0
+#endif
+
 // Arbitrary bits, so that NaN payloads and integers beyond 2^53 are among the elements.
 static inline ac_tensor *arbitrary(ac_shape shape, ac_dtype dtype) {
   ac_tensor *x = ac_empty(shape, dtype, ac_cpu());

@@ -5,13 +5,6 @@
 #include "core/base/log.h"
 #include "tests/core/store/tensor_file_checks.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#define WATCH_LEAKS(on) ((on) ? __lsan_enable() : __lsan_disable())
-#else
-#define WATCH_LEAKS(on) (void)0
-#endif
-
 static ac_value *sample_tensors(void) {
   ac_value *tensors = table_of("model/weight", arbitrary(AC_SHAPE(3, 5), AC_FLOAT32));
   return ac_table_put(tensors, "step", arbitrary(AC_SCALAR_SHAPE, AC_INT64));
