@@ -369,6 +369,8 @@ TEST(real_files_are_read_as_cfgrib_reads_them) {
     NEAR(sum / count / files[f].mean, 1, 1e-7);
   }
   REFUSED(open_with(test_real_file("real/grib/spherical_harmonics.grib"), ""), "spherical harmonics");
+  WATCH_LEAKS(false); // ecCodes loses a little of a message whose template it lacks
   ac_source *healpix = open_with(test_real_file("real/grib/healpix_H8.grib2"), "");
+  WATCH_LEAKS(true);
   ck_assert(healpix ? ac_source_points(healpix) == 768 : strstr(ac_error_message(), "HEALPix") != NULL);
 }
