@@ -9,8 +9,9 @@ local workloads = require "benchmarks.workloads"
 
 local USAGE = [[
 usage: scripts/bench stores [GIGABYTES] [zarr] [zarr-short] [netcdf]
-Writes compressed stores of about 5 GB by default, one at a time. zarr and netcdf have their libraries' own chunks, which
-are long in time, and zarr-short has 8 frames in each. Times shuffled windows against xarray, and trains the fno workload.
+Writes compressed stores, of about 5 GB by default, one at a time. zarr and netcdf have their libraries' own
+chunks, which are long in time, and zarr-short has 8 frames in each. Times shuffled windows against xarray,
+and trains the fno workload.
 AUTOCAST_PEER_PYTHON names a Python that has xarray, dask, zarr and netCDF4; the default is python3.]]
 local INPUTS, WINDOWS, STEPS, THREADS = 4, 10000, 300, 2
 local PEER =
@@ -101,10 +102,10 @@ if arg[3] == "--read" then return read_windows(arg[4]) end
 if arg[3] == "--train" then return train(arg[4], arg[5]) end
 
 local ALL = { "zarr", "zarr-short", "netcdf" }
-local gigabytes, kinds = 5, {}
+local gigabytes, kinds = 5.0, {}
 for i = 3, #arg do
   if (tonumber(arg[i]) or 0) > 0 then
-    gigabytes = tonumber(arg[i])
+    gigabytes = assert(tonumber(arg[i]))
   elseif (" " .. table.concat(ALL, " ") .. " "):find(" " .. arg[i] .. " ", 1, true) then
     kinds[#kinds + 1] = arg[i]
   else

@@ -182,10 +182,11 @@ TEST(files_may_be_trajectories) {
   ac_source *source = open_with(", 'files': 'trajectory'");
   OK(source);
   ck_assert_int_eq(source->trajectories, 2);
-  ck_assert_mem_eq(test_source_read(source, 1), ((float[]){100, -100, 101, -99}), 4 * sizeof(float));
-  float constants[4];
+  const float *frames = test_source_read(source, 1), expected[] = {100, -100, 101, -99};
+  for (int i = 0; i < AC_COUNT(expected); i++) NEAR(frames[i], expected[i], 0);
+  float constants[4] = {0}, stored[] = {10, 7, 11, 8};
   OK(ac_source_read_constants(source, 1, constants));
-  ck_assert_mem_eq(constants, ((float[]){10, 7, 11, 8}), sizeof constants);
+  for (int i = 0; i < AC_COUNT(stored); i++) NEAR(constants[i], stored[i], 0);
   NEAR(ac_source_time_at(source, (ac_start){.trajectory = 1}) - source->times[0], 3 * 86400, 0);
 }
 
